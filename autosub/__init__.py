@@ -1,0 +1,1 @@
+"""Finds the best knowledge-graph link predictor for a graph and a budget."""

@@ -1,0 +1,1 @@
+"""Typed settings, and the YAML format of spaces and configs."""

@@ -1,0 +1,1 @@
+"""Files become a cached, memory-mapped graph."""

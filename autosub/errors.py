@@ -1,0 +1,26 @@
+"""The errors that autosub explains to its users without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class AutosubError(Exception):
+    """The work could not be done. The command exits with status 1."""
+
+
+class InputError(AutosubError, ValueError):
+    """A file, setting or argument is wrong. The command exits with status 2."""
+
+
+class DivergedError(AutosubError):
+    """A loss or a score is not finite."""
+
+
+def did_you_mean(word: str, names: Iterable[str]) -> str:
+    """A sentence that offers the names nearest to `word`, with a leading space; empty if none is near."""
+    by_folded = {name.casefold(): name for name in names}
+    if word.casefold() in by_folded:
+        nearest = [word.casefold()]
+    else:
+        nearest = get_close_matches(word.casefold(), by_folded, n=3)
+    return f" Did you mean {' or '.join(repr(by_folded[name]) for name in nearest)}?" if nearest else ""

@@ -1,0 +1,20 @@
+"""How autosub compiles its kernels: lazily, cached on disk, and free of the GIL."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that Python calls."""
+    return numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+
+
+def step(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A part of a kernel, inlined into it.
+
+    Numba notices edits only in a kernel's own file: `make clean` after changing a step used elsewhere.
+    """
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return numba.njit(error_model="numpy", **options)(function)

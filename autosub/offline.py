@@ -1,0 +1,16 @@
+"""Keeps MLflow and ogb from contacting outside hosts. Call before importing either."""
+
+import os
+import sys
+
+
+def silence_mlflow() -> None:
+    """Turn off telemetry and the remote model catalogue, here and in child processes."""
+    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    os.environ["MLFLOW_MODEL_CATALOG_URI"] = ""
+    os.environ["MLFLOW_DISABLE_AGENT_HINT"] = "1"
+
+
+def silence_ogb() -> None:
+    """ogb's version check has no switch, but is skipped when `outdated` cannot be imported."""
+    sys.modules["outdated"] = None  # type: ignore[assignment]

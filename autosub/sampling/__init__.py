@@ -1,0 +1,1 @@
+"""A graph and queries become a batch of subgraphs."""

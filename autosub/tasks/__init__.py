@@ -1,0 +1,1 @@
+"""Losses, metrics, the training loop and the saved model."""

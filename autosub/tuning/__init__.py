@@ -1,0 +1,1 @@
+"""The bilevel search: its coordinator, its record and its executors."""
