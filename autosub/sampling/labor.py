@@ -1,0 +1,99 @@
+"""LABOR's inclusion probabilities (Balın and Çatalyürek, NeurIPS 2023), for both tasks.
+
+A row s of degree d keeps its edge from unit t with probability p = min(1, c_s π_t). A unit is whatever shares
+one random number. For fan-out k < d, the row's scale c_s gives it the variance of neighbour sampling:
+
+    Σ_t 1 / p = d² / k.    (1)
+
+LABOR-0 has π = 1. Each further round lowers the expected number of units kept:
+
+    π_t ← π_t max_s c_s, and (1) is solved again.    (2)
+
+After (2), π_t is at least every earlier p of t, so π and c stay at most 1 and (1) needs no solver.
+"""
+
+import numpy as np
+
+from autosub.jit import kernel, step
+
+CONVERGED = 32
+"""The rounds of LABOR-*: a cap, since the iteration stops once a round gains less than `_TOLERANCE`."""
+
+_TOLERANCE = 1e-4
+
+
+@step
+def row_scale(inverse_sum: float, degree: int, fanout: int) -> np.float32:
+    """The root c of (1), given Σ 1/π over the row, for a π that (2) produced."""
+    return np.float32(1.0 if degree <= fanout else min(1.0, inverse_sum * fanout / (degree * degree)))
+
+
+@step
+def _fit(row_ptr: np.ndarray, unit: np.ndarray, units: int, fanout: int, rounds: int) -> tuple:
+    """Each row's c and each unit's 1/π after `rounds` rounds of (2)."""
+    scale = np.empty(len(row_ptr) - 1, np.float32)
+    inverse = np.ones(units, np.float32)
+    largest = np.zeros(units, np.float32)
+    expected = np.inf
+    last = rounds == 0
+    for done in range(rounds + 1):
+        for row in range(len(scale)):
+            members = unit[row_ptr[row] : row_ptr[row + 1]]
+            total = 0.0
+            for t in members:
+                total += inverse[t]
+            scale[row] = row_scale(total, len(members), fanout)
+            for t in members:
+                largest[t] = max(largest[t], scale[row])
+        if last:
+            break
+        before, expected = expected, 0.0
+        for t in range(units):
+            inverse[t] /= largest[t]
+            largest[t] = 0
+            expected += 1 / inverse[t]
+        last = done + 1 == rounds or expected >= (1 - _TOLERANCE) * before
+    return scale, inverse
+
+
+@kernel
+def labor_probabilities(
+    row_ptr: np.ndarray, unit: np.ndarray, units: int, fanout: int, rounds: int
+) -> np.ndarray:
+    """Each edge's probability under LABOR-`rounds`. Edges are grouped by row; `unit` is `[edges]`."""
+    scale, inverse = _fit(row_ptr, unit, units, fanout, rounds)
+    probability = np.empty(len(unit), np.float32)
+    for row in range(len(scale)):
+        for edge in range(row_ptr[row], row_ptr[row + 1]):
+            probability[edge] = scale[row] / inverse[unit[edge]]
+    return probability
+
+
+@step
+def _solve(importance: np.ndarray, fanout: int) -> float:
+    """The root of (1) for any positive π. It is approached from below, as more edges saturate."""
+    target = len(importance) ** 2 / fanout
+    scale, saturated = 0.0, -1
+    while True:
+        count, inverse_sum = 0, 0.0
+        for value in importance:
+            if scale * value >= 1:
+                count += 1
+            else:
+                inverse_sum += 1 / np.float64(value)
+        if count <= saturated:
+            return scale
+        scale, saturated = inverse_sum / (target - count), count
+
+
+@kernel
+def importance_probabilities(row_ptr: np.ndarray, importance: np.ndarray, fanout: int) -> np.ndarray:
+    """Each edge's probability under (1), given a positive π for each edge."""
+    probability = np.ones(len(importance), np.float32)
+    for row in range(len(row_ptr) - 1):
+        start, stop = row_ptr[row], row_ptr[row + 1]
+        if stop - start > fanout:
+            scale = _solve(importance[start:stop], fanout)
+            for edge in range(start, stop):
+                probability[edge] = min(1.0, scale * importance[edge])
+    return probability

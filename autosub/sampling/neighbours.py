@@ -1,0 +1,32 @@
+"""Neighbour sampling (NS): a uniform subset of a row, drawn without reading the row."""
+
+import numpy as np
+
+from autosub.jit import step
+from autosub.sampling.hashing import mix
+
+
+@step
+def _below(key: int | np.integer, counter: int, bound: int) -> np.int64:
+    """A uniform integer in [0, bound), for a bound below 2**32."""
+    return np.int64(((mix(key, counter) >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32))
+
+
+@step
+def choose(key: int | np.integer, degree: int, fanout: int, out: np.ndarray) -> None:
+    """Write a uniform `fanout`-subset of `range(degree)` into `out[:fanout]`. Needs `degree > fanout`."""
+    degree, fanout = np.int64(degree), np.int64(fanout)  # type: ignore[assignment]
+    if fanout * fanout <= 16 * degree:  # Floyd's algorithm, quadratic in the fan-out
+        for count in range(fanout):
+            last = degree - fanout + count
+            pick = _below(key, count, last + 1)
+            repeated = False
+            for earlier in range(count):
+                repeated |= out[np.uint64(earlier)] == pick
+            out[np.uint64(count)] = last if repeated else pick
+    else:  # selection sampling, linear in the degree
+        count = position = 0
+        while count < fanout:
+            out[np.uint64(count)] = position
+            count += int(_below(key, position, degree - position) < fanout - count)
+            position += 1
