@@ -1,4 +1,4 @@
-"""LABOR's inclusion probabilities (Balın and Çatalyürek, NeurIPS 2023), for both tasks.
+"""LABOR's inclusion probabilities (Balin and Çatalyürek, NeurIPS 2023), for both tasks.
 
 A row s of degree d keeps its edge from unit t with probability p = min(1, c_s π_t). A unit is whatever shares
 one random number. For fan-out k < d, the row's scale c_s gives it the variance of neighbour sampling:
@@ -20,40 +20,54 @@ CONVERGED = 32
 """The rounds of LABOR-*: a cap, since the iteration stops once a round gains less than `_TOLERANCE`."""
 
 _TOLERANCE = 1e-4
+_INVERSE, _LARGEST = 0, 1  # a unit's 1/π and max c, side by side to share a cache line
 
 
 @step
 def row_scale(inverse_sum: float, degree: int, fanout: int) -> np.float32:
-    """The root c of (1), given Σ 1/π over the row, for a π that (2) produced."""
+    """The root c of (1), given Σ 1/π over the row, for π = 1 or a π that (2) produced."""
     return np.float32(1.0 if degree <= fanout else min(1.0, inverse_sum * fanout / (degree * degree)))
 
 
 @step
-def _fit(row_ptr: np.ndarray, unit: np.ndarray, units: int, fanout: int, rounds: int) -> tuple:
-    """Each row's c and each unit's 1/π after `rounds` rounds of (2)."""
+def _sweep(
+    row_ptr: np.ndarray, unit: np.ndarray, fanout: int, state: np.ndarray, first: bool, last: bool
+) -> np.ndarray:
+    """Solve (1) for every row and, while the row is in cache, take the maxima that (2) needs."""
     scale = np.empty(len(row_ptr) - 1, np.float32)
-    inverse = np.ones(units, np.float32)
-    largest = np.zeros(units, np.float32)
+    for row in range(len(scale)):
+        members = unit[row_ptr[row] : row_ptr[row + 1]]
+        total = float(len(members)) if first else 0.0
+        if not first:
+            for t in members:
+                total += state[t, _INVERSE]
+        scale[row] = c = row_scale(total, len(members), fanout)
+        if not last:
+            for t in members:
+                state[t, _LARGEST] = max(state[t, _LARGEST], c)
+    return scale
+
+
+@kernel
+def labor_factors(
+    row_ptr: np.ndarray, unit: np.ndarray, units: int, fanout: int, rounds: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's c and each unit's 1/π under LABOR-`rounds`. A unit without edges may get infinity."""
+    state = np.ones((units, 2), np.float32)
+    state[:, _LARGEST] = 0
     expected = np.inf
-    last = rounds == 0
-    for done in range(rounds + 1):
-        for row in range(len(scale)):
-            members = unit[row_ptr[row] : row_ptr[row + 1]]
-            total = 0.0
-            for t in members:
-                total += inverse[t]
-            scale[row] = row_scale(total, len(members), fanout)
-            for t in members:
-                largest[t] = max(largest[t], scale[row])
+    done, last = 0, rounds == 0
+    while True:
+        scale = _sweep(row_ptr, unit, fanout, state, done == 0, last)
         if last:
-            break
+            return scale, state[:, _INVERSE].copy()
         before, expected = expected, 0.0
         for t in range(units):
-            inverse[t] /= largest[t]
-            largest[t] = 0
-            expected += 1 / inverse[t]
-        last = done + 1 == rounds or expected >= (1 - _TOLERANCE) * before
-    return scale, inverse
+            state[t, _INVERSE] /= state[t, _LARGEST]
+            state[t, _LARGEST] = 0
+            expected += 1 / state[t, _INVERSE]
+        done += 1
+        last = done == rounds or expected >= (1 - _TOLERANCE) * before
 
 
 @kernel
@@ -61,7 +75,7 @@ def labor_probabilities(
     row_ptr: np.ndarray, unit: np.ndarray, units: int, fanout: int, rounds: int
 ) -> np.ndarray:
     """Each edge's probability under LABOR-`rounds`. Edges are grouped by row; `unit` is `[edges]`."""
-    scale, inverse = _fit(row_ptr, unit, units, fanout, rounds)
+    scale, inverse = labor_factors(row_ptr, unit, units, fanout, rounds)
     probability = np.empty(len(unit), np.float32)
     for row in range(len(scale)):
         for edge in range(row_ptr[row], row_ptr[row + 1]):

@@ -1,0 +1,61 @@
+"""LADIES and its Poisson form, PLADIES: choose a layer's nodes, then keep all their edges into the seeds."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from autosub.jit import kernel
+from autosub.sampling.layers.rows import Edges, Neighbourhood, Rows, draws
+from autosub.sampling.layers.sampler import LayerSampler
+
+
+class _BudgetSampler(LayerSampler):
+    def _select(self, rows: Rows, size: int, key: int) -> Edges:
+        edges = Neighbourhood.of(rows)
+        chosen, probability = self._choose(_scores(edges), draws(key, edges.nodes), size)
+        ticket, inverse = (~chosen).astype(np.float32), (1 / probability).astype(np.float32)
+        return edges.keep(ticket, inverse, np.ones(len(rows.seeds), np.float32))
+
+    @abstractmethod
+    def _choose(self, score: np.ndarray, draw: np.ndarray, budget: int) -> tuple[np.ndarray, np.ndarray]:
+        """By candidate: whether it is chosen, and the probability that its weight is to use."""
+
+
+class LadiesSampler(_BudgetSampler):
+    """Draws nodes one after another in proportion to their scores. `sizes` are budgets, met exactly."""
+
+    def _choose(self, score: np.ndarray, draw: np.ndarray, budget: int) -> tuple[np.ndarray, np.ndarray]:
+        # The first arrivals of an exponential race are such draws. The offset keeps every time above zero.
+        arrival = -np.log1p(-(draw.astype(np.float64) + 2.0**-25)) / score
+        chosen, cutoff = np.ones(len(score), bool), np.inf
+        if len(score) > budget:
+            order = np.argpartition(arrival, budget)
+            chosen[order[budget:]], cutoff = False, arrival[order[budget]]
+        if self.weights == "hajek":
+            return chosen, score  # as published, although a score is not a probability
+        # Given the others' times, a chosen node had to beat the first loser. That chance gives no bias.
+        return chosen, -np.expm1(-score * cutoff)
+
+
+class PladiesSampler(_BudgetSampler):
+    """Tosses a coin for each node, weighted by its score. `sizes` are budgets, met in expectation."""
+
+    def _choose(self, score: np.ndarray, draw: np.ndarray, budget: int) -> tuple[np.ndarray, np.ndarray]:
+        probability = np.ones(len(score))
+        if len(score) > budget:
+            # Each guess at how many of the top scores reach 1 gives a lower bound on the factor that makes
+            # the probabilities sum to the budget. The right guess gives the factor itself.
+            rest = np.cumsum(np.sort(score))[-budget:]
+            probability = np.minimum(1, score * (np.arange(1, budget + 1) / rest).max())
+        return draw < probability, probability
+
+
+@kernel
+def _scores(edges: Neighbourhood) -> np.ndarray:
+    """By candidate, the squared norm of its column in the row-normalised adjacency."""
+    score = np.zeros(len(edges.nodes))
+    for row in range(len(edges.row_ptr) - 1):
+        members = edges.unit[edges.row_ptr[row] : edges.row_ptr[row + 1]]
+        for t in members:
+            score[t] += 1 / len(members) ** 2
+    return score
