@@ -1,0 +1,138 @@
+"""The settings that every task shares."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+
+from autosub.config.fields import Count, Duration, Seed, Settings, Share
+from autosub.config.source import Source
+
+FORMAT = 1
+"""The version of the YAML format. Raise it, with a migration, when a key changes its meaning."""
+
+Positive = Annotated[float, Field(gt=0)]
+
+
+class Training(Settings):
+    """The optimiser (Adam) and its schedule."""
+
+    lr: Annotated[float, Field(gt=0, le=1e6)] = 4e-3
+    """The peak learning rate."""
+    weight_decay: Share = 0.0
+    """Decoupled weight decay."""
+    batch_size: Annotated[Count, Field(le=65536)] = 16
+    """Queries a step."""
+    queries: Count | None = None
+    """The training length. Without it a budget is filled, or else a length is chosen from the data."""
+    warmup: Share = 0.05
+    """The share of training over which the learning rate rises."""
+    hold: Share = 0.0
+    """The share of training after which it starts to fall to zero, if later than the warm-up."""
+    full_size: Share = 0.2
+    """The last share of training, which runs on subgraphs of full size where the rest runs on small ones."""
+
+
+class Search(Settings):
+    """How the space is searched."""
+
+    strategy: Literal["nested", "two_stage", "joint", "random", "grid"] = "nested"
+    """How configs are proposed."""
+    surrogate: Literal["tpe", "gp"] = "tpe"
+    """The model of which configs are good."""
+    trials: Count | None = None
+    """The most configs to try, instead of or besides the time budget."""
+    predictors: Count = 4
+    """The trials of each inner study."""
+    explore: Annotated[float, Field(gt=0, lt=1)] = 0.45
+    """The share of the budget spent on trials; the winner gets the rest."""
+    entities: tuple[Count, Count] | None = None
+    """Fit a searched range of r_V to the graph, so that it keeps between this many entities."""
+    edges: tuple[Count, Count] | None = None
+    """Likewise for r_E."""
+    refine: bool = True
+    """Tune r_V and r_E for each relation, once the winner is trained."""
+
+    @field_validator("entities", "edges")
+    @classmethod
+    def _ordered(cls, bounds: tuple[int, int] | None) -> tuple[int, int] | None:
+        if bounds and bounds[0] >= bounds[1]:
+            raise ValueError("the first number must be below the second")
+        return bounds
+
+
+class Limits(Settings):
+    """What the winner must stay within."""
+
+    latency_ms: Positive | None = None
+    """The mean time a query, sampling included and uncached, in batches of 16 on one thread."""
+    memory_mb: Positive | None = None
+    """The peak memory of training."""
+    device: Literal["cpu", "cuda"] = "cpu"
+    """Where latency is measured."""
+
+
+class Tracking(Settings):
+    """Where runs go in MLflow."""
+
+    experiment: str | None = None
+    """The experiment; by default the study's name."""
+    tags: dict[str, str] = Field(default_factory=dict)
+    """Tags for the search's run."""
+
+
+class Config(Source):
+    """One fully chosen sampler, predictor and training schedule. Each task narrows the three sections."""
+
+    format: int = FORMAT
+    """The version of this format."""
+    name: str = "kg"
+    """The study's folder; by default the file's stem."""
+    task: str = "link"
+    """`link` or `node`."""
+    budget: Duration | None = None
+    """Wall clock for the whole command, such as `90s`, `30m` or `2h`; three minutes if nothing else ends it."""
+    seed: Seed = 0
+    """Seeds the search and the training, never the split."""
+    sampler: Settings
+    predictor: Settings
+    training: Training
+    search: Search = Search()
+    limits: Limits = Limits()
+    tracking: Tracking = Tracking()
+
+    @field_validator("format")
+    @classmethod
+    def _known(cls, version: int) -> int:
+        if version != FORMAT:
+            raise ValueError(f"this autosub reads format {FORMAT}; a later format needs a later autosub")
+        return version
+
+    @field_validator("name")
+    @classmethod
+    def _one_folder(cls, name: str) -> str:
+        if name in ("", ".", "..") or len(name.encode()) > 200 or not name.isprintable() or {*name} & {*"/\\"}:
+            raise ValueError("the name becomes a folder: give up to 200 printable characters, with no slash")
+        return name
+
+    def section(self, name: str) -> dict[str, Any]:
+        """The settings of one section that have an effect, as plain values."""
+        settings: Settings = getattr(self, name)
+        values = settings.model_dump(mode="json")
+        return {key: value for key, value in values.items() if settings.applies(key, values)}
+
+    def replace(self, section: str, **values: Any) -> "Config":
+        """A copy with other `values` in one section."""
+        settings: Settings = getattr(self, section)
+        return self.model_copy(update={section: settings.model_validate({**dict(settings), **values})})
+
+    def document(self) -> dict[str, Any]:
+        """Everything that `train` needs to rebuild this config, in the shape of the YAML file."""
+        reading = self.model_dump(mode="json", include={*Source.model_fields} - {"data"}, exclude_defaults=True)
+        document = {"format": self.format, "task": self.task, "data": self.data, **reading, "seed": self.seed}
+        for name in ("sampler", "predictor", "training"):
+            document[name] = {
+                key: {"value": value} if isinstance(value, list | dict) else value
+                for key, value in self.section(name).items()
+                if value is not None
+            }
+        return document

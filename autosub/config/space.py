@@ -1,0 +1,107 @@
+"""A search space: a config in which some settings are left open."""
+
+import json
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from autosub.config.settings import Config
+
+Params = dict[str, Any]
+"""Values of open settings, by dotted key such as `sampler.r_V`. Collections stand as their JSON text."""
+
+OUTER = ("sampler",)
+INNER = ("predictor", "training")
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One of several values."""
+
+    values: tuple[Any, ...]
+
+    @property
+    def labels(self) -> tuple[Any, ...]:
+        """The values as they stand in `Params`."""
+        return tuple(json.dumps(item) if isinstance(item, list | dict) else item for item in self.values)
+
+    @property
+    def middle(self) -> Any:
+        return self.labels[(len(self.values) - 1) // 2]
+
+    def document(self) -> Any:
+        return [{"value": item} if isinstance(item, list | dict) else item for item in self.values]
+
+
+@dataclass(frozen=True)
+class Range:
+    """Any number from `low` to `high`; a whole one if they are."""
+
+    low: float
+    high: float
+    log: bool = False
+
+    @property
+    def whole(self) -> bool:
+        return isinstance(self.low, int)
+
+    @property
+    def middle(self) -> float:
+        value = math.sqrt(self.low * self.high) if self.log else (self.low + self.high) / 2
+        return round(value) if self.whole else value
+
+    def document(self) -> Any:
+        return {"low": self.low, "high": self.high, "log": self.log}
+
+
+Dimension = Choice | Range
+
+
+@dataclass(frozen=True)
+class Space:
+    """`base` holds every fixed setting, and `dimensions` the open ones in the order of their fields."""
+
+    base: Config
+    dimensions: dict[str, Dimension]
+    origin: str
+    """What messages call this space: usually its file."""
+
+    def within(self, sections: tuple[str, ...]) -> dict[str, Dimension]:
+        """The dimensions of some sections."""
+        return {key: item for key, item in self.dimensions.items() if key.split(".")[0] in sections}
+
+    def applies(self, key: str, params: Params) -> bool:
+        """Whether `key` has any effect, given the `params` that come before it."""
+        section, field = key.split(".")
+        settings = getattr(self.base, section)
+        return bool(settings.applies(field, {**dict(settings), **self._values(section, params)}))
+
+    def config(self, params: Params) -> Config:
+        """The config at one point."""
+        config = self.base
+        for section in OUTER + INNER:
+            config = config.replace(section, **self._values(section, params))
+        return config
+
+    def with_dimension(self, key: str, dimension: Dimension) -> "Space":
+        return replace(self, dimensions={**self.dimensions, key: dimension})
+
+    def document(self) -> dict[str, Any]:
+        """The whole space, defaults included, in the shape of the YAML file."""
+        document = self.base.model_dump(mode="json")
+        for section in OUTER + INNER:
+            values = document[section]
+            document[section] = dict(zip(values, Choice(tuple(values.values())).document(), strict=True))
+        for key, dimension in self.dimensions.items():
+            section, field = key.split(".")
+            document[section][field] = dimension.document()
+        return document
+
+    def _values(self, section: str, params: Params) -> dict[str, Any]:
+        values = {}
+        for key, dimension in self.within((section,)).items():
+            if key in params:
+                label = params[key]
+                chosen = dimension.values[dimension.labels.index(label)] if isinstance(dimension, Choice) else label
+                values[key.split(".")[1]] = chosen
+        return values

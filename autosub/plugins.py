@@ -1,0 +1,22 @@
+"""Loads a user's own class, named `module:Class`."""
+
+import importlib
+import sys
+from pathlib import Path
+from typing import Any
+
+from autosub.errors import InputError
+
+
+def load_plugin(name: str, base: type) -> Any:
+    """The subclass of `base` that `name` stands for, from an installed module or one in the cwd."""
+    module, _, attribute = name.partition(":")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        found = getattr(importlib.import_module(module), attribute)
+    except (ImportError, AttributeError, SyntaxError) as error:
+        raise InputError(f"Cannot load {name}: {error}. Its module must be installed, or lie in this folder.") from None
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise InputError(f"{name} must be a subclass of autosub.{base.__name__}.")
+    return found

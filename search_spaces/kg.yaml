@@ -1,0 +1,25 @@
+# The default search. It needs no network. Use --data and --budget for your own graph and time.
+name: kg
+data: wordnet-small
+budget: 3m
+
+sampler:                # the outer study
+  r_V: {low: 0.002, high: 0.05, log: true}
+  r_E: {low: 0.002, high: 0.2, log: true}
+  prior: {low: 0, high: 1}
+  fanout: [5, 10, 20, all]
+
+predictor:              # the inner study
+  layers: [3, 4, 6, 8]
+  aggregation: [sum, mean, max]
+  message: [drum, nbfnet, redgnn]
+  dim: [16, 32, 64]
+  mask_unreached: [true, false]
+
+training:
+  lr: {low: 2e-3, high: 1e-2, log: true}
+
+search:
+  # The two ranges above are moved, for each graph, to keep this many entities and edges.
+  entities: [200, 2000]
+  edges: [2000, 30000]
