@@ -1,0 +1,68 @@
+"""Drafts made from stored datasets, to run a trained model."""
+
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from autosub.data import limits
+from autosub.data.dataset import SPLITS, Dataset
+from autosub.data.draft import Draft
+from autosub.data.keys import occur_in
+from autosub.errors import InputError
+
+_DROPPED_IN_READING = {"duplicates", "held_out_in_train", "off_target", "literals", "title_lines"}
+
+
+def aligned(dataset: Dataset, trained_on: Dataset) -> Draft:
+    """See `load.align`."""
+    known = trained_on.relations[: trained_on.graph.relations // 2]
+    if set(known).isdisjoint(dataset.relations):
+        raise InputError(
+            f"{dataset.name} has no relation in common with {trained_on.name}, which the model trained on. "
+            f"The model knows {', '.join(map(repr, known[:3]))}{' and more' * (len(known) > 3)}."
+        )
+    ids = {name: index for index, name in enumerate(dict.fromkeys(known + dataset.relations))}
+    limits.refuse_over(limits.RELATIONS, len(ids), "relations, the model's included", dataset.name)
+    relation_id = np.array([ids[name] for name in dataset.relations])
+    draft = _draft(dataset, list(ids), len(known))
+    draft.splits = {split: getattr(dataset, split).copy() for split in SPLITS}
+    draft.negatives, draft.evaluator = dict(dataset.negatives), dataset.evaluator
+    draft.declared_entities = dataset.graph.entities
+    for rows in draft.splits.values():
+        rows[:, 1] = relation_id[rows[:, 1]]
+    draft.drop("train", draft.splits["train"][:, 1] >= len(known), "unknown_relation_edges")
+
+    ours = pc.index_in(pa.array(trained_on.entities), draft.entities).fill_null(-1).to_numpy()
+    head, relation, tail = trained_on.train.T
+    learnt = np.column_stack([ours[head], relation, ours[tail]])
+    learnt = learnt[(learnt >= 0).all(1)]
+    for split in SPLITS[1:]:
+        moved = occur_in(draft.splits[split], learnt)
+        draft.splits["train"] = np.concatenate([draft.splits["train"], draft.splits[split][moved]])
+        draft.drop(split, moved, "trained_on")
+    return draft
+
+
+def merged(dataset: Dataset) -> Draft:
+    """See `load.all_known`."""
+    relations = dataset.graph.relations // 2
+    draft = _draft(dataset, dataset.relations, relations)
+    rows = np.concatenate([dataset.train, dataset.valid, dataset.test])
+    draft.splits = {"train": rows, "valid": rows[:0], "test": rows[:0]}
+    draft.declared_entities = dataset.entity_count
+    draft.drop("train", rows[:, 1] >= relations, "unknown_relation_edges")
+    return draft
+
+
+def _draft(dataset: Dataset, relations: list[str], declared: int) -> Draft:
+    return Draft(
+        dataset.name,
+        pa.array(dataset.entities),
+        pa.array(relations),
+        splits={},
+        types=pa.array(dataset.entity_types) if dataset.entity_types else None,
+        declared_relations=declared,
+        counts=Counter(dataset.report.model_dump(include=_DROPPED_IN_READING | {"unknown_relation_edges"})),
+    )

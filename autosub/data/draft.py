@@ -1,0 +1,143 @@
+"""A dataset on its way to the store: tidied, numbered, described and written."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from autosub.data.cache import digest
+from autosub.data.dataset import SPLITS, Manifest
+from autosub.data.keys import distinct, occur_in
+from autosub.data.linkage import Linkage
+from autosub.data.report import DataReport, HeldOut, Mirrored
+
+
+@dataclass
+class Draft:
+    """Triples [n, 3] by split, as positions in `entities` and `relations`."""
+
+    name: str
+    entities: pa.Array
+    relations: pa.Array
+    splits: dict[str, np.ndarray]
+    types: pa.Array | None = None
+    negatives: dict[str, np.ndarray] = field(default_factory=dict)
+    evaluator: str | None = None
+    declared_entities: int = 0
+    """So many first entities count as training's, with or without a triple, and keep their ids."""
+    declared_relations: int = 0
+    counts: Counter[str] = field(default_factory=Counter)
+    """What was dropped, by `DataReport`'s field."""
+
+    def drop(self, split: str, rows: np.ndarray, reason: str) -> None:
+        """Remove and count the marked `rows` of a split."""
+        if rows.any():
+            self.counts[reason] += int(rows.sum())
+            self.splits[split] = self.splits[split][~rows]
+            if split in self.negatives:
+                self.negatives[split] = self.negatives[split][~rows]
+
+    def tidy(self) -> None:
+        """Drop repeated triples, and held-out ones that stand in training. OGB's held-out rows all stay."""
+        for split in SPLITS:
+            if split in self.negatives:
+                continue
+            rows = distinct(self.splits[split])
+            self.counts["duplicates"] += len(self.splits[split]) - len(rows)
+            self.splits[split] = rows
+            if split != "train":
+                self.drop(split, occur_in(rows, self.splits["train"]), "held_out_in_train")
+
+    def store(self, folder: Path) -> None:
+        """Number the names by the split that first has them, and write the stored form."""
+        entity_order, entity_ends = self._order([0, 2], len(self.entities), self.declared_entities)
+        relation_order, relation_ends = self._order([1], len(self.relations), self.declared_relations)
+        entity_id, relation_id = _inverse(entity_order), _inverse(relation_order)
+        arrays = {f"{split}_negatives": rows for split, rows in self.negatives.items()}
+        for split in SPLITS:
+            head, relation, tail = self.splits[split].T
+            rows = np.column_stack([entity_id[head], relation_id[relation], entity_id[tail]])
+            arrays[split] = rows if split in self.negatives else distinct(rows)
+        entities, relations = self.entities.take(entity_order), self.relations.take(relation_order)
+
+        for name, array in arrays.items():
+            np.save(folder / name, array)
+        for name, names in (("entities", self.entities), ("entity_types", self.types)):
+            if names is not None:
+                (folder / f"{name}.json").write_text(json.dumps(names.take(entity_order).to_pylist()))
+        linkage = Linkage(arrays["train"])
+        ends = entity_ends[0], relation_ends[0]
+        manifest = Manifest(
+            name=self.name,
+            fingerprint=digest(*sorted(folder.iterdir()), relations.to_pylist(), ends),
+            relations=relations.to_pylist(),
+            train_relations=relation_ends[0],
+            train_entities=entity_ends[0],
+            valid_entities=entity_ends[1],
+            evaluator=self.evaluator,
+            leave_out=linkage.leave_out(arrays["valid"]),
+            report=self._report(arrays, entities, relations, linkage, *ends),
+        )
+        (folder / "dataset.json").write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
+
+    def _order(self, columns: list[int], count: int, declared: int) -> tuple[np.ndarray, list[int]]:
+        """The positions in use, grouped by their first split, and where each group ends."""
+        first = np.full(count, len(SPLITS), np.int8)
+        for group in reversed(range(len(SPLITS))):
+            first[self.splits[SPLITS[group]][:, columns]] = group
+        first[:declared] = 0
+        ends = [int((first <= group).sum()) for group in range(len(SPLITS))]
+        return np.argsort(first, kind="stable")[: ends[-1]], ends
+
+    def _report(
+        self,
+        splits: dict[str, np.ndarray],
+        entities: pa.Array,
+        relations: pa.Array,
+        linkage: Linkage,
+        train_entities: int,
+        train_relations: int,
+    ) -> DataReport:
+        def held_out(rows: np.ndarray) -> HeldOut:
+            mirror, other = linkage.links(rows)
+            return HeldOut(
+                unseen_entity_triples=int((rows[:, [0, 2]] >= train_entities).any(1).sum()),
+                unseen_relation_triples=int((rows[:, 1] >= train_relations).sum()),
+                linked_share=(mirror | other).sum() / max(len(rows), 1),
+                mirrored_share=mirror.sum() / max(len(rows), 1),
+            )
+
+        train, valid, test = (splits[split] for split in SPLITS)
+        names = relations.to_pylist()
+        mirrors = [Mirrored(relation=names[r], mirror=names[m], share=s) for r, m, s in linkage.mirrors()]
+        return DataReport(
+            entities=len(entities),
+            relations=len(relations),
+            train=len(train),
+            valid=len(valid),
+            test=len(test),
+            self_loops=int((train[:, 0] == train[:, 2]).sum()),
+            unseen_entities=len(entities) - train_entities,
+            unseen_relations=len(relations) - train_relations,
+            test_in_valid=int(occur_in(test, valid).sum()),
+            mirrored_relations=mirrors,
+            look_alikes=(_look_alikes(relations) + _look_alikes(entities))[:3],
+            held_out={"valid": held_out(valid), "test": held_out(test)},
+        ).model_copy(update=self.counts)
+
+
+def _inverse(order: np.ndarray) -> np.ndarray:
+    ids = np.zeros(order.max(initial=0) + 1, np.int32)
+    ids[order] = np.arange(len(order))
+    return ids
+
+
+def _look_alikes(names: pa.Array) -> list[list[str]]:
+    folded = pc.utf8_lower(pc.utf8_normalize(names, "NFKD")).dictionary_encode().indices.to_numpy()
+    return [
+        names.filter(folded == code)[:3].to_pylist() for code in np.flatnonzero(np.bincount(folded) > 1)[:3]
+    ]

@@ -1,0 +1,77 @@
+"""Names become ids."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from autosub.data import limits
+from autosub.data.draft import Draft
+from autosub.data.header import HEADER_ADVICE, ROLES
+from autosub.data.rows import Rows
+from autosub.errors import InputError
+
+
+def encode(name: str, files: Sequence[tuple[str, Rows]]) -> Draft:
+    """A draft of the (split, rows) in `files`, with its names sorted. A typed entity is named `type:name`."""
+    parts = [rows for _, rows in files]
+    for part in parts:
+        if part.table.num_columns != parts[0].table.num_columns:
+            raise InputError(f"Only one of {parts[0].origin} and {part.origin} has type columns.")
+    table = pa.concat_tables(part.table for part in parts)
+    ends = pa.chunked_array(table["head"].chunks + table["tail"].chunks, pa.string())
+    types = None
+    if "head_type" in table.column_names:
+        types = pa.chunked_array(table["head_type"].chunks + table["tail_type"].chunks, pa.string())
+        ends = pc.binary_join_element_wise(types, ends, ":")
+    entities, entity = _number(ends)
+    relations, relation = _number(table["relation"])
+    limits.refuse_over(limits.ENTITIES, len(entities), "entities", parts[0].origin)
+    limits.refuse_over(limits.RELATIONS, len(relations), "relations (the second column)", parts[0].origin)
+
+    triples = np.column_stack([entity[: len(table)], relation, entity[len(table) :]])
+    pieces = np.split(triples, np.cumsum([len(part.table) for part in parts])[:-1])
+    _refuse_unknown_header(parts, pieces)
+    splits: dict[str, np.ndarray] = {}
+    for (split, _), piece in zip(files, pieces, strict=True):
+        splits[split] = np.concatenate([splits[split], piece]) if split in splits else piece
+    draft = Draft(name, entities, relations, splits, counts=sum((part.counts for part in parts), Counter()))
+    if types is not None:
+        draft.types = _types_by_entity(types, entity, entities, parts[0].origin)
+    return draft
+
+
+def _number(names: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    """The distinct names, sorted, and the position of each of `names` among them."""
+    coded = names.dictionary_encode().combine_chunks()
+    order = pc.sort_indices(coded.dictionary).to_numpy()
+    return coded.dictionary.take(order), np.argsort(order).astype(np.int32)[coded.indices.to_numpy()]
+
+
+def _types_by_entity(
+    types: pa.ChunkedArray, entity: np.ndarray, entities: pa.Array, where: object
+) -> pa.Array:
+    names, kind = _number(types)
+    by_entity = np.empty(len(entities), np.int32)
+    by_entity[entity] = kind
+    if len(clashes := entity[by_entity[entity] != kind]):
+        raise InputError(f"{where}: two pairs of type and name both read {entities[clashes[0]].as_py()!r}.")
+    return names.take(by_entity)
+
+
+def _refuse_unknown_header(parts: list[Rows], pieces: list[np.ndarray]) -> None:
+    """A first row that shares no name with the rows below is likelier a header than a triple."""
+    below = [piece[1:] if part.bare_line else piece for part, piece in zip(parts, pieces, strict=True)]
+    if sum(map(len, below)) < 10:
+        return
+    for part, piece in zip(parts, pieces, strict=True):
+        if not part.bare_line or any((rows[:, 1] == piece[0, 1]).any() for rows in below):
+            continue
+        if not any(np.isin(rows[:, [0, 2]], piece[0, [0, 2]]).any() for rows in below):
+            shown = ", ".join(repr(part.table[role][0].as_py()[:40]) for role in ROLES)
+            raise InputError(
+                f"{part.origin}, line {part.bare_line}: {shown} looks like a header, since no other row has "
+                f"these names. {HEADER_ADVICE} If it is a triple, put a header above it."
+            )

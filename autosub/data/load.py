@@ -1,0 +1,121 @@
+"""The ways to get a `Dataset`. Readers are imported only when the cache lacks the result."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from autosub.config.source import Columns, Source
+from autosub.data import limits
+from autosub.data.cache import cached, digest
+from autosub.data.dataset import SPLITS, Dataset, open_dataset
+from autosub.data.layouts import find_files, stem_and_extension
+from autosub.data.locate import locate
+from autosub.data.ogb_layout import ogb_files, ogb_name
+from autosub.errors import InputError
+
+if TYPE_CHECKING:
+    from autosub.data.draft import Draft
+
+Triples = Sequence[Sequence[str]]
+
+
+def load_dataset(source: Source) -> Dataset:
+    """Read `source`, or open what the cache holds for the same file contents and settings."""
+    try:
+        name, path = locate(source.data)
+        evaluator = ogb_name(path)
+        files = ogb_files(path, evaluator) if evaluator else find_files(path)
+        for file in files.values():
+            limits.refuse_over(limits.FILE_BYTES, file.stat().st_size, "bytes", file)
+        content = digest([file.name for file in files.values()], *files.values())
+    except OSError as error:
+        raise InputError(f"{error.filename or source.data}: {error.strerror}.") from error
+    name = name or evaluator or (stem_and_extension(path)[0] if path.is_file() else path.resolve().name)
+
+    def read() -> "Draft":
+        from autosub.data.ogb_link import read_ogb
+        from autosub.data.read import read_files, settle
+
+        if evaluator:
+            return settle(read_ogb(path, evaluator), source, path)
+        return read_files(name, path, files, source)
+
+    return _stored(read, name, content, source.model_dump(exclude={"data"}))
+
+
+def stage(table: Any, source: Source) -> str:
+    """Store a DataFrame, a list of triples or PyKEEN's labelled triples as a file in the cache.
+
+    Returns its path, which `load_dataset` reads under the same `source.columns`.
+    """
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from autosub.data.tables import read_python
+
+    rows = read_python(table, source.columns)
+    if not len(rows.table):
+        raise InputError(f"{rows.origin} holds no triples.")
+    names = {role: name for role, name in source.columns if name}
+    for end in ("head", "tail"):
+        names.setdefault(f"{end}_type", f"{names.get(end, end)}_type")
+    columns = {names.get(role, role): rows.table[role] for role in rows.table.column_names}
+    stream = pa.BufferOutputStream()
+    pq.write_table(pa.table(columns), stream)
+    content = stream.getvalue().to_pybytes()
+    key = digest(content)
+    return str(
+        cached("tables", key, lambda to: (to / "table.parquet").write_bytes(content)) / "table.parquet"
+    )
+
+
+def from_triples(train: Triples, valid: Triples, test: Triples) -> Dataset:
+    """A dataset of three lists of (head, relation, tail) names. `valid` and `test` may be empty."""
+
+    def read() -> "Draft":
+        from autosub.data.encode import encode
+        from autosub.data.tables import read_python
+
+        draft = encode("triples", [(split, read_python(rows, Columns())) for split, rows in splits.items()])
+        draft.tidy()
+        return draft
+
+    splits = {
+        s: [list(map(str, row)) for row in rows] for s, rows in zip(SPLITS, (train, valid, test), strict=True)
+    }
+    return _stored(read, splits)
+
+
+def align(dataset: Dataset, trained_on: Dataset) -> Dataset:
+    """`dataset` as a model trained on `trained_on` needs it.
+
+    The first relations are `trained_on`'s training relations, matched by name; training triples of other
+    relations are dropped. Held-out triples that the model trained on move to training, where they are
+    filtered and never scored. Entity ids may change.
+    """
+    if dataset.fingerprint == trained_on.fingerprint:
+        return dataset
+    from autosub.data.derive import aligned
+
+    return _stored(lambda: aligned(dataset, trained_on), *_identity(dataset), trained_on.fingerprint)
+
+
+def all_known(dataset: Dataset) -> Dataset:
+    """All three splits as training triples, under the same ids, without relations that training lacks."""
+
+    def merge() -> "Draft":
+        from autosub.data.derive import merged
+
+        return merged(dataset)
+
+    return _stored(merge, *_identity(dataset))
+
+
+def _identity(dataset: Dataset) -> tuple[Any, ...]:
+    return dataset.name, dataset.fingerprint, dataset.report.model_dump()
+
+
+def _stored(read: Callable[[], "Draft"], *inputs: Any) -> Dataset:
+    # The readers' own source is their version, so a release that reads differently reads again.
+    key = digest(*sorted(Path(__file__).parent.glob("*.py")), *inputs)
+    return open_dataset(cached("datasets", key, lambda folder: read().store(folder)))

@@ -1,0 +1,29 @@
+"""Where the data of a name or path lies."""
+
+import os
+from pathlib import Path
+
+from autosub.data.names import BUILT_IN, LINK_NAMES, NODE_NAMES, official_name
+from autosub.errors import InputError, did_you_mean
+
+
+def locate(data: str) -> tuple[str | None, Path]:
+    """The official name, if `data` is one, and the file or folder. An existing path wins over a name."""
+    path, name = Path(data).expanduser(), official_name(data)
+    if data and path.exists():
+        return None, path
+    if name is None:
+        nearby = [file.name for file in path.parent.iterdir()] if path.parent.is_dir() else []
+        hint = did_you_mean(path.name, [*LINK_NAMES, *nearby])
+        raise InputError(f"{data}: no such file, folder or benchmark.{hint}")
+    if name in NODE_NAMES:
+        raise InputError(f"{name} is a node-classification set. It needs `task: node`.")
+    if name == BUILT_IN:
+        return name, Path(__file__).parent / BUILT_IN
+    if root := os.environ.get("AUTOSUB_DATA"):
+        for spelling in (name, name.replace("-", "_")):
+            if (folder := Path(root).expanduser() / spelling).is_dir():
+                return name, folder
+    from autosub.data.download import download
+
+    return name, download(name)

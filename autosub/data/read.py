@@ -1,0 +1,87 @@
+"""Files of any format become a draft."""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from autosub.config.source import Columns, Source
+from autosub.data.dataset import SPLITS
+from autosub.data.draft import Draft
+from autosub.data.encode import encode
+from autosub.data.hash_split import hash_split
+from autosub.data.keys import distinct
+from autosub.data.layouts import PARQUET, stem_and_extension
+from autosub.data.ntriples import read_ntriples
+from autosub.data.openke import read_openke
+from autosub.data.rows import Rows
+from autosub.data.tables import read_parquet
+from autosub.data.text import read_text
+from autosub.errors import InputError, did_you_mean
+
+_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".zip", ".tar", ".json", ".jsonl", ".ttl", ".rdf", ".owl", ".xml"}
+
+
+def read_files(name: str, path: Path, files: dict[str, Path], source: Source) -> Draft:
+    """The tidy splits of the `files` that `find_files` found at `path`."""
+    if "train2id" in files:
+        with _unreadable(path):
+            draft = encode(name, read_openke(files))
+    else:
+        parts = [(part, _read_file(file, source.columns)) for part, file in files.items()]
+        draft = encode(name, [("train" if part == "facts" else part, rows) for part, rows in parts])
+        del parts
+    pa.default_memory_pool().release_unused()
+    if "all" in files:
+        rows = draft.splits["all"]
+        if not len(rows):
+            raise InputError(f"{path}: the file holds no triples.")
+        triples = distinct(rows)
+        draft.counts["duplicates"] += len(rows) - len(triples)
+        draft.splits = hash_split(triples, draft, _targets(draft, source, path), source.split)
+    return settle(draft, source, path)
+
+
+def settle(draft: Draft, source: Source, path: Path) -> Draft:
+    """Tidy the splits and apply `target_relations`. A split that ends up empty is refused."""
+    draft.tidy()
+    targets = _targets(draft, source, path)
+    for split in SPLITS[1:]:
+        draft.drop(split, ~targets[draft.splits[split][:, 1]], "off_target")
+    for split in SPLITS:
+        if not len(draft.splits[split]):
+            scope = " of target_relations" if source.target_relations and split != "train" else ""
+            cause = " that are not in training" if draft.counts["held_out_in_train"] else ""
+            if path.is_file():
+                cause = ": too few can be held out, since every entity and relation keeps one for training"
+            raise InputError(f"{path}: the {split} split has no triples{scope}{cause}.")
+    return draft
+
+
+def _targets(draft: Draft, source: Source, path: Path) -> np.ndarray:
+    names = draft.relations.to_pylist()
+    for name in source.target_relations or ():
+        if name not in names:
+            raise InputError(f"{path}: target_relations: no relation {name!r}.{did_you_mean(name, names)}")
+    return np.array([not source.target_relations or name in source.target_relations for name in names], bool)
+
+
+def _read_file(path: Path, columns: Columns) -> Rows:
+    extension = stem_and_extension(path)[1]
+    if extension in _OTHER_FORMATS:
+        raise InputError(f"{path}: {extension} files are not read. Give CSV, TSV, Parquet or N-Triples.")
+    with _unreadable(path):
+        if extension in PARQUET:
+            return read_parquet(path, columns)
+        return read_ntriples(path) if extension == ".nt" else read_text(path, columns)
+
+
+@contextmanager
+def _unreadable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
+        raise InputError(f"{path}: cannot be read: {error}") from error

@@ -1,0 +1,87 @@
+"""What was read, dropped or found suspicious."""
+
+from pydantic import BaseModel, ConfigDict
+
+_DROPPED = {
+    "duplicates": "Dropped {:,} repeated triples.",
+    "held_out_in_train": "Dropped {:,} held-out triples that also stand in training.",
+    "test_in_valid": "{:,} test triples also stand in validation; they are scored in both.",
+    "off_target": "Dropped {:,} held-out triples outside target_relations.",
+    "literals": "Dropped {:,} statements whose object is a literal, not an entity.",
+    "title_lines": "Skipped {:,} lines above a header.",
+    "unknown_relation_edges": "Dropped {:,} training triples whose relation the model does not know.",
+    "trained_on": "{:,} held-out triples count as training triples, because the model trained on them.",
+    "self_loops": "{:,} training triples link an entity to itself.",
+}
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Mirrored(_Record):
+    """For `share` of `relation`'s training triples (h, t), training also has (t, `mirror`, h)."""
+
+    relation: str
+    mirror: str
+    share: float
+
+
+class HeldOut(_Record):
+    """How a held-out split stands to training."""
+
+    unseen_entity_triples: int
+    unseen_relation_triples: int
+    linked_share: float
+    """The share of its triples whose two entities are linked in training."""
+    mirrored_share: float
+    """The share whose exact mirror stands in training."""
+
+
+class DataReport(_Record):
+    """Counts are without inverses, and after dropping."""
+
+    entities: int
+    relations: int
+    train: int
+    valid: int
+    test: int
+    duplicates: int = 0
+    self_loops: int = 0
+    unseen_entities: int = 0
+    unseen_relations: int = 0
+    mirrored_relations: list[Mirrored] = []
+    held_out_in_train: int = 0
+    test_in_valid: int = 0
+    off_target: int = 0
+    literals: int = 0
+    title_lines: int = 0
+    unknown_relation_edges: int = 0
+    trained_on: int = 0
+    look_alikes: list[list[str]] = []
+    """Up to three groups of names that differ only in letter case or Unicode form."""
+    held_out: dict[str, HeldOut] = {}
+
+    def notes(self) -> list[str]:
+        """Plain sentences on what was dropped or is suspicious. They quote users' names: print as text."""
+        notes = [text.format(count) for key, text in _DROPPED.items() if (count := getattr(self, key))]
+        for what, field in (("entities", "unseen_entity_triples"), ("relations", "unseen_relation_triples")):
+            if count := getattr(self, f"unseen_{what}"):
+                where = " and ".join(f"{getattr(s, field):,} {name}" for name, s in self.held_out.items())
+                notes.append(f"Training never saw {count:,} of the {what}; they occur in {where} triples.")
+        if mirrored := self.mirrored_relations:
+            shown = [
+                f"{m.relation!r} by {'itself' if m.mirror == m.relation else repr(m.mirror)} ({m.share:.0%})"
+                for m in mirrored[:5]
+            ]
+            more = f" and {len(mirrored) - 5:,} more" if len(mirrored) > 5 else ""
+            notes.append(f"Mirrored relations: {', '.join(shown)}{more}.")
+        if any(split.linked_share for split in self.held_out.values()):
+            shares = " and ".join(f"{s.linked_share:.1%} of {name}" for name, s in self.held_out.items())
+            notes.append(f"{shares} pairs are already linked in training.")
+        if self.look_alikes:
+            groups = "; ".join(" and ".join(map(ascii, group)) for group in self.look_alikes)
+            notes.append(f"Some names differ only in letter case or Unicode form, and stay apart: {groups}.")
+        if self.relations > max(50, self.entities / 2):
+            notes.append("There are very many relations for so few entities. Are the columns in order?")
+        return notes

@@ -1,0 +1,46 @@
+"""One file's triples, still by name."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from autosub.data.limits import NAME_CHARACTERS
+from autosub.errors import InputError
+
+
+@dataclass(frozen=True)
+class Rows:
+    """String columns head, relation and tail, and perhaps head_type and tail_type."""
+
+    origin: object
+    table: pa.Table
+    counts: Counter[str] = field(default_factory=Counter)
+    """What was dropped, by `DataReport`'s field."""
+    bare_line: int | None = None
+    """In a text file without a known header, the line of the first row."""
+
+
+def clean(table: pa.Table, where: Callable[[int], str]) -> pa.Table:
+    """Trim the names and drop blank rows. `where` says where a row that must be refused came from."""
+    cells = {
+        role: pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null(""))
+        for role, column in zip(table.column_names, table.columns, strict=True)
+    }
+    lengths = {role: pc.utf8_length(column) for role, column in cells.items()}
+    filled = pc.greater(pc.max_element_wise(*lengths.values()), 0)
+    faults = [
+        (row, f"the {role} {cause}")
+        for role, length in lengths.items()
+        for bad, cause in (
+            (pc.and_(filled, pc.equal(length, 0)), "is empty"),
+            (pc.greater(length, NAME_CHARACTERS), f"is over the limit of {NAME_CHARACTERS:,} characters"),
+        )
+        if (row := pc.index(bad, True).as_py()) >= 0
+    ]
+    if faults:
+        row, cause = min(faults)
+        raise InputError(f"{where(row)}: {cause}.")
+    return pa.table(cells) if pc.all(filled).as_py() else pa.table(cells).filter(filled)
