@@ -13,6 +13,8 @@ from platformdirs import user_cache_path
 
 from autosub.errors import AutosubError
 
+_LARGE_BYTES = 2**28
+
 
 def cache_root() -> Path:
     """`AUTOSUB_CACHE`, or the platform's place for caches."""
@@ -24,8 +26,7 @@ def digest(*parts: Any) -> str:
     whole = hashlib.sha256()
     for part in parts:
         if isinstance(part, Path):
-            with part.open("rb") as file:
-                whole.update(hashlib.file_digest(file, "sha256").digest())
+            whole.update(_file_digest(part))
         elif isinstance(part, bytes):
             whole.update(hashlib.sha256(part).digest())
         elif hasattr(part, "shape"):
@@ -33,6 +34,23 @@ def digest(*parts: Any) -> str:
         else:
             whole.update(hashlib.sha256(json.dumps(part).encode()).digest())
     return whole.hexdigest()[:32]
+
+
+def _file_digest(path: Path) -> bytes:
+    """A large file is read again only if the file system says that it changed."""
+
+    def read() -> bytes:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+
+    stat = path.stat()
+    if stat.st_size < _LARGE_BYTES:
+        return read()
+    key = digest(str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    if not (cache_root() / "hashes" / key).is_dir():
+        content = read()
+        cached("hashes", key, lambda folder: (folder / "sha256").write_bytes(content))
+    return (cache_root() / "hashes" / key / "sha256").read_bytes()
 
 
 def cached(kind: str, key: str, fill: Callable[[Path], object]) -> Path:

@@ -72,13 +72,13 @@ class Dataset:
     @cached_property
     def entities(self) -> list[str]:
         """Names by id."""
-        return json.loads((self.folder / "entities.json").read_bytes())
+        return self._by_entity(self.folder / "entities.json")
 
     @cached_property
     def entity_types(self) -> list[str] | None:
         """Types by id; None if the data has none."""
         path = self.folder / "entity_types.json"
-        return json.loads(path.read_bytes()) if path.exists() else None
+        return self._by_entity(path) if path.exists() else None
 
     def save(self, folder: Path) -> None:
         """Write a self-contained copy into `folder`, for `open_dataset`."""
@@ -89,6 +89,12 @@ class Dataset:
         from autosub.data.split_files import write_splits
 
         write_splits(self, Path(folder))
+
+    def _by_entity(self, path: Path) -> list[str]:
+        try:
+            return json.loads(path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise InputError(f"{path}: cannot be read: {error}.") from error
 
     def __reduce__(self) -> tuple[Any, ...]:
         return open_dataset, (self.folder,)

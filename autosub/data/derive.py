@@ -18,7 +18,7 @@ _DROPPED_IN_READING = {"duplicates", "held_out_in_train", "off_target", "literal
 def aligned(dataset: Dataset, trained_on: Dataset) -> Draft:
     """See `load.align`."""
     known = trained_on.relations[: trained_on.graph.relations // 2]
-    if set(known).isdisjoint(dataset.relations):
+    if set(known).isdisjoint(dataset.relations[: dataset.graph.relations // 2]):
         raise InputError(
             f"{dataset.name} has no relation in common with {trained_on.name}, which the model trained on. "
             f"The model knows {', '.join(map(repr, known[:3]))}{' and more' * (len(known) > 3)}."

@@ -1,6 +1,8 @@
 """Downloads benchmarks into the cache."""
 
 import hashlib
+import logging
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -73,8 +75,9 @@ def download(name: str) -> Path:
     def fill(folder: Path) -> None:
         for file, checksum in remote.files.items():
             address = f"{remote.base}/{file}"
+            logging.getLogger(__name__).info("Downloading %s", address)
             try:
-                pooch.HTTPDownloader(progressbar=True)(address, str(folder / file), None)
+                pooch.HTTPDownloader(progressbar=sys.stderr.isatty())(address, str(folder / file), None)
             except OSError as error:
                 addresses = ", ".join(f"{remote.base}/{file}" for file in remote.files)
                 raise InputError(

@@ -73,7 +73,9 @@ class Draft:
         ends = entity_ends[0], relation_ends[0]
         manifest = Manifest(
             name=self.name,
-            fingerprint=digest(*sorted(folder.iterdir()), relations.to_pylist(), ends),
+            fingerprint=digest(
+                *sorted(folder.glob("*.json")), relations.to_pylist(), ends, *map(arrays.get, sorted(arrays))
+            ),
             relations=relations.to_pylist(),
             train_relations=relation_ends[0],
             train_entities=entity_ends[0],
@@ -82,7 +84,7 @@ class Draft:
             leave_out=linkage.leave_out(arrays["valid"]),
             report=self._report(arrays, entities, relations, linkage, *ends),
         )
-        (folder / "dataset.json").write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
+        (folder / "dataset.json").write_text(json.dumps(manifest.model_dump(), indent=1))
 
     def _order(self, columns: list[int], count: int, declared: int) -> tuple[np.ndarray, list[int]]:
         """The positions in use, grouped by their first split, and where each group ends."""
@@ -137,7 +139,8 @@ def _inverse(order: np.ndarray) -> np.ndarray:
 
 
 def _look_alikes(names: pa.Array) -> list[list[str]]:
-    folded = pc.utf8_lower(pc.utf8_normalize(names, "NFKD")).dictionary_encode().indices.to_numpy()
+    folded = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(names, "NFKD")), ".")
+    codes = folded.dictionary_encode().indices.to_numpy()
     return [
-        names.filter(folded == code)[:3].to_pylist() for code in np.flatnonzero(np.bincount(folded) > 1)[:3]
+        names.filter(codes == code)[:3].to_pylist() for code in np.flatnonzero(np.bincount(codes) > 1)[:3]
     ]

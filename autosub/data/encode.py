@@ -11,6 +11,7 @@ from autosub.data import limits
 from autosub.data.draft import Draft
 from autosub.data.header import HEADER_ADVICE, ROLES
 from autosub.data.rows import Rows
+from autosub.data.spelling import canonical
 from autosub.errors import InputError
 
 
@@ -46,8 +47,11 @@ def encode(name: str, files: Sequence[tuple[str, Rows]]) -> Draft:
 def _number(names: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     """The distinct names, sorted, and the position of each of `names` among them."""
     coded = names.dictionary_encode().combine_chunks()
-    order = pc.sort_indices(coded.dictionary).to_numpy()
-    return coded.dictionary.take(order), np.argsort(order).astype(np.int32)[coded.indices.to_numpy()]
+    unusual = pc.invert(pc.string_is_ascii(coded.dictionary))
+    respelt = pa.array(map(canonical, coded.dictionary.filter(unusual).to_pylist()), pa.string())
+    spellings = pc.replace_with_mask(coded.dictionary, unusual, respelt)
+    ordered = spellings.unique().sort()
+    return ordered, pc.index_in(spellings, ordered).to_numpy()[coded.indices.to_numpy()]
 
 
 def _types_by_entity(
@@ -62,12 +66,10 @@ def _types_by_entity(
 
 
 def _refuse_unknown_header(parts: list[Rows], pieces: list[np.ndarray]) -> None:
-    """A first row that shares no name with the rows below is likelier a header than a triple."""
+    """A first row that shares no name with many other rows is likelier a header than a triple."""
     below = [piece[1:] if part.bare_line else piece for part, piece in zip(parts, pieces, strict=True)]
-    if sum(map(len, below)) < 10:
-        return
     for part, piece in zip(parts, pieces, strict=True):
-        if not part.bare_line or any((rows[:, 1] == piece[0, 1]).any() for rows in below):
+        if not part.bare_line or len(piece) < 10 or any((rows[:, 1] == piece[0, 1]).any() for rows in below):
             continue
         if not any(np.isin(rows[:, [0, 2]], piece[0, [0, 2]]).any() for rows in below):
             shown = ", ".join(repr(part.table[role][0].as_py()[:40]) for role in ROLES)

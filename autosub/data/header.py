@@ -28,15 +28,16 @@ def find_columns(cells: Sequence[str], columns: Columns, where: object) -> dict[
     ]
     if not all(options):
         return None
-    # A full set of usual names wins, so that an extra column may be called "source" or "type".
+    # A full set of the first two kinds wins, so that an extra column may be called "source" or "type".
     full = {
         tuple(given.get(role, name) for role, name in zip(ROLES, usual, strict=True))
-        for usual in _USUAL
+        for usual in _USUAL[:2]
         if all(role in given or name in free for role, name in zip(ROLES, usual, strict=True))
     }
-    if len(full) != 1 and any(len(option) > 1 for option in options):
-        rivals = " and ".join(map(repr, sorted(max(options, key=len))))
-        raise InputError(f"{where}: the columns {rivals} could mean the same. {HEADER_ADVICE}")
+    for role, option in zip(ROLES, options, strict=True):
+        if len(full) != 1 and len(option) > 1:
+            rivals = " or ".join(map(repr, sorted(option)))
+            raise InputError(f"{where}: the {role} could be {rivals}. Set columns.{role} to one of them.")
     names = dict(zip(ROLES, full.pop() if len(full) == 1 else map(min, options), strict=True))
 
     types = {role: given.get(role, f"{names[role[:4]]}type") for role in TYPE_ROLES}

@@ -34,7 +34,7 @@ def find_files(path: Path) -> dict[str, Path]:
     for part in parts:
         if part not in found:
             raise InputError(
-                f"{path}: no {part} file, such as {part}.txt, {part}.csv.gz or {part}.parquet. A folder needs "
+                f"{path}: no {part} file, such as {part}.txt or {part}.csv.gz. A folder needs "
                 "train, valid and test files. To have one file split for you, give that file's path."
             )
         if len(found[part]) > 1:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def ogb_metrics(name: str, positive: np.ndarray, negative: np.ndarray) -> dict[str, np.ndarray]:
-    """By query, `mrr` and `hits_at_1`, `_3` and `_10`, from the scores of answers [n] and negatives [n, k]."""
+    """By query, `mrr` and `hits_at_1`, `_3` and `_10`, from scores of answers [n] and negatives [n, k]."""
     import torch
 
     scores = {"y_pred_pos": torch.as_tensor(positive), "y_pred_neg": torch.as_tensor(negative)}

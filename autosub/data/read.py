@@ -18,6 +18,7 @@ from autosub.data.layouts import PARQUET, stem_and_extension
 from autosub.data.ntriples import read_ntriples
 from autosub.data.openke import read_openke
 from autosub.data.rows import Rows
+from autosub.data.spelling import canonical
 from autosub.data.tables import read_parquet
 from autosub.data.text import read_text
 from autosub.errors import InputError, did_you_mean
@@ -62,11 +63,11 @@ def settle(draft: Draft, source: Source, path: Path) -> Draft:
 
 
 def _targets(draft: Draft, source: Source, path: Path) -> np.ndarray:
-    names = draft.relations.to_pylist()
-    for name in source.target_relations or ():
+    names, targets = draft.relations.to_pylist(), set(map(canonical, source.target_relations or ()))
+    for name in sorted(targets):
         if name not in names:
             raise InputError(f"{path}: target_relations: no relation {name!r}.{did_you_mean(name, names)}")
-    return np.array([not source.target_relations or name in source.target_relations for name in names], bool)
+    return np.array([not targets or name in targets for name in names], bool)
 
 
 def _read_file(path: Path, columns: Columns) -> Rows:

@@ -59,7 +59,7 @@ class DataReport(_Record):
     unknown_relation_edges: int = 0
     trained_on: int = 0
     look_alikes: list[list[str]] = []
-    """Up to three groups of names that differ only in letter case or Unicode form."""
+    """Up to three groups of names that differ only in letter case, letter width or a final full stop."""
     held_out: dict[str, HeldOut] = {}
 
     def notes(self) -> list[str]:
@@ -80,8 +80,8 @@ class DataReport(_Record):
             shares = " and ".join(f"{s.linked_share:.1%} of {name}" for name, s in self.held_out.items())
             notes.append(f"{shares} pairs are already linked in training.")
         if self.look_alikes:
-            groups = "; ".join(" and ".join(map(ascii, group)) for group in self.look_alikes)
-            notes.append(f"Some names differ only in letter case or Unicode form, and stay apart: {groups}.")
+            groups = "; ".join(" and ".join(map(repr, group)) for group in self.look_alikes)
+            notes.append(f"Some names look alike, and are read as different: {groups}.")
         if self.relations > max(50, self.entities / 2):
             notes.append("There are very many relations for so few entities. Are the columns in order?")
         return notes

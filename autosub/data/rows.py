@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from autosub.data.limits import NAME_CHARACTERS
+from autosub.data.spelling import PADDING
 from autosub.errors import InputError
 
 
@@ -26,7 +27,7 @@ class Rows:
 def clean(table: pa.Table, where: Callable[[int], str]) -> pa.Table:
     """Trim the names and drop blank rows. `where` says where a row that must be refused came from."""
     cells = {
-        role: pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null(""))
+        role: pc.utf8_trim(column.cast(pa.string()).fill_null(""), PADDING)
         for role, column in zip(table.column_names, table.columns, strict=True)
     }
     lengths = {role: pc.utf8_length(column) for role, column in cells.items()}

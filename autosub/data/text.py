@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -62,13 +62,14 @@ def scan(path: Path) -> bool:
 
 def read_lines(path: Path) -> Iterator[str]:
     """The lines of a UTF-8 file."""
-    with io.TextIOWrapper(open_bytes(path), encoding="utf-8-sig", errors="surrogateescape") as file:
+    with io.TextIOWrapper(open_bytes(path), encoding="utf-8", errors="surrogateescape") as file:
         for number, line in enumerate(iter(partial(file.readline, limits.LINE_CHARACTERS + 1), ""), 1):
-            if ("\0" in line or not line.isascii()) and _NOT_TEXT.search(line):
-                raise InputError(f"{path}, line {number}: not UTF-8 text. Save the file as CSV UTF-8.")
+            if ("\0" in line or not line.isascii()) and (bad := _NOT_TEXT.search(line)):
+                cause = f"the byte {ord(bad[0]) & 255:#04x} is not UTF-8 text"
+                raise InputError(f"{path}, line {number}: {cause}. Save the file as CSV UTF-8.")
             if len(line) > limits.LINE_CHARACTERS:
                 limits.refuse_over(limits.LINE_CHARACTERS, len(line), "characters", f"{path}, line {number}")
-            yield line
+            yield line.removeprefix("\ufeff")  # on any line, as files joined end to end each bring a BOM
 
 
 def read_text(path: Path, columns: Columns) -> Rows:
@@ -103,7 +104,7 @@ def _quotes_are_text(path: Path) -> bool:
     return stray
 
 
-def _records(lines: Iterable[str], delimiter: str, strict: bool = False, quoted: bool = True) -> "csv.Reader":
+def _records(lines: Iterable[str], delimiter: str, strict: bool = False, quoted: bool = True) -> Any:
     padded = re.compile(f'("[^"]*")(?: +(?=[{delimiter}\n]|$))?')  # csv allows no space after a closing quote
     return csv.reader(
         (padded.sub(r"\1", line) if quoted and '" ' in line else line for line in lines),
