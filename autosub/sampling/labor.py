@@ -15,6 +15,7 @@ After (2), π_t is at least every earlier p of t, so π and c stay at most 1 and
 import numpy as np
 
 from autosub.jit import kernel, step
+from autosub.sampling.spans import span
 
 CONVERGED = 32
 """The rounds of LABOR-*: a cap, since the iteration stops once a round gains less than `_TOLERANCE`."""
@@ -36,15 +37,15 @@ def _sweep(
     """Solve (1) for every row and, while the row is in cache, take the maxima that (2) needs."""
     scale = np.empty(len(row_ptr) - 1, np.float32)
     for row in range(len(scale)):
-        members = unit[row_ptr[row] : row_ptr[row + 1]]
-        total = float(len(members)) if first else 0.0
+        start, stop = row_ptr[row], row_ptr[row + 1]
+        total = float(stop - start) if first else 0.0
         if not first:
-            for t in members:
-                total += state[t, _INVERSE]
-        scale[row] = c = row_scale(total, len(members), fanout)
+            for edge in span(start, stop):
+                total += state[unit[edge], _INVERSE]
+        scale[row] = c = row_scale(total, stop - start, fanout)
         if not last:
-            for t in members:
-                state[t, _LARGEST] = max(state[t, _LARGEST], c)
+            for edge in span(start, stop):
+                state[unit[edge], _LARGEST] = max(state[unit[edge], _LARGEST], c)
     return scale
 
 
@@ -78,7 +79,7 @@ def labor_probabilities(
     scale, inverse = labor_factors(row_ptr, unit, units, fanout, rounds)
     probability = np.empty(len(unit), np.float32)
     for row in range(len(scale)):
-        for edge in range(row_ptr[row], row_ptr[row + 1]):
+        for edge in span(row_ptr[row], row_ptr[row + 1]):
             probability[edge] = scale[row] / inverse[unit[edge]]
     return probability
 

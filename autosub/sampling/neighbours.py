@@ -18,12 +18,17 @@ def choose(key: int | np.integer, degree: int, fanout: int, out: np.ndarray) -> 
     degree, fanout = np.int64(degree), np.int64(fanout)  # type: ignore[assignment]
     if fanout * fanout <= 16 * degree:  # Floyd's algorithm, quadratic in the fan-out
         for count in range(fanout):
-            last = degree - fanout + count
-            pick = _below(key, count, last + 1)
-            repeated = False
-            for earlier in range(count):
-                repeated |= out[np.uint64(earlier)] == pick
-            out[np.uint64(count)] = last if repeated else pick
+            out[np.uint64(count)] = _below(key, count, degree - fanout + count + 1)
+        seen = 0  # a bit for each pick modulo 64, which spares most searches
+        for count in range(fanout):
+            pick = out[np.uint64(count)]
+            repeated = (seen >> (pick & 63)) & 1 == 1
+            if degree > 64 and repeated:
+                repeated = False
+                for earlier in range(count):
+                    repeated |= out[np.uint64(earlier)] == pick
+            out[np.uint64(count)] = pick = degree - fanout + count if repeated else pick
+            seen |= 1 << (pick & 63)
     else:  # selection sampling, linear in the degree
         count = position = 0
         while count < fanout:

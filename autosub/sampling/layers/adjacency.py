@@ -26,10 +26,9 @@ class Adjacency:
         if row_ptr[-1] != len(source):
             raise InputError(f"row_ptr ends at {row_ptr[-1]:,}, but source has {len(source):,} entries.")
         self.edges = len(source)
-        self.row_ptr = row_ptr.view()
-        self.source = (source if source.dtype == np.int32 else source.astype(np.uint32, copy=False)).view(
-            np.uint32
-        )
+        if source.dtype != np.int32:
+            source = source.astype(np.uint32, copy=False)
+        self.row_ptr, self.source = row_ptr.view(), source.view(np.uint32)
         # As when memory-mapped, so that kernels compile for one type.
         self.row_ptr.flags.writeable = self.source.flags.writeable = False
 
@@ -52,6 +51,9 @@ class Adjacency:
         if undirected:
             matrix = matrix + matrix.T
         return cls(matrix.indptr, matrix.indices)
+
+    def __reduce__(self) -> tuple:
+        return type(self), (self.row_ptr, self.source)  # so that a copy is read-only too
 
     def __repr__(self) -> str:
         return f"Adjacency(nodes={self.nodes}, edges={self.edges})"

@@ -7,14 +7,15 @@ import numpy as np
 from autosub.jit import kernel
 from autosub.sampling.layers.rows import Edges, Neighbourhood, Rows, draws
 from autosub.sampling.layers.sampler import LayerSampler
+from autosub.sampling.spans import span
 
 
 class _BudgetSampler(LayerSampler):
     def _select(self, rows: Rows, size: int, key: int) -> Edges:
         edges = Neighbourhood.of(rows)
-        chosen, probability = self._choose(_scores(edges), draws(key, edges.nodes), size)
+        chosen, probability = self._choose(_scores(*edges), draws(key, edges.nodes), size)
         ticket, inverse = (~chosen).astype(np.float32), (1 / probability).astype(np.float32)
-        return edges.keep(ticket, inverse, np.ones(len(rows.seeds), np.float32))
+        return edges.keep(ticket, inverse, np.ones(len(rows.seeds), np.float32), self._hajek)
 
     @abstractmethod
     def _choose(self, score: np.ndarray, draw: np.ndarray, budget: int) -> tuple[np.ndarray, np.ndarray]:
@@ -31,7 +32,7 @@ class LadiesSampler(_BudgetSampler):
         if len(score) > budget:
             order = np.argpartition(arrival, budget)
             chosen[order[budget:]], cutoff = False, arrival[order[budget]]
-        if self.weights == "hajek":
+        if self._hajek:
             return chosen, score  # as published, although a score is not a probability
         # Given the others' times, a chosen node had to beat the first loser. That chance gives no bias.
         return chosen, -np.expm1(-score * cutoff)
@@ -51,11 +52,11 @@ class PladiesSampler(_BudgetSampler):
 
 
 @kernel
-def _scores(edges: Neighbourhood) -> np.ndarray:
+def _scores(row_ptr: np.ndarray, unit: np.ndarray, nodes: np.ndarray) -> np.ndarray:
     """By candidate, the squared norm of its column in the row-normalised adjacency."""
-    score = np.zeros(len(edges.nodes))
-    for row in range(len(edges.row_ptr) - 1):
-        members = edges.unit[edges.row_ptr[row] : edges.row_ptr[row + 1]]
-        for t in members:
-            score[t] += 1 / len(members) ** 2
+    score = np.zeros(len(nodes))
+    for row in range(len(row_ptr) - 1):
+        share = 1 / (row_ptr[row + 1] - row_ptr[row]) ** 2
+        for edge in span(row_ptr[row], row_ptr[row + 1]):
+            score[unit[edge]] += share
     return score

@@ -9,12 +9,14 @@ from autosub.sampling.layers.rows import Edges, Rows
 from autosub.sampling.layers.sampler import LayerSampler
 from autosub.sampling.neighbours import choose
 
+_LAG = 128  # edges between asking for a source and reading it
+
 
 class NeighbourSampler(LayerSampler):
     """Each seed keeps a uniform subset of its neighbours, on its own. `sizes` are fan-outs."""
 
     def _select(self, rows: Rows, size: int, key: int) -> Edges:
-        return Edges(*_draw(rows.graph.source, rows.seeds, rows.start, rows.degree, size, key))
+        return Edges.even(*_draw(rows.graph.source, rows.seeds, rows.start, rows.degree, size, key))
 
 
 @kernel
@@ -24,18 +26,19 @@ def _draw(
     row_ptr = np.zeros(len(seeds) + 1, np.int64)
     for row in range(len(seeds)):
         row_ptr[row + 1] = row_ptr[row] + min(degree[row], fanout)
-    edges = row_ptr[-1]
-    position, weight = np.empty(edges, np.int64), np.empty(edges, np.float32)
+    # Reading lags behind drawing, so the first `_LAG` entries of `kept` are padding.
+    kept, waiting = np.empty(_LAG + row_ptr[-1], np.uint32), np.zeros(_LAG, np.int64)
+    picks = np.empty(min(fanout, len(kept)), np.int64)
     for row in range(len(seeds)):
-        picks = position[row_ptr[row] : row_ptr[row + 1]]
         thinned = degree[row] > fanout
         if thinned:
             choose(mix(key, seeds[row]), degree[row], fanout, picks)
-        for i in range(len(picks)):
-            picks[i] = start[row] + (picks[i] if thinned else i)
-            weight[np.uint64(row_ptr[row] + i)] = degree[row] / len(picks)
-    kept = np.empty(edges, np.uint32)
-    for edge in range(edges):
-        prefetch(source, position[np.uint64(min(edge + 128, edges - 1))])
-        kept[edge] = source[np.uint64(position[edge])]
-    return row_ptr, kept, weight
+        for i in range(row_ptr[row + 1] - row_ptr[row]):
+            edge, position = row_ptr[row] + i, start[row] + (picks[i] if thinned else i)
+            prefetch(source, position)
+            slot = np.uint64(edge % _LAG)
+            kept[np.uint64(edge)] = source[np.uint64(waiting[slot])]
+            waiting[slot] = position
+    for edge in range(max(_LAG, row_ptr[-1]), len(kept)):
+        kept[edge] = source[waiting[edge % _LAG]]
+    return row_ptr, kept[_LAG:]

@@ -30,7 +30,7 @@ def _renumber(seeds: np.ndarray, ids: np.ndarray, place: np.ndarray) -> np.ndarr
             prefetch(place, ids[np.uint64(i + 32)])
         # Whether a node is new cannot be predicted, so no branch depends on it.
         node = ids[i]
-        new = np.int64(place[node] == 0)
+        new = int(place[node] == 0)
         found[np.uint64(count)] = node
         count += new
         place[node] = number = place[node] | (count & -new)

@@ -1,5 +1,6 @@
 """Asking for memory before it is needed: samplers wait on scattered reads more than on arithmetic."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -8,8 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
     """In a kernel, start loading `array[index]` of a contiguous vector. An index out of range is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -21,3 +21,6 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep close, data
 
     return types.void(array, index), generate
+
+
+prefetch: Callable[..., None] = intrinsic(_prefetch)

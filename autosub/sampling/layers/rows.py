@@ -9,6 +9,7 @@ from autosub.sampling.hashing import uniform
 from autosub.sampling.layers.adjacency import Adjacency
 from autosub.sampling.layers.numbering import renumber
 from autosub.sampling.layers.prefetch import prefetch
+from autosub.sampling.spans import span
 
 
 class Rows(NamedTuple):
@@ -27,7 +28,11 @@ class Edges(NamedTuple):
     source: np.ndarray
     """The graph's ids."""
     weight: np.ndarray
-    """1/p, or a multiple of it where only Hájek weights are wanted."""
+
+    @classmethod
+    def even(cls, row_ptr: np.ndarray, source: np.ndarray, divisor: np.ndarray | None = None) -> "Edges":
+        """Edges that weigh 1 / `divisor` of their row: by default, a plain mean."""
+        return cls(row_ptr, source, _share(row_ptr, np.diff(row_ptr) if divisor is None else divisor))
 
 
 class Neighbourhood(NamedTuple):
@@ -42,18 +47,17 @@ class Neighbourhood(NamedTuple):
         row_ptr, unit = gather(rows.graph.source, rows.start, rows.degree)
         return cls(row_ptr, unit, renumber(rows.seeds[:0], unit, rows.graph.nodes))
 
-    def keep(self, ticket: np.ndarray, inverse: np.ndarray, scale: np.ndarray) -> Edges:
-        """The edges t → s with `ticket[t] < scale[s]`, weighted by `inverse[t] / scale[s]`."""
-        return Edges(*_keep(self, ticket, inverse, scale))
+    def keep(self, ticket: np.ndarray, inverse: np.ndarray, scale: np.ndarray, hajek: bool) -> Edges:
+        """The edges t → s with `ticket[t] < scale[s]`, weighted for 1/p = `inverse[t] / scale[s]`."""
+        return Edges(*_keep(*self, ticket, inverse, scale, hajek))
 
 
 @step
-def read_row(source: np.ndarray, start: np.ndarray, degree: np.ndarray, row: int) -> np.ndarray:
-    """One row's sources, for a loop that goes on to the rows after it."""
-    ahead = min(row + 8, len(start) - 1)
-    for offset in range(0, 96, 16):  # the hardware takes over on longer rows
-        prefetch(source, start[ahead] + min(offset, degree[ahead]))
-    return source[start[row] : start[row] + degree[row]]
+def prefetch_row(source: np.ndarray, start: np.ndarray, degree: np.ndarray, row: int) -> None:
+    """For a loop that is at `row`, start loading a row that it will soon read."""
+    ahead = np.uint64(min(row + 4, len(start) - 1))
+    for position in range(start[ahead], start[ahead] + min(degree[ahead], 1024) + 16, 16):
+        prefetch(source, position)
 
 
 @kernel
@@ -62,10 +66,11 @@ def gather(source: np.ndarray, start: np.ndarray, degree: np.ndarray) -> tuple[n
     row_ptr = np.zeros(len(start) + 1, np.int64)
     gathered = np.empty(degree.sum(), np.uint32)
     for row in range(len(start)):
-        members, out = read_row(source, start, degree, row), gathered[row_ptr[row] :]
-        for i in range(len(members)):
-            out[i] = members[i]
-        row_ptr[row + 1] = row_ptr[row] + len(members)
+        prefetch_row(source, start, degree, row)
+        old, new = np.uint64(start[row]), np.uint64(row_ptr[row])
+        for i in span(0, degree[row]):
+            gathered[new + i] = source[old + i]
+        row_ptr[row + 1] = row_ptr[row] + degree[row]
     return row_ptr, gathered
 
 
@@ -79,18 +84,42 @@ def draws(key: int, nodes: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _keep(edges: Neighbourhood, ticket: np.ndarray, inverse: np.ndarray, scale: np.ndarray) -> tuple:
-    row_ptr = np.zeros(len(scale) + 1, np.int64)
-    kept = np.empty(len(edges.unit), np.uint32)
+def _share(row_ptr: np.ndarray, divisor: np.ndarray) -> np.ndarray:
+    weight = np.empty(row_ptr[-1] + 16, np.float32)
+    for row in range(len(divisor)):
+        share = np.float32(1 / divisor[row])
+        # Whole vectors spare a short row the loop's odd ends. The next row overwrites the excess.
+        for edge in range(row_ptr[row], row_ptr[row + 1], 16):
+            for lane in span(0, 16):
+                weight[np.uint64(edge) + lane] = share
+    return weight[: row_ptr[-1]]
+
+
+@kernel
+def _keep(
+    row_ptr: np.ndarray,
+    unit: np.ndarray,
+    nodes: np.ndarray,
+    ticket: np.ndarray,
+    inverse: np.ndarray,
+    scale: np.ndarray,
+    hajek: bool,
+) -> tuple:
+    kept_ptr, kept = np.zeros_like(row_ptr), np.empty_like(unit)
     count = 0
     for row, c in enumerate(scale):
-        for t in edges.unit[edges.row_ptr[row] : edges.row_ptr[row + 1]]:
-            kept[np.uint64(count)] = t
+        for edge in span(row_ptr[row], row_ptr[row + 1]):
+            kept[np.uint64(count)] = t = unit[edge]
             count += ticket[t] < c
-        row_ptr[row + 1] = count
+        kept_ptr[row + 1] = count
     source, weight = np.empty(count, np.uint32), np.empty(count, np.float32)
     for row, c in enumerate(scale):
-        for edge in range(np.uint64(row_ptr[row]), np.uint64(row_ptr[row + 1])):
-            source[edge] = edges.nodes[kept[edge]]
-            weight[edge] = inverse[kept[edge]] / c
-    return row_ptr, source, weight
+        total = 0.0
+        for edge in span(kept_ptr[row], kept_ptr[row + 1]):
+            source[edge] = nodes[kept[edge]]
+            total += inverse[kept[edge]]
+        # Horvitz and Thompson divide 1/p by the degree, Hájek by its estimate, the sum of 1/p.
+        factor = 1 / (total if hajek else c * (row_ptr[row + 1] - row_ptr[row]))
+        for edge in span(kept_ptr[row], kept_ptr[row + 1]):
+            weight[edge] = inverse[kept[edge]] * factor
+    return kept_ptr, source, weight

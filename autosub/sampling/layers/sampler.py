@@ -1,4 +1,4 @@
-"""What all layer samplers share: the walk from a batch outwards, and the estimators' weights."""
+"""What all layer samplers share: their settings, and the walk from a batch outwards."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ Weights = Literal["hajek", "horvitz_thompson"]
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """One layer's edges in CSR form. Summing `weight * h[source]` over a row estimates the neighbours' mean."""
+    """One layer's edges in CSR form. A row's sum of `weight * h[source]` estimates the neighbours' mean."""
 
     nodes: np.ndarray
     """int32: the graph's ids of the layer's inputs. The targets come first, in their order."""
@@ -87,22 +87,21 @@ class LayerSampler(ABC):
         for layer, size in enumerate(self.sizes):
             rows = Rows(graph, seeds, *_locate(graph.row_ptr, seeds))
             layer_key = derive_key(key, 0 if self.layer_dependency else layer)
-            row_ptr, source, weight = (
-                _every_edge(rows) if size is None else self._select(rows, size, layer_key)
-            )
-            _normalise(row_ptr, weight, rows.degree, self.weights == "hajek")
+            if size is None:
+                row_ptr, source, weight = Edges.even(*gather(graph.source, rows.start, rows.degree))
+            else:
+                row_ptr, source, weight = self._select(rows, size, layer_key)
             seeds = renumber(seeds, source, graph.nodes)
             blocks.append(Block(seeds.view(np.int32), row_ptr, source.view(np.int32), weight))
         return blocks
 
+    @property
+    def _hajek(self) -> bool:
+        return self.weights == "hajek"
+
     @abstractmethod
     def _select(self, rows: Rows, size: int, key: int) -> Edges:
         """Draw one layer's edges."""
-
-
-def _every_edge(rows: Rows) -> Edges:
-    row_ptr, source = gather(rows.graph.source, rows.start, rows.degree)
-    return Edges(row_ptr, source, np.ones(len(source), np.float32))
 
 
 @kernel
@@ -111,16 +110,3 @@ def _locate(row_ptr: np.ndarray, seeds: np.ndarray) -> tuple[np.ndarray, np.ndar
     for i, seed in enumerate(seeds):
         start[i], degree[i] = row_ptr[seed], row_ptr[seed + 1] - row_ptr[seed]
     return start, degree
-
-
-@kernel
-def _normalise(row_ptr: np.ndarray, weight: np.ndarray, degree: np.ndarray, hajek: bool) -> None:
-    """Divide each row's 1/p by its degree or, for Hájek, by their sum, which estimates the degree."""
-    for row in range(len(degree)):
-        edges = range(np.uint64(row_ptr[row]), np.uint64(row_ptr[row + 1]))
-        total = 0.0
-        for edge in edges:
-            total += weight[edge]
-        factor = np.float32(1 / (total if hajek else degree[row]))
-        for edge in edges:
-            weight[edge] *= factor
