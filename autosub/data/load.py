@@ -40,7 +40,8 @@ def load_dataset(source: Source) -> Dataset:
             return settle(read_ogb(path, evaluator), source, path)
         return read_files(name, path, files, source)
 
-    return _stored(read, name, content, source.model_dump(exclude={"data"}))
+    # `source` may be a whole config, whose other settings must not cause a second reading.
+    return _stored(read, name, content, source.model_dump(include={*Source.model_fields} - {"data"}))
 
 
 def stage(table: Any, source: Source) -> str:

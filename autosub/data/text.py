@@ -173,7 +173,7 @@ def _read_regular(path: Path, layout: _Layout) -> pa.Table:
 def _read_records(path: Path, layout: _Layout, quoted: bool) -> pa.Table:
     rows, tables = _checked_rows(path, layout, quoted), []
     while True:
-        batch = list(islice(rows, 2**16))
+        batch = list(islice(rows, 2**12))  # larger batches keep the garbage collector busy
         cells = {role: [row[at] for _, row in batch] for role, at in layout.positions.items()}
         table = pa.table({role: pa.array(column, pa.string()) for role, column in cells.items()})
         lines = [line for line, _ in batch]
