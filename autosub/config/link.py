@@ -67,6 +67,8 @@ class LinkPredictor(Settings):
     """The width of an entity's state; multiples of 16 are fastest."""
     attention: Annotated[Count, Field(le=1024)] = 8
     """The width of the attention of `redgnn` and `oneshot`."""
+    rank: Count | All | Auto = "auto"
+    """The rank of the weights by which `drum` and `nbfnet` depend on the query; `auto` limits it for many relations."""
     update: Literal["linear", "gru"] = "linear"
     """How a state takes in its messages: a linear map of both, or one GRU shared by all layers."""
     norm: bool = True
@@ -92,7 +94,8 @@ class LinkPredictor(Settings):
 
     @classmethod
     def applies(cls, key: str, values: dict[str, Any]) -> bool:
-        return key != "attention" or values["message"] in ("redgnn", "oneshot")
+        users = {"attention": ("redgnn", "oneshot"), "rank": ("drum", "nbfnet")}
+        return key not in users or values["message"] in users[key]
 
 
 class LinkTraining(Training):

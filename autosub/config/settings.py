@@ -46,9 +46,11 @@ class Search(Settings):
     explore: Annotated[float, Field(gt=0, lt=1)] = 0.45
     """The share of the budget spent on trials; the winner gets the rest."""
     entities: tuple[Count, Count] | None = None
-    """Fit a searched range of r_V to the graph, so that it keeps between this many entities."""
+    """Move a range of r_V, for each graph, to keep between this many entities."""
     edges: tuple[Count, Count] | None = None
     """Likewise for r_E."""
+    warm_start: str | None = None
+    """The folder of an earlier study, whose best configs are tried first."""
     refine: bool = True
     """Tune r_V and r_E for each relation, once the winner is trained."""
 
@@ -128,11 +130,12 @@ class Config(Source):
     def document(self) -> dict[str, Any]:
         """Everything that `train` needs to rebuild this config, in the shape of the YAML file."""
         reading = self.model_dump(mode="json", include={*Source.model_fields} - {"data"}, exclude_defaults=True)
+        values = self.model_dump(mode="json", exclude_none=True)
         document = {"format": self.format, "task": self.task, "data": self.data, **reading, "seed": self.seed}
         for name in ("sampler", "predictor", "training"):
             document[name] = {
                 key: {"value": value} if isinstance(value, list | dict) else value
-                for key, value in self.section(name).items()
-                if value is not None
+                for key, value in values[name].items()
+                if key in self.section(name)
             }
         return document

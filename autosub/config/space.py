@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -29,6 +30,17 @@ class Choice:
     def middle(self) -> Any:
         return self.labels[(len(self.values) - 1) // 2]
 
+    @property
+    def count(self) -> float:
+        return len(self.values)
+
+    def holds(self, value: Any) -> bool:
+        return value in self.labels
+
+    def nearest(self, value: Any) -> Any:
+        """The label of `value`, or else the middle one."""
+        return self.labels[self.values.index(value)] if value in self.values else self.middle
+
     def document(self) -> Any:
         return [{"value": item} if isinstance(item, list | dict) else item for item in self.values]
 
@@ -49,6 +61,22 @@ class Range:
     def middle(self) -> float:
         value = math.sqrt(self.low * self.high) if self.log else (self.low + self.high) / 2
         return round(value) if self.whole else value
+
+    @property
+    def count(self) -> float:
+        return self.high - self.low + 1 if self.whole else math.inf
+
+    @property
+    def labels(self) -> range:
+        """The values of a range of whole numbers."""
+        return range(int(self.low), int(self.high) + 1)
+
+    def holds(self, value: Any) -> bool:
+        return isinstance(value, int | float) and self.low <= value <= self.high
+
+    def nearest(self, value: Any) -> Any:
+        """The number in the range that is closest to `value`; the middle if that is no number."""
+        return min(max(value, self.low), self.high) if isinstance(value, int | float) else self.middle
 
     def document(self) -> Any:
         return {"low": self.low, "high": self.high, "log": self.log}
@@ -82,6 +110,20 @@ class Space:
         for section in OUTER + INNER:
             config = config.replace(section, **self._values(section, params))
         return config
+
+    def points(self, chosen: Params | None = None, first: int = 0) -> Iterator[Params]:
+        """Every distinct config of a space with no continuous range."""
+        chosen, keys = chosen or {}, list(self.dimensions)
+        if first == len(keys):
+            yield chosen
+        elif self.applies(keys[first], chosen):
+            for label in self.dimensions[keys[first]].labels:
+                yield from self.points({**chosen, keys[first]: label}, first + 1)
+        else:
+            yield from self.points(chosen, first + 1)
+
+    def with_base(self, **values: Any) -> "Space":
+        return replace(self, base=self.base.model_copy(update=values))
 
     def with_dimension(self, key: str, dimension: Dimension) -> "Space":
         return replace(self, dimensions={**self.dimensions, key: dimension})

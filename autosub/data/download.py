@@ -28,15 +28,11 @@ class Remote:
 
 
 REMOTES = {
-    "WN18RR": Remote(
-        _CONVE, {"WN18RR.tar.gz": "1eb9152f804c140d163462c0d49f65e5a0b30ab5fbb375c5e3353c11a6249060"}
-    ),
+    "WN18RR": Remote(_CONVE, {"WN18RR.tar.gz": "1eb9152f804c140d163462c0d49f65e5a0b30ab5fbb375c5e3353c11a6249060"}),
     "FB15k-237": Remote(
         _CONVE, {"FB15k-237.tar.gz": "311df7930f842a02979eaa7a802484a6afe62303c07f915f1e6edbc30cbe05e8"}
     ),
-    "YAGO3-10": Remote(
-        _CONVE, {"YAGO3-10.tar.gz": "9a3bdd5fd08c064bd4b9ffdbe972f37ba0b8799f4e9f868ff70f5d2f5331fb92"}
-    ),
+    "YAGO3-10": Remote(_CONVE, {"YAGO3-10.tar.gz": "9a3bdd5fd08c064bd4b9ffdbe972f37ba0b8799f4e9f868ff70f5d2f5331fb92"}),
     "NELL-995": Remote(
         _NELL,
         {

@@ -141,6 +141,4 @@ def _inverse(order: np.ndarray) -> np.ndarray:
 def _look_alikes(names: pa.Array) -> list[list[str]]:
     folded = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(names, "NFKD")), ".")
     codes = folded.dictionary_encode().indices.to_numpy()
-    return [
-        names.filter(codes == code)[:3].to_pylist() for code in np.flatnonzero(np.bincount(codes) > 1)[:3]
-    ]
+    return [names.filter(codes == code)[:3].to_pylist() for code in np.flatnonzero(np.bincount(codes) > 1)[:3]]

@@ -54,9 +54,7 @@ def _number(names: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     return ordered, pc.index_in(spellings, ordered).to_numpy()[coded.indices.to_numpy()]
 
 
-def _types_by_entity(
-    types: pa.ChunkedArray, entity: np.ndarray, entities: pa.Array, where: object
-) -> pa.Array:
+def _types_by_entity(types: pa.ChunkedArray, entity: np.ndarray, entities: pa.Array, where: object) -> pa.Array:
     names, kind = _number(types)
     by_entity = np.empty(len(entities), np.int32)
     by_entity[entity] = kind

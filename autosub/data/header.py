@@ -22,10 +22,7 @@ def find_columns(cells: Sequence[str], columns: Columns, where: object) -> dict[
     if not set(given.values()) <= set(folded):
         return None
     free = set(folded) - set(given.values())
-    options = [
-        {given[role]} if role in given else free & {*usual}
-        for role, *usual in zip(ROLES, *_USUAL, strict=True)
-    ]
+    options = [{given[role]} if role in given else free & {*usual} for role, *usual in zip(ROLES, *_USUAL, strict=True)]
     if not all(options):
         return None
     # A full set of the first two kinds wins, so that an extra column may be called "source" or "type".

@@ -65,9 +65,7 @@ def stage(table: Any, source: Source) -> str:
     pq.write_table(pa.table(columns), stream)
     content = stream.getvalue().to_pybytes()
     key = digest(content)
-    return str(
-        cached("tables", key, lambda to: (to / "table.parquet").write_bytes(content)) / "table.parquet"
-    )
+    return str(cached("tables", key, lambda to: (to / "table.parquet").write_bytes(content)) / "table.parquet")
 
 
 def from_triples(train: Triples, valid: Triples, test: Triples) -> Dataset:
@@ -81,9 +79,7 @@ def from_triples(train: Triples, valid: Triples, test: Triples) -> Dataset:
         draft.tidy()
         return draft
 
-    splits = {
-        s: [list(map(str, row)) for row in rows] for s, rows in zip(SPLITS, (train, valid, test), strict=True)
-    }
+    splits = {s: [list(map(str, row)) for row in rows] for s, rows in zip(SPLITS, (train, valid, test), strict=True)}
     return _stored(read, splits)
 
 

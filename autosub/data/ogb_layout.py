@@ -18,7 +18,5 @@ def ogb_files(folder: Path, name: str) -> dict[str, Path]:
     splits = [folder / SPLIT_FOLDERS[name] / f"{split}.pt" for split in SPLITS]
     for file in (folder / "RELEASE_v1.txt", folder / "raw", *splits):
         if not file.exists():
-            raise InputError(
-                f"{folder}: release 1 of {name} has {file.relative_to(folder)}, which is missing."
-            )
+            raise InputError(f"{folder}: release 1 of {name} has {file.relative_to(folder)}, which is missing.")
     return {str(file): file for file in (*splits, *sorted(folder.glob("raw/**/*.csv.gz")))}

@@ -56,7 +56,5 @@ def _triples(path: Path, entities: dict[str, str], relations: dict[str, str]) ->
             raise InputError(f"{path}, line {number}: expected the ids of head, tail and relation.") from None
         except KeyError as error:
             raise InputError(f"{path}, line {number}: no name is listed for the id {error}.") from None
-    table = pa.table(
-        {role: pa.array([row[at] for row in rows], pa.string()) for at, role in enumerate(ROLES)}
-    )
+    table = pa.table({role: pa.array([row[at] for row in rows], pa.string()) for at, role in enumerate(ROLES)})
     return Rows(path, clean(table, lambda row: f"{path}, triple {row + 1}"))

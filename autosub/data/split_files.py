@@ -17,9 +17,7 @@ def write_splits(dataset: Dataset, folder: Path) -> None:
     names, types = dataset.entities, dataset.entity_types
     if types:
         names = [name[len(kind) + 1 :] for name, kind in zip(names, types, strict=True)]
-    entities, relations, kinds = (
-        pa.array(part, pa.string()) for part in (names, dataset.relations, types or [])
-    )
+    entities, relations, kinds = (pa.array(part, pa.string()) for part in (names, dataset.relations, types or []))
     sources = {"head": (entities, 0), "relation": (relations, 1), "tail": (entities, 2)}
     if types:
         sources |= {"head_type": (kinds, 0), "tail_type": (kinds, 2)}
@@ -27,9 +25,7 @@ def write_splits(dataset: Dataset, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for split in SPLITS:
         rows = getattr(dataset, split)
-        table = pa.table(
-            {role: pool.cast(pa.large_string()).take(rows[:, at]) for role, (pool, at) in sources.items()}
-        )
+        table = pa.table({role: pool.cast(pa.large_string()).take(rows[:, at]) for role, (pool, at) in sources.items()})
         if unsafe.as_py():
             pq.write_table(table, folder / f"{split}.parquet")
             continue

@@ -178,9 +178,7 @@ def _read_records(path: Path, layout: _Layout, quoted: bool) -> pa.Table:
         table = pa.table({role: pa.array(column, pa.string()) for role, column in cells.items()})
         lines = [line for line, _ in batch]
         for role in cells:
-            if (
-                row := pc.index(pc.match_substring(pc.utf8_trim_whitespace(table[role]), "\n"), True).as_py()
-            ) >= 0:
+            if (row := pc.index(pc.match_substring(pc.utf8_trim_whitespace(table[role]), "\n"), True).as_py()) >= 0:
                 raise InputError(f"{path}, line {lines[row]}: the {role} runs over lines. Is a quote open?")
         tables.append(clean(table, lambda row, lines=lines: f"{path}, line {lines[row]}"))  # type: ignore[misc]
         if not batch:
@@ -200,9 +198,7 @@ def _checked_rows(path: Path, layout: _Layout, quoted: bool) -> Iterator[tuple[i
                 spare = (filled[-1] >= width or shifted) if layout.header else not set(filled) <= set(used)
                 if spare or len(row) <= used[-1]:
                     advice = f" Put quotes around a name that holds {layout.delimiter!r}." if spare else ""
-                    raise InputError(
-                        f"{path}, line {line}: expected {width} fields, found {len(row)}.{advice}"
-                    )
+                    raise InputError(f"{path}, line {line}: expected {width} fields, found {len(row)}.{advice}")
             usual_width = usual_width or len(row)
             yield line, row if len(row) >= width else row + [""] * width
             line = layout.skip + reader.line_num + 1

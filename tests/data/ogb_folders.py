@@ -41,9 +41,7 @@ def write_wikikg2(root, negatives=10, seed=0, entities=120):
     splits = _splits(head, rng.integers(12, size=400), tail, rng)
     for name, split in splits.items():
         if name != "train":
-            split["head_neg"], split["tail_neg"] = rng.integers(
-                entities, size=(2, len(split["head"]), negatives)
-            )
+            split["head_neg"], split["tail_neg"] = rng.integers(entities, size=(2, len(split["head"]), negatives))
         torch.save(split, folder / "split" / "time" / f"{name}.pt")
     _csv(folder / "raw" / "num-node-list", [entities])
     _edges(folder / "raw", splits["train"], slice(None))
@@ -61,10 +59,7 @@ def _start(root, name, split):
 def _splits(head, relation, tail, rng):
     rows = rng.permutation(np.unique(np.column_stack([head, relation, tail]), axis=0))
     parts = {"train": rows[60:], "valid": rows[:30], "test": rows[30:60]}
-    return {
-        name: dict(zip(("head", "relation", "tail"), part.T.copy(), strict=True))
-        for name, part in parts.items()
-    }
+    return {name: dict(zip(("head", "relation", "tail"), part.T.copy(), strict=True)) for name, part in parts.items()}
 
 
 def _edges(folder, train, rows):

@@ -75,9 +75,7 @@ def test_leave_out_follows_what_validation_offers():
 
 def test_notes_name_mirrors_and_look_alikes():
     rows = [(h, "parent", t) for h, _, t in ROWS]
-    notes = " ".join(
-        from_triples([*rows, *mirror(rows, "child"), ("Rome", "x", "rome")], [], []).report.notes()
-    )
+    notes = " ".join(from_triples([*rows, *mirror(rows, "child"), ("Rome", "x", "rome")], [], []).report.notes())
     assert "'child' by 'parent' (100%)" in notes
     assert "'Rome' and 'rome'" in notes
 

@@ -56,9 +56,7 @@ def test_checksums(tmp_path, offer):
     with pytest.raises(AutosubError, match=r"test\.txt does not have the expected checksum"):
         load("NELL-995")
     assert not list((tmp_path / "cache").rglob("*.txt"))
-    offer(
-        "NELL-995", files | {"test.txt": "git:eb365133a3b6c6ae45e81b5653f5361354170ccb"}
-    )  # from git hash-object
+    offer("NELL-995", files | {"test.txt": "git:eb365133a3b6c6ae45e81b5653f5361354170ccb"})  # from git hash-object
     assert named(load("NELL-995"), "test") == {("a", "r", "b")}
 
 

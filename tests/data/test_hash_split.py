@@ -9,9 +9,7 @@ ROWS = random_triples(4000, entities=400)
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)
-@given(
-    st.integers(10, 120), st.integers(1, 12), st.integers(0, 2**32 - 1), st.sampled_from([0.01, 0.1, 0.45])
-)
+@given(st.integers(10, 120), st.integers(1, 12), st.integers(0, 2**32 - 1), st.sampled_from([0.01, 0.1, 0.45]))
 def test_invariants(tmp_path_factory, entities, relations, seed, share):
     rows = random_triples(80, entities, relations, seed) + random_triples(30, 8, 1)
     rows += [(t, r, h) for h, r, t in rows[:30]]

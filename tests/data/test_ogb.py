@@ -30,9 +30,7 @@ def test_same_as_ogbs_own_loader(tmp_path, monkeypatch, capsys, name, write):
     theirs = LinkPropPredDataset(name, root=str(tmp_path))
     with pytest.warns(UserWarning, match="TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"):
         splits = theirs.get_edge_split()
-    count = (
-        theirs.graph["num_nodes"] if name == "ogbl-wikikg2" else sum(theirs.graph["num_nodes_dict"].values())
-    )
+    count = theirs.graph["num_nodes"] if name == "ogbl-wikikg2" else sum(theirs.graph["num_nodes_dict"].values())
     assert (dataset.evaluator, dataset.entity_count, dataset.graph.entities) == (name, count, count)
 
     def names(split, key):
@@ -42,12 +40,7 @@ def test_same_as_ogbs_own_loader(tmp_path, monkeypatch, capsys, name, write):
     entities = np.array(dataset.entities)
     for split in ("valid", "test"):
         rows, negatives = getattr(dataset, split), dataset.negatives[split]
-        ours = {
-            "head": rows[:, :1],
-            "tail": rows[:, 2:],
-            "tail_neg": negatives[:, 0],
-            "head_neg": negatives[:, 1],
-        }
+        ours = {"head": rows[:, :1], "tail": rows[:, 2:], "tail_neg": negatives[:, 0], "head_neg": negatives[:, 1]}
         assert all(entities[ids].tolist() == names(splits[split], key) for key, ids in ours.items())
         assert rows[:, 1].tolist() == splits[split]["relation"].tolist()
         assert rows.dtype == negatives.dtype == np.int32

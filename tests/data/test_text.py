@@ -85,8 +85,7 @@ def test_columns_setting(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("names", "columns"),
-    [(("Head Type", "tail_type"), {}), (("x", "y"), {"head_type": "x", "tail_type": "y"})],
+    ("names", "columns"), [(("Head Type", "tail_type"), {}), (("x", "y"), {"head_type": "x", "tail_type": "y"})]
 )
 def test_types_are_part_of_identity(tmp_path, names, columns):
     text = as_text([(*HEADER, *names), *((*row, "biolink:Gene", "disease") for row in PLAIN)])
