@@ -1,0 +1,43 @@
+"""What a sampler hands to a predictor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from autosub.sampling.edges import Edges
+from autosub.sampling.features import Features
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The subgraphs of several queries, as one graph whose nodes are (query, entity) pairs."""
+
+    relation: np.ndarray
+    """`[queries]`: each query's directed relation."""
+    head: np.ndarray
+    """`[queries]`: the node of its head."""
+
+    entity: np.ndarray
+    """`[nodes]`: each node's entity."""
+    query: np.ndarray
+    """`[nodes]`: its query."""
+    position: np.ndarray
+    """`[nodes]`: its place among that query's nodes."""
+    in_degree: np.ndarray
+    """`[nodes]`: what a mean over its weighted edges divides by."""
+    features: Features | None
+
+    edges: Edges
+    weight: np.ndarray
+    """`[edges]`: the estimator's weights."""
+
+    nodes_within: tuple[int, ...] | None = None
+    """In a batch ordered by depth, the first `nodes_within[l]` nodes lie within l hops of their head."""
+    edges_within: tuple[int, ...] | None = None
+    """And the first `edges_within[l]` edges leave them."""
+
+    def sizes(self, layer: int) -> tuple[int, int]:
+        """How many nodes hold a state before `layer`, and how many edges speak in it."""
+        if self.nodes_within is None or self.edges_within is None:
+            return len(self.entity), len(self.weight)
+        return self.nodes_within[layer], self.edges_within[min(layer, len(self.edges_within) - 1)]

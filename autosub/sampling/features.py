@@ -1,0 +1,86 @@
+"""What the readout is told about each entity, and which entities already answer their query."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from autosub.data.graph import Graph
+from autosub.jit import kernel, step
+from autosub.sampling.entities import FLOOR
+from autosub.sampling.lookup import count_of, find, find_pair
+from autosub.sampling.queries import Queries, lost
+
+SCALARS = 4
+"""Feature columns 0 to 3: log score, log degree, and log counts for the query relation and its inverse."""
+MAX_RELATIONS = 128
+"""An entity shows its counts for at most this many relations, the first by id, which bounds a query's work."""
+
+_LOG1P = np.log1p(np.arange(256)).astype(np.float32)
+
+
+class Features(NamedTuple):
+    """A sparse `[nodes, SCALARS + relations]` matrix in CSR form."""
+
+    ptr: np.ndarray
+    column: np.ndarray
+    value: np.ndarray
+
+
+@step
+def _log1p(count: int) -> np.float32:
+    return _LOG1P[np.uint64(count)] if count < len(_LOG1P) else np.float32(np.log1p(count))
+
+
+@kernel
+def describe(graph: Graph, queries: Queries, entity: np.ndarray, query: np.ndarray, score: np.ndarray) -> Features:
+    """The features of each node, counted as if its query's hidden edges had never been in the graph."""
+    rows, incoming, counts = graph.incoming_ptr, graph.incoming, graph.incoming_count
+    room = SCALARS * len(entity) + 1
+    for item in entity:
+        room += min(rows[item + np.uint32(1)] - rows[item], MAX_RELATIONS)
+    ptr, column, value = (np.empty(len(entity) + 1, np.int32), np.empty(room, np.int32), np.empty(room, np.float32))
+    size = np.uint64(0)
+    for node in range(len(entity)):
+        item, i = entity[node], np.uint32(query[node])
+        asked, degree = queries.relation[i], np.int64(graph.degree[item])
+        is_end = item == queries.head[i] or item == queries.answer[i]
+        ptr[node] = first = size
+        size += np.uint64(SCALARS)
+        start, stop = rows[item], rows[item + np.uint32(1)]
+        forward = backward = np.int64(0)
+        if is_end or stop - start > MAX_RELATIONS:
+            forward = count_of(rows, incoming, counts, item, asked) - lost(queries, i, item, asked)
+            backward = count_of(rows, incoming, counts, item, asked ^ 1) - lost(queries, i, item, asked ^ 1)
+            ends = int(item == queries.head[i]) + int(item == queries.answer[i])
+            degree -= ends * (queries.hidden_ptr[i + 1] - queries.hidden_ptr[i])
+        for position in range(np.uint64(start), np.uint64(stop)):
+            relation, count = incoming[position], np.int64(counts[position])
+            if is_end:
+                count -= lost(queries, i, item, relation)
+            column[size], value[size] = SCALARS + relation, _log1p(count)
+            forward = count if relation == asked else forward
+            backward = count if relation == asked ^ 1 else backward
+            size += np.uint64(count > 0)
+            if size - first == SCALARS + MAX_RELATIONS:
+                break
+        closeness = np.float32(1) + np.log(score[node] + FLOOR) * np.float32(0.125)
+        for offset, scalar in enumerate((closeness, _log1p(degree), _log1p(forward), _log1p(backward))):
+            column[first + np.uint64(offset)], value[first + np.uint64(offset)] = offset, scalar
+    ptr[-1] = size
+    return Features(ptr, column[:size], value[:size])
+
+
+@kernel
+def known_answers(
+    graph: Graph, head: np.ndarray, relation: np.ndarray, entity: np.ndarray, query: np.ndarray
+) -> np.ndarray:
+    """Whether the graph holds (head, relation, entity), for each node."""
+    known = np.zeros(len(entity), np.bool_)
+    partner_ptr, partner, link_ptr, link = graph.partner_ptr, graph.partner, graph.link_ptr, graph.link
+    for node in range(len(entity)):
+        i = query[node]
+        pair, flip = find_pair(partner_ptr, partner, head[i], np.int64(entity[node]))
+        if pair >= 0:
+            wanted = relation[i] & ~1 if head[i] == entity[node] else relation[i] ^ flip
+            known[node] = find(link, link_ptr[pair], link_ptr[pair + 1], wanted) >= 0
+    return known

@@ -1,0 +1,59 @@
+"""Finds things in a graph's sorted rows."""
+
+import numpy as np
+
+from autosub.data.graph import Graph
+from autosub.jit import kernel, step
+
+
+@step
+def find(values: np.ndarray, start: int, stop: int, wanted: int) -> int:
+    """The position of `wanted` in the sorted `values[start:stop]`, or -1."""
+    size = stop - start
+    while size > 1:
+        half = size >> 1
+        start += half * (values[np.uint64(start + half)] <= wanted)
+        size -= half
+    return start if size == 1 and values[np.uint64(start)] == wanted else -1
+
+
+@step
+def find_pair(partner_ptr: np.ndarray, partner: np.ndarray, head: int, tail: int) -> tuple[int, int]:
+    """The pair of two entities, or -1; and 1 if its links are stored as seen from `tail`."""
+    pair = find(partner, partner_ptr[head], partner_ptr[head + 1], tail)
+    if pair >= 0:
+        return pair, 0
+    return find(partner, partner_ptr[tail], partner_ptr[tail + 1], head), 1
+
+
+@step
+def count_of(ptr: np.ndarray, incoming: np.ndarray, counts: np.ndarray, entity: int, relation: int) -> int:
+    """How often `entity` answers `relation` in training, given the graph's `incoming` arrays."""
+    position = find(incoming, ptr[entity], ptr[entity + 1], relation)
+    return np.int64(counts[position]) if position >= 0 else 0  # type: ignore[return-value]
+
+
+@kernel
+def popularity(graph: Graph, entity: np.ndarray, relation: np.ndarray) -> np.ndarray:
+    """Keys that order entities by how often they answer a relation, then by degree."""
+    keys = np.empty(len(entity), np.int64)
+    for i in range(len(keys)):
+        count = count_of(graph.incoming_ptr, graph.incoming, graph.incoming_count, entity[i], relation[i])
+        keys[i] = (count << 32) + graph.degree[entity[i]]
+    return keys
+
+
+@kernel
+def group(keys: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:
+    """A stable counting sort: the row pointers, and the positions of each row's members."""
+    ptr = np.zeros(groups + 2, np.int64)
+    for key in keys:
+        ptr[np.uint32(key + 2)] += 1
+    for row in range(groups):
+        ptr[row + 2] += ptr[row + 1]
+    order = np.empty(len(keys), np.int32)
+    for position in range(len(keys)):
+        row = np.uint32(keys[position] + 1)
+        order[np.uint64(ptr[row])] = position
+        ptr[row] += 1
+    return ptr[: groups + 1], order

@@ -1,0 +1,40 @@
+"""The interface of the heuristics that rank a graph's entities for a query."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from autosub.data.graph import Graph
+
+
+class Query(NamedTuple):
+    """What a ranker is asked."""
+
+    head: int
+    relation: int
+    """2r for the tails of relation r, and 2r + 1 for its heads."""
+    size: int
+    """How many entities will be kept."""
+    unlinked: int
+    """In training, a neighbour of the head that must count as not linked to it; else -1."""
+    key: int
+    """Seeds anything random. It is the same in every evaluation."""
+
+
+class Ranker(ABC):
+    """Subclass this for a sampler of your own. Each thread has its own instance."""
+
+    def __init__(self, graph: Graph, restart: float) -> None:
+        self.graph = graph
+        self.restart = restart
+
+    @abstractmethod
+    def rank(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
+        """Distinct entities and their scores, which are not negative, in any order. The best are kept."""
+
+    def neighbours(self, entity: int, query: Query) -> np.ndarray:
+        """The neighbours of `entity` in the graph as `query` may see it."""
+        row = self.graph.neighbour[self.graph.neighbour_ptr[entity] : self.graph.neighbour_ptr[entity + 1]]
+        ends = {query.head: query.unlinked, query.unlinked: query.head}
+        return row[row.astype(np.int64) != ends.get(int(entity), -1)]
