@@ -1,0 +1,95 @@
+"""The readout MLP over state, sparse features and query, with no [nodes, hidden] tensor."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from autosub.jit import kernel
+from autosub.models.cpu.matmul import BLOCK, add_outer, multiply
+from autosub.models.cpu.simd import LANES, add_to, fma, if_less, item, load, relu, splat, store, total
+from autosub.models.cpu.tensors import view, views
+
+
+class Readout(torch.autograd.Function):
+    """Takes (query, ptr, column, value), then (state, from_state, from_features, by_query, direction)."""
+
+    @staticmethod
+    def forward(ctx: Any, nodes: tuple[Tensor, ...], *operands: Tensor) -> Tensor:
+        scores = torch.empty(len(nodes[0]))
+        ctx.nodes = views(*nodes)
+        ctx.save_for_backward(*operands)
+        _forward(view(scores), ctx.nodes, views(*operands), view(torch.empty(BLOCK, len(operands[-1]))))
+        return scores
+
+    @staticmethod
+    def backward(ctx: Any, *grad: Tensor) -> tuple[Tensor | None, ...]:
+        state, *weights = operands = ctx.saved_tensors
+        grads = (torch.empty(state.shape), *(torch.zeros(weight.shape) for weight in weights))
+        hidden = torch.empty(BLOCK, len(weights[-1]))
+        _backward(views(*grads), view(grad[0]), ctx.nodes, views(*operands), *views(weights[0].T, hidden))
+        return None, *grads
+
+
+@kernel
+def _hidden(hidden: np.ndarray, nodes: tuple, operands: tuple, first: int, rows: int) -> None:
+    """A block's hidden layer, before the ReLU."""
+    query, ptr, column, value = nodes
+    state, from_state, from_features, by_query, direction = operands
+    width = len(direction)
+    for row in range(rows):
+        node = first + row
+        for left in range(0, width, 2 * LANES):
+            right = min(left + LANES, width - LANES)
+            p, q = (load(by_query, item(query, node) * width + left), load(by_query, item(query, node) * width + right))
+            for entry in range(item(ptr, node), item(ptr, node + 1)):
+                at, amount = item(column, entry) * width, item(value, entry)
+                p, q = (fma(amount, load(from_features, at + left), p), fma(amount, load(from_features, at + right), q))
+            store(hidden, row * width + left, p)
+            store(hidden, row * width + right, q)
+    multiply(hidden, state[first : first + rows], from_state, True)
+
+
+@kernel
+def _forward(scores: np.ndarray, nodes: tuple, operands: tuple, hidden: np.ndarray) -> None:
+    direction = operands[4]
+    width = len(direction)
+    for first in range(0, len(scores), BLOCK):
+        rows = min(BLOCK, len(scores) - first)
+        _hidden(hidden, nodes, operands, first, rows)
+        for row in range(rows):
+            score = splat(0)
+            for lane in range(0, width, LANES):
+                score = fma(relu(load(hidden, row * width + lane)), load(direction, lane), score)
+            scores[first + row] = total(score)
+
+
+@kernel
+def _backward(
+    grads: tuple, grad: np.ndarray, nodes: tuple, operands: tuple, transposed: np.ndarray, hidden: np.ndarray
+) -> None:
+    grad_state, grad_from_state, grad_from_features, grad_by_query, grad_direction = grads
+    query, ptr, column, value = nodes
+    state, direction = operands[0], operands[4]
+    width = len(direction)
+    for first in range(0, len(grad), BLOCK):
+        rows = min(BLOCK, len(grad) - first)
+        _hidden(hidden, nodes, operands, first, rows)
+        for lane in range(0, width, LANES):
+            along = splat(0)
+            for row in range(rows):
+                x, upstream = relu(load(hidden, row * width + lane)), item(grad, first + row)
+                along, g = fma(x, upstream, along), if_less(0, x, load(direction, lane) * upstream, 0)
+                store(hidden, row * width + lane, g)
+                add_to(grad_by_query, item(query, first + row) * width + lane, g)
+            add_to(grad_direction, lane, along)
+        for row in range(rows):
+            for entry in range(item(ptr, first + row), item(ptr, first + row + 1)):
+                at, amount = item(column, entry) * width, item(value, entry)
+                for lane in range(0, width, LANES):
+                    g = fma(amount, load(hidden, row * width + lane), load(grad_from_features, at + lane))
+                    store(grad_from_features, at + lane, g)
+        if first < len(state):
+            add_outer(grad_from_state, state[first : first + rows], hidden)
+            multiply(grad_state[first:], hidden[: min(rows, len(state) - first)], transposed, False)

@@ -1,0 +1,119 @@
+"""The message functions. Each is m = α · (h ⊙ scale + shift), and only has to fill in the tables.
+
+A table has a row for each (query, edge relation), or just for each edge relation. All layers' tables are
+computed at once, which saves a step dozens of small calls.
+"""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from autosub.config.link import LinkPredictor
+from autosub.models.operands import Attention
+from autosub.models.weights import embedding, linear_weight
+
+AUTO_WEIGHTS = {"drum": 2**18, "nbfnet": 2**17}
+"""`rank: auto` keeps a layer's weights to about this many, since Adam visits them all at every step."""
+
+
+def table_rank(settings: LinkPredictor, relations: int) -> int:
+    """How many tables of `drum` or `nbfnet` a query relation mixes."""
+    full, size = (relations, relations) if settings.message == "drum" else (settings.dim, relations * settings.dim)
+    named = {"all": full, "auto": max(4, AUTO_WEIGHTS[settings.message] // size)}
+    return min(full, named[settings.rank] if isinstance(settings.rank, str) else settings.rank)
+
+
+class Tables(NamedTuple):
+    """One layer's message function for one batch."""
+
+    scale: Tensor | None = None
+    shift: Tensor | None = None
+    attention: Attention | None = None
+
+
+class Message(nn.Module, ABC):
+    """Subclass this for a message function of your own. Each layer gets an instance."""
+
+    def __init__(self, relations: int, dim: int) -> None:
+        """`relations` counts inverses: 2r is relation r, and 2r + 1 its inverse."""
+        super().__init__()
+
+    @abstractmethod
+    def forward(self, source: Tensor, target: Tensor, relation: Tensor, query: Tensor) -> Tensor:
+        """`[edges, dim]` messages, from `[edges, dim]` states and query vectors, and `[edges]` relation ids."""
+
+
+class DrumMessage(nn.Module):
+    """One learned rule weight for each (layer, query relation, edge relation)."""
+
+    by_query = True
+
+    def __init__(self, settings: LinkPredictor, relations: int) -> None:
+        super().__init__()
+        rank = table_rank(settings, relations)
+        self.mixture = embedding(relations, rank) if rank < relations else None
+        self.rule = embedding(rank, settings.layers, relations)
+
+    def forward(self, relation: Tensor, query: Tensor) -> list[Tables]:
+        if self.mixture is None:
+            rule = self.rule.index_select(0, relation)
+        else:
+            rule = torch.tensordot(self.mixture.index_select(0, relation) / len(self.rule) ** 0.5, self.rule, 1)
+        rule = rule.transpose(0, 1).flatten(1)
+        return [Tables(scale) for scale in rule[..., None].expand(-1, -1, query.shape[1]).contiguous()]
+
+
+class NbfnetMessage(nn.Module):
+    """A vector for each edge relation, computed from the query relation's."""
+
+    by_query = True
+
+    def __init__(self, settings: LinkPredictor, relations: int) -> None:
+        super().__init__()
+        layers, dim, rank = settings.layers, settings.dim, table_rank(settings, relations)
+        self.mixture = embedding(layers, dim, rank) if rank < dim else None
+        self.weight = linear_weight(rank, layers, rank, relations * dim)
+        self.bias = linear_weight(dim, layers, 1, relations * dim)
+
+    def forward(self, relation: Tensor, query: Tensor) -> list[Tables]:
+        mixed = (
+            query.expand(len(self.bias), -1, -1)
+            if self.mixture is None
+            else query @ self.mixture / query.shape[1] ** 0.5
+        )
+        scales = torch.baddbmm(self.bias, mixed, self.weight)
+        return [Tables(scale) for scale in scales.view(len(scales), -1, query.shape[1])]
+
+
+class RedgnnMessage(nn.Module):
+    """The state plus a relation vector, under attention to state, edge relation and query relation."""
+
+    by_query = False
+
+    def __init__(self, settings: LinkPredictor, relations: int) -> None:
+        super().__init__()
+        layers, dim, width = settings.layers, settings.dim, settings.attention
+        self.vectors = embedding(layers, relations, dim)
+        self.from_state = linear_weight(dim, layers, dim, width)
+        self.from_relation = linear_weight(dim, layers, dim, width)
+        self.from_query = linear_weight(dim, layers, dim, width)
+        self.bias = linear_weight(dim, layers, 1, width)
+        self.direction = linear_weight(width, layers, width)
+
+    def forward(self, relation: Tensor, query: Tensor) -> list[Tables]:
+        asked = torch.baddbmm(self.bias, self.vectors.index_select(1, relation), self.from_query)
+        context = (asked[:, :, None] + (self.vectors @ self.from_relation)[:, None]).flatten(1, 2)
+        layers = zip(self.vectors, self.from_state, context, self.direction, strict=True)
+        return [Tables(None, vectors, Attention(*attention)) for vectors, *attention in layers]
+
+
+class OneshotMessage(RedgnnMessage):
+    """The one-shot authors' message: the state times a relation vector, under the same attention."""
+
+    def forward(self, relation: Tensor, query: Tensor) -> list[Tables]:
+        return [Tables(shift, None, attention) for _, shift, attention in super().forward(relation, query)]
+
+
+MESSAGES = {"drum": DrumMessage, "nbfnet": NbfnetMessage, "redgnn": RedgnnMessage, "oneshot": OneshotMessage}
