@@ -1,0 +1,1 @@
+"""Link prediction: rank the answers of (head, relation, ?)."""

@@ -1,0 +1,160 @@
+"""A sampler and a predictor on one graph: their loss and their results."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from autosub.config.link import LinkConfig
+from autosub.config.settings import Config
+from autosub.config.space import Space
+from autosub.data.dataset import open_dataset
+from autosub.data.load import align, load_dataset
+from autosub.errors import DivergedError
+from autosub.models.backends import backend_for
+from autosub.models.predictor import Predictor
+from autosub.sampling.batch import Batch
+from autosub.sampling.features import known_answers
+from autosub.sampling.queries import Queries, make_queries
+from autosub.sampling.sizes import Sizes, sizes_of
+from autosub.sampling.subgraphs import EVALUATION_KEY, SubgraphSampler
+from autosub.tasks.link.evaluation import protocol, rank_split
+from autosub.tasks.link.metrics import LinkEvaluation, Ranked, summarise
+from autosub.tasks.link.ranking import Scored
+from autosub.tasks.link.ratios import tune_ratios
+from autosub.tasks.task import Learner
+
+if TYPE_CHECKING:
+    from autosub.tasks.link.task import LinkTask
+
+SCORING_BATCH = 16
+PASS_VALUES = {"cpu": 2**18, "cuda": 2**24}
+"""A pass takes as many queries as give states of this many values: on the CPU, what its cache holds."""
+PASS_EDGES = 2**22
+MOST_THREADS = 4
+"""More threads than this on one step would only wait for the GIL."""
+
+
+class Sample(NamedTuple):
+    """Training subgraphs, and their targets in a `[queries, width]` table whose last column is "outside"."""
+
+    batch: Batch
+    width: int
+    cell: np.ndarray
+    """`[nodes]`: each node's place in the flattened table; one past its end for a query's other answers."""
+    target: np.ndarray
+
+
+class LinkLearner(Learner):
+    task: "LinkTask"
+    config: LinkConfig
+    model: Predictor
+
+    def __init__(self, task: "LinkTask", config: LinkConfig, device: torch.device, sizes: Sizes | None = None) -> None:
+        self.task, self.config, self.device, self.dataset = task, config, device, task.dataset
+        graph = self.dataset.graph
+        self.sampler = SubgraphSampler(graph, config.sampler)
+        self.sizes = sizes or sizes_of(config.sampler, graph, self.dataset.relations)
+        self._small = self.sizes.shrunk(config.training.small_entities)
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(config.seed)
+            self.model = Predictor(config.predictor, graph.relations, backend_for(device)).to(device)
+
+    def parts(self, examples: np.ndarray, threads: int, small: bool) -> list[np.ndarray]:
+        threads = min(threads, MOST_THREADS) if self.device.type == "cpu" else 1
+        rounds = -(-len(examples) // (threads * self._pass_size(self._small if small else self.sizes)))
+        count = min(rounds * threads, len(examples))
+        return [examples[first::count] for first in range(count)]
+
+    def sample(self, examples: np.ndarray, key: int, small: bool) -> Sample:
+        queries = self.task.training_queries(examples, self.config.sampler)
+        batch = self.subgraphs(queries, self._small if small else self.sizes, key)
+        width = int(batch.position.max()) + 2
+        is_answer = batch.entity == queries.answer.take(batch.query)
+        target = np.full(len(examples), width - 1)
+        target[batch.query[is_answer]] = batch.position[is_answer]
+        known = known_answers(self.dataset.graph, queries.head, queries.relation, batch.entity, batch.query)
+        cell = np.where(known & ~is_answer, len(examples) * width, batch.query * width + batch.position)
+        return Sample(batch, width, cell, target)
+
+    def loss(self, sample: Sample, key: int) -> Tensor:
+        """Softmax cross-entropy over a subgraph's entities and "outside", with other true answers masked."""
+        (batch, width, cell, target), tensor = sample, self.model.backend.tensor
+        scores = self.model(batch, key)
+        table = scores.new_full((len(target) * width + 1,), -torch.inf).scatter_(0, tensor(cell), scores)
+        if self.model.outside is None:  # every entity outside scores zero
+            others = np.maximum(self.dataset.graph.entities - np.bincount(batch.query), 1)
+            outside = tensor(np.log(others, dtype=np.float32))
+        else:
+            outside = self.model.outside.index_select(0, tensor(batch.relation))
+        logits = torch.cat([table[:-1].view(-1, width)[:, :-1], outside[:, None]], dim=1)
+        return F.cross_entropy(logits, tensor(target), reduction="sum")
+
+    def subgraphs(self, queries: Queries, sizes: Sizes, key: int = EVALUATION_KEY) -> Batch:
+        """The batch, as this predictor needs it."""
+        predictor = self.config.predictor
+        depth = predictor.layers if predictor.mask_unreached else None
+        return self.sampler.sample(queries, sizes, key, features=predictor.features, depth=depth)
+
+    @torch.no_grad()
+    def score(self, head: np.ndarray, relation: np.ndarray, sizes: Sizes | None = None) -> tuple[Scored, np.ndarray]:
+        """The scored nodes of some queries, and each one's number of edges."""
+        batch = self.subgraphs(make_queries(self.dataset.graph, head, relation), sizes or self.sizes)
+        scores = (self.model.eval() if self.model.training else self.model)(batch).numpy(force=True)
+        if not np.isfinite(scores).all():
+            raise DivergedError("The model gives scores that are not finite.")
+        edges = np.bincount(batch.query, batch.in_degree, len(head))
+        return Scored(batch.query, batch.entity, scores), edges
+
+    def rank(self, split: str, limit: int | None, threads: int, sizes: Sizes | None = None) -> Ranked:
+        """Each query's rank, under the model's own sizes or others."""
+        held, batch = (self.task.held_out(split, limit), min(SCORING_BATCH, self._pass_size(sizes or self.sizes) * 2))
+        score: Callable = lambda head, relation: self.score(head, relation, sizes)  # noqa: E731
+        return rank_split(self.dataset, split, held, score, self.model.outside is not None, batch, threads)
+
+    def evaluate(self, split: str, limit: int | None = None, threads: int = 1) -> LinkEvaluation:
+        ranked, words = self.rank(split, limit, threads), protocol(self.dataset, split)
+        if len(ranked.rank) < self.task.size(split):
+            words += f"; a fixed sample of the {self.task.size(split):,} queries"
+        return summarise(ranked, self.dataset.relations, split, words)
+
+    def infer(self, queries: int) -> int:
+        head, relation = self.task.probe(queries)[:2]
+        batch = min(SCORING_BATCH, self._pass_size(self.sizes) * 2)
+        for first in range(0, len(head), batch):
+            self.score(head[first : first + batch], relation[first : first + batch])
+        return len(head)
+
+    def refine(self, space: Space, limit: int | None, threads: int) -> None:
+        sampler = tune_ratios(
+            self.dataset, self.config.sampler, space, lambda sizes: self.rank("valid", limit, threads, sizes)
+        )
+        self.config = self.config.model_copy(update={"sampler": sampler})
+        self.sizes = sizes_of(sampler, self.dataset.graph, self.dataset.relations)
+
+    def store(self, folder: Path) -> None:
+        self.dataset.save(folder / "data")
+        counts = {"entities": self.sizes.entities.tolist(), "edges": self.sizes.edges.tolist()}
+        (folder / "sizes.json").write_text(json.dumps(counts), encoding="utf-8")
+
+    @classmethod
+    def reopen(cls, folder: Path, config: Config, data: str | None, device: torch.device) -> "LinkLearner":
+        from autosub.tasks.link.task import LinkTask
+
+        assert isinstance(config, LinkConfig)
+        dataset = open_dataset(folder / "data")
+        if data is not None:
+            dataset = align(load_dataset(config.model_copy(update={"data": data})), dataset)
+        counts = json.loads((folder / "sizes.json").read_bytes())
+        return cls(LinkTask(dataset), config, device, Sizes(np.array(counts["entities"]), np.array(counts["edges"])))
+
+    def _pass_size(self, sizes: Sizes) -> int:
+        values = PASS_VALUES.get(self.device.type, PASS_VALUES["cuda"])
+        return max(
+            1, min(values // (sizes.entities.max() * self.config.predictor.dim), PASS_EDGES // sizes.edges.max())
+        )

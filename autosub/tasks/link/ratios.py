@@ -1,0 +1,99 @@
+"""Tunes r_V and r_E for each relation and direction, under a frozen model.
+
+MRR is a sum over relations, so one validation pass for each size serves them all.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from autosub.config.link import LinkSampler
+from autosub.config.space import Choice, Space
+from autosub.data.dataset import Dataset
+from autosub.sampling.sizes import SIDES, Sizes, sizes_of
+from autosub.tasks.link.metrics import Ranked
+
+TOLERANCE = 0.001
+"""The validation MRR that each of the two ratios may give up for speed."""
+PRIOR_QUERIES = 30
+"""A relation's own results count as much as everyone's at this many queries. With fewer it has no ratio."""
+ENTITY_FACTORS = (2, 1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
+EDGE_FACTORS = (1 / 2, 1 / 4)
+_EDGE_COST = 0.05  # in entities
+
+
+def tune_ratios(
+    dataset: Dataset, sampler: LinkSampler, space: Space, rank: Callable[[Sizes], Ranked], tolerance: float = TOLERANCE
+) -> LinkSampler:
+    """`sampler` with the cheapest ratios that keep its MRR. A ratio that `space` fixes stays as it is."""
+    graph = dataset.graph
+    sizes = sizes_of(sampler, graph, dataset.relations)
+    if sampler.per_relation or not {"sampler.r_V", "sampler.r_E"} & set(space.dimensions):
+        return sampler
+    own: dict[str, np.ndarray] = {}
+    shared: dict[str, float] = {}
+    if "sampler.r_V" in space.dimensions:
+        most = (
+            sizes.entities[0]
+            if space.base.limits.latency_ms
+            else max(sizes.entities[0], _highest(space, graph.entities))
+        )
+        counts = np.unique(np.clip(np.multiply(ENTITY_FACTORS, sizes.entities[0]).round().astype(np.int64), 2, most))
+        levels = [Sizes(np.full(graph.relations, count), sizes.edges) for count in counts]
+        overall, chosen = choose_levels([rank(level) for level in levels], graph.relations, tolerance)
+        sizes = Sizes(counts[chosen], sizes.edges)
+        shared["r_V"], own["r_V"] = counts[overall] / graph.entities, sizes.entities / graph.entities
+    if "sampler.r_E" in space.dimensions:
+        whole = rank(sizes)
+        seen = np.bincount(whole.relation, minlength=graph.relations)[: graph.relations]
+        typical = np.bincount(whole.relation, whole.edges, graph.relations)[: graph.relations] / np.maximum(seen, 1)
+        caps = np.array(
+            [*(np.maximum(2, typical * factor).round() for factor in EDGE_FACTORS[::-1]), sizes.edges], np.int64
+        )
+        passes = [*(rank(Sizes(sizes.entities, cap)) for cap in caps[:-1]), whole]
+        _, chosen = choose_levels(passes, graph.relations, tolerance, len(caps) - 1)
+        shared["r_E"], own["r_E"] = (
+            sizes.edges[0] / graph.edges,
+            caps[chosen, np.arange(graph.relations)] / graph.edges,
+        )
+
+    per_relation: dict[str, dict[str, dict[str, float]]] = {}
+    for key, ratios in own.items():
+        for relation in np.flatnonzero(ratios != shared[key]):
+            sides = per_relation.setdefault(dataset.relations[relation >> 1], {})
+            sides.setdefault(SIDES[relation & 1], {})[key] = float(ratios[relation])
+    return LinkSampler.model_validate({**dict(sampler), **shared, "per_relation": per_relation or None})
+
+
+def choose_levels(
+    passes: list[Ranked], relations: int, tolerance: float, overall: int | None = None
+) -> tuple[int, np.ndarray]:
+    """Among passes from cheap to dear: the level for relations with few queries, and each relation's level."""
+    relation = np.minimum(passes[0].relation, relations)
+    reciprocal = np.array([1 / ranked.rank for ranked in passes])
+    best = int(reciprocal.mean(1).argmax()) if overall is None else overall
+
+    def sums(values: np.ndarray) -> np.ndarray:
+        return np.array([np.bincount(relation, row, relations + 1)[:relations] for row in values])
+
+    # What each level loses against the best one: shrunk towards everyone's loss, and never counted as a gain.
+    losses = reciprocal[best] - reciprocal
+    queries = sums(np.ones_like(losses))[0]
+    shrunk = (sums(losses) + PRIOR_QUERIES * losses.mean(1, keepdims=True)) / (queries + PRIOR_QUERIES)
+    loss = np.maximum(shrunk, 0) * queries / len(relation)
+    loss[(np.arange(len(passes)) != best)[:, None] & (queries < PRIOR_QUERIES)] = np.inf
+    cost = sums(np.array([ranked.entities + _EDGE_COST * ranked.edges for ranked in passes]))
+
+    chosen = np.full(relations, best)
+    for price in np.geomspace(1e-5, 1, 200) / max(cost[best].sum(), 1):
+        candidate = (loss + price * cost).argmin(0)
+        if loss[candidate, np.arange(relations)].sum() > tolerance:
+            break
+        chosen = candidate
+    return best, chosen
+
+
+def _highest(space: Space, entities: int) -> int:
+    ratios = space.dimensions["sampler.r_V"]
+    values = ratios.values if isinstance(ratios, Choice) else [ratios.high]
+    return round(entities * max(value for value in values if value != "auto"))

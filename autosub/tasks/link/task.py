@@ -1,0 +1,123 @@
+"""Link prediction on one dataset."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+
+from autosub.config.link import LinkConfig, LinkSampler
+from autosub.config.settings import Config
+from autosub.config.space import Range, Space
+from autosub.data.dataset import Dataset
+from autosub.data.load import load_dataset, stage
+from autosub.errors import InputError
+from autosub.sampling.queries import Queries, make_queries
+from autosub.sampling.sizes import sizes_of
+from autosub.sampling.subgraphs import SubgraphSampler
+from autosub.tasks.link.cost import Shape, query_cost, shape_of
+from autosub.tasks.link.heldout import HeldOut, directed, hold_out
+from autosub.tasks.link.learner import LinkLearner
+from autosub.tasks.task import Cost, Profile, Task
+
+PROFILE_QUERIES = 128
+SHAPE_QUERIES = 24
+
+
+class LinkTask(Task):
+    objective = "valid_mrr"
+    learner_type = LinkLearner
+    most_epochs = 16
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset, self.fingerprint, self.examples = dataset, dataset.fingerprint, 2 * len(dataset.train)
+        self.held_out: Callable[[str, int | None], HeldOut] = lru_cache(8)(lambda *key: hold_out(dataset, *key))
+        self._shape: Callable[..., Shape] = lru_cache(256)(self._measure_shape)
+        order = np.random.RandomState(0).permutation(2 * len(dataset.valid))
+        probe = directed(dataset.valid)[order]
+        self._probe = probe[probe[:, 1] < dataset.graph.relations]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LinkTask, (self.dataset,)
+
+    @classmethod
+    def load(cls, config: Config) -> "LinkTask":
+        task = cls(load_dataset(config))
+        if not len(task._probe):
+            raise InputError(f"{config.data}: no validation triple has a relation that training has.")
+        return task
+
+    @classmethod
+    def stage(cls, data: Any, config: Config) -> str:
+        return stage(data, config)
+
+    def size(self, split: str) -> int:
+        return 2 * len(getattr(self.dataset, split))
+
+    def notes(self) -> list[str]:
+        return self.dataset.report.notes()
+
+    def learner(self, config: Config, device: torch.device) -> LinkLearner:
+        assert isinstance(config, LinkConfig)
+        return LinkLearner(self, config, device)
+
+    def training_queries(self, examples: np.ndarray, sampler: LinkSampler) -> Queries:
+        """Example 2i asks for the tail of training triple i, and 2i + 1 for its head."""
+        triples, back = self.dataset.train[examples >> 1], examples & 1
+        head, answer = np.where(back, triples[:, ::-2].T, triples[:, ::2].T)
+        leave_out = self.dataset.leave_out if sampler.leave_out == "auto" else sampler.leave_out
+        return make_queries(self.dataset.graph, head, 2 * triples[:, 1] + back, answer, leave_out)
+
+    def probe(self, count: int) -> np.ndarray:
+        """`[3, count]`: the heads, relations and answers of a fixed sample of validation queries."""
+        return self._probe[:count].T
+
+    def fit(self, space: Space) -> Space:
+        graph, search = self.dataset.graph, space.base.search
+        for key, bounds, total in (
+            ("sampler.r_V", search.entities, graph.entities),
+            ("sampler.r_E", search.edges, graph.edges),
+        ):
+            if bounds and isinstance(ratios := space.dimensions.get(key), Range):
+                low, high = min(bounds[0] / total, 0.5), min(bounds[1] / total, 1.0)
+                space = space.with_dimension(key, Range(low, high, ratios.log))
+        return space
+
+    def profile(self, config: Config) -> Profile:
+        assert isinstance(config, LinkConfig)
+        graph, digest = self.dataset.graph, hashlib.sha256(config.sampler.leave_out.encode())
+        sampler, sizes = (
+            SubgraphSampler(graph, config.sampler),
+            sizes_of(config.sampler, graph, self.dataset.relations),
+        )
+        probe, totals = self.probe(PROFILE_QUERIES), np.zeros(4)
+        for head, relation, answer in np.array_split(probe, min(probe.shape[1], 32), axis=1):
+            start = time.thread_time()
+            batch = sampler.sample(make_queries(graph, head, relation), sizes)
+            spent = time.thread_time() - start
+            totals += (batch.entity == answer[batch.query]).sum(), len(batch.entity), len(batch.weight), spent
+            assert batch.features is not None
+            for array in (batch.entity, *batch.edges, batch.weight, batch.in_degree, batch.features.value.round(2)):
+                digest.update(array.tobytes())
+        coverage, entities, edges, seconds = (totals / probe.shape[1]).tolist()
+        sampled = {"entity_ratio": entities / graph.entities, "edge_ratio": edges / graph.edges}
+        figures = {"coverage": coverage, "entities": entities, "edges": edges, "sampling_ms": 1000 * seconds}
+        return Profile(digest.hexdigest()[:16], figures | sampled)
+
+    def cost(self, config: Config) -> Cost:
+        assert isinstance(config, LinkConfig)
+        sampler = config.sampler.model_dump_json()
+        small, full = self._shape(sampler, config.training.small_entities), self._shape(sampler, "all")
+        costs = (
+            query_cost(config, shape, self.dataset.graph.relations, training)
+            for shape, training in ((small, True), (full, True), (full, False))
+        )
+        return Cost(*costs)
+
+    def _measure_shape(self, sampler: str, entities: Any) -> Shape:
+        settings, graph = LinkSampler.model_validate_json(sampler), self.dataset.graph
+        sizes = sizes_of(settings, graph, self.dataset.relations).shrunk(entities)
+        return shape_of(SubgraphSampler(graph, settings), sizes, *self.probe(SHAPE_QUERIES)[:2])

@@ -1,0 +1,155 @@
+"""What a task gives the training loop and the search, which know nothing else about it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from pydantic import BaseModel, ConfigDict
+from torch import Tensor, nn
+
+from autosub.config.settings import Config
+from autosub.config.space import Space
+
+
+class Evaluation(BaseModel):
+    """A model's results on one split. Each task adds its metrics."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    split: str
+    queries: int
+    protocol: str
+
+    def metrics(self) -> dict[str, float]:
+        """The figures under the names that trials and MLflow use, such as `valid_mrr`."""
+        figures = {key: value for key, value in self if isinstance(value, float)}
+        return {key if key == "coverage" else f"{self.split}_{key}": value for key, value in figures.items()}
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What a sampler yields, measured on a fixed sample of validation queries with no training."""
+
+    fingerprint: str
+    """Equal for samplers that yield the same subgraphs."""
+    metrics: dict[str, float]
+    """Sizes and coverage; and `sampling_ms`, the least that a query's latency can be."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    """The work of one query, in nominal seconds: a formula in sizes, so the same on every run and machine."""
+
+    small: float
+    """To train on it, at the small size."""
+    full: float
+    """To train on it, at full size."""
+    scoring: float
+    """To evaluate it."""
+
+    def mixed(self, full_size: float) -> float:
+        """To train on it, on average, where that share of the queries have full size."""
+        return (1 - full_size) * self.small + full_size * self.full
+
+
+class Learner(ABC):
+    """One config's sampler and model on one task's data."""
+
+    task: "Task"
+    config: Config
+    model: nn.Module
+    device: torch.device
+
+    @property
+    def parameters(self) -> int:
+        """The number of weights."""
+        return sum(weight.numel() for weight in self.model.parameters())
+
+    @abstractmethod
+    def parts(self, examples: np.ndarray, threads: int, small: bool) -> list[np.ndarray]:
+        """A step's examples, cut into parts that threads can take and that fit in memory."""
+
+    @abstractmethod
+    def sample(self, examples: np.ndarray, key: int, small: bool) -> Any:
+        """What `loss` needs for some training examples. Several threads may call this at once."""
+
+    @abstractmethod
+    def loss(self, sample: Any, key: int) -> Tensor:
+        """The sum of the examples' losses. Several threads may call this at once."""
+
+    @abstractmethod
+    def evaluate(self, split: str, limit: int | None = None, threads: int = 1) -> Evaluation:
+        """The results on `split`, or on a fixed sample of `limit` of its queries."""
+
+    @abstractmethod
+    def infer(self, queries: int) -> int:
+        """Sample and score up to this many validation queries, to be timed. Returns how many there were."""
+
+    def refine(self, space: Space, limit: int | None, threads: int) -> None:  # noqa: B027 (optional)
+        """Tune `config.sampler` under the frozen model, on up to `limit` validation queries."""
+
+    @abstractmethod
+    def store(self, folder: Path) -> None:
+        """Write what a saved model needs besides its config and weights."""
+
+    @classmethod
+    @abstractmethod
+    def reopen(cls, folder: Path, config: Config, data: str | None, device: torch.device) -> "Learner":
+        """The untrained learner that `store` wrote, on its own data or on other `data`."""
+
+
+class Task(ABC):
+    """A task's data. It pickles to something small, to travel to workers."""
+
+    objective: ClassVar[str]
+    """The key of `Evaluation.metrics` that the search maximises."""
+    learner_type: ClassVar[type[Learner]]
+
+    fingerprint: str
+    """A hash of the data."""
+    examples: int
+    """The training examples, or queries, of one epoch."""
+    most_epochs: int
+    """Training for longer than this gains nothing, so a budget is better spent on trials."""
+
+    @classmethod
+    @abstractmethod
+    def load(cls, config: Config) -> "Task":
+        """Read the data that `config` names."""
+
+    @classmethod
+    @abstractmethod
+    def stage(cls, data: Any, config: Config) -> str:
+        """Store data that a program holds in memory, and give a path that `load` reads."""
+
+    @abstractmethod
+    def size(self, split: str) -> int:
+        """The queries of a held-out split."""
+
+    @abstractmethod
+    def notes(self) -> list[str]:
+        """What a user should know about the data, in sentences."""
+
+    def fit(self, space: Space) -> Space:
+        """The space, fitted to this data."""
+        return space
+
+    @abstractmethod
+    def profile(self, config: Config) -> Profile:
+        """Measure `config.sampler`."""
+
+    @abstractmethod
+    def cost(self, config: Config) -> Cost:
+        """The work that `config` takes."""
+
+    @abstractmethod
+    def learner(self, config: Config, device: torch.device) -> Learner:
+        """A new learner, whose first weights depend on `config.seed` alone."""
+
+    @property
+    def default_queries(self) -> int:
+        """The training length where neither a config nor a budget sets one."""
+        return min(300_000, self.most_epochs * self.examples // 2)
