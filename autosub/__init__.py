@@ -1,1 +1,39 @@
-"""Finds the best knowledge-graph link predictor for a graph and a budget."""
+"""Finds the best knowledge-graph link predictor for a graph and a budget.
+
+Each public name is imported on first use, so that `import autosub` and `autosub --help` stay quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from autosub.api.evaluate import evaluate as evaluate
+    from autosub.api.search import search as search
+    from autosub.api.train import train as train
+    from autosub.errors import AutosubError as AutosubError
+    from autosub.errors import InputError as InputError
+    from autosub.models.messages import Message as Message
+    from autosub.sampling.ranker import Query as Query
+    from autosub.sampling.ranker import Ranker as Ranker
+
+_MODULES = {
+    "AutosubError": "errors",
+    "InputError": "errors",
+    "Message": "models.messages",
+    "Query": "sampling.ranker",
+    "Ranker": "sampling.ranker",
+    "evaluate": "api.evaluate",
+    "search": "api.search",
+    "train": "api.train",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'autosub' has no attribute {name!r}")
+    return getattr(import_module(f"autosub.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

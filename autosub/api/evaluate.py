@@ -1,0 +1,28 @@
+"""`autosub.evaluate`."""
+
+from typing import TYPE_CHECKING
+
+from autosub.api.inputs import Data, PathLike, as_path
+from autosub.errors import InputError
+
+if TYPE_CHECKING:
+    from autosub.tasks.task import Evaluation
+
+
+def evaluate(model: PathLike, *, split: str = "test", data: Data = None, device: str | None = None) -> "Evaluation":
+    """The results of a saved model on a split of its own data, or of other `data`.
+
+    Other data may have other entities. Relations are matched by name, and triples that the model
+    trained on are never scored.
+    """
+    if split not in ("valid", "test"):
+        raise InputError(f"The split is {split!r}: should be 'valid' or 'test'.")
+
+    from autosub.models.backends import find_device
+    from autosub.tasks.saved import open_model
+    from autosub.tasks.threads import available_cores
+
+    learner = open_model(as_path(model), data, find_device(device))
+    if not learner.task.size(split):
+        raise InputError(f"{data}: the model trained on every triple of this {split} split, so none can be scored.")
+    return learner.evaluate(split, threads=available_cores())

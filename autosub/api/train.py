@@ -1,0 +1,46 @@
+"""`autosub.train`."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from autosub.api.inputs import Data, PathLike, as_path, read
+from autosub.config.reading import Document, read_config
+from autosub.errors import InputError
+
+if TYPE_CHECKING:
+    from autosub.tuning.progress import Watcher
+    from autosub.tuning.single import Trained
+
+
+def train(
+    config: Document,
+    out: PathLike,
+    *,
+    data: Data = None,
+    budget: str | float | None = None,
+    seed: int | None = None,
+    seeds: Sequence[int] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    device: str | None = None,
+    watch: "Watcher | None" = None,
+) -> "Trained":
+    """Train one config, validate it, and save the model in the new folder `out`.
+
+    With `budget`, the schedule is fitted to that time. With `seeds`, each gets a model in `<out>/seed-N`
+    and an equal share of the budget.
+    """
+    started = time.monotonic()
+    if seeds is not None and (seed is not None or not seeds or len(set(seeds)) < len(seeds)):
+        raise InputError("--seeds takes different seeds, such as 0,1,2, and stands in place of --seed.")
+    chosen = [
+        read(read_config, config, data, overrides, budget=budget, seed=each) for each in [*(seeds or ())] or [seed]
+    ]
+    if budget is not None:
+        chosen = [each.replace("training", queries=None) for each in chosen]
+
+    from autosub.models.backends import find_device
+    from autosub.tuning.single import train_configs
+
+    folders = [as_path(out)] if seeds is None else [as_path(out) / f"seed-{each}" for each in seeds]
+    return train_configs(chosen, as_path(out), folders, find_device(device), started, watch or (lambda progress: None))

@@ -1,0 +1,113 @@
+"""Divides a budget: how long to explore, and how much work each rung gets.
+
+Rungs follow from the budget and from nominal costs alone, never from a measured time or the test split, so
+the same command gives a config the same training on every run.
+"""
+
+import math
+from itertools import islice
+from typing import Any
+
+from autosub.config.settings import Config
+from autosub.config.space import INNER, OUTER, Space
+from autosub.errors import InputError
+from autosub.tasks.task import Cost, Task
+from autosub.tuning.records import Rung
+from autosub.tuning.surrogate import nearest_defaults
+
+ETA = 3
+"""Each rung has ETA times the work of the last, for a third of its trials."""
+DECAY = 0.15
+"""A rung is scored on a copy whose learning rate falls to zero over this last share of its queries."""
+MOST_GRID = 10_000
+START_SECONDS = 12
+_LEAST_SAMPLE = 384
+
+
+def reference(space: Space) -> Config:
+    """A typical config of the space."""
+    return space.config(nearest_defaults(space, OUTER + INNER))
+
+
+def check(space: Space) -> None:
+    """Refuse a space that its strategy cannot search."""
+    if space.base.search.strategy == "grid":
+        if ranges := [key for key, dimension in space.dimensions.items() if dimension.count == math.inf]:
+            raise InputError(f"{space.origin}: a grid needs a list of values, not a range, for {', '.join(ranges)}.")
+        if len(list(islice(space.points(), MOST_GRID + 1))) > MOST_GRID:
+            raise InputError(f"{space.origin}: the grid has more than {MOST_GRID:,} configs, which is the limit.")
+    elif keys := [
+        key for key in ("training.queries", "training.hold", "training.full_size") if key in space.dimensions
+    ]:
+        raise InputError(
+            f"{space.origin}: {keys[0]} has no effect on a trial, whose length the search sets. "
+            "Fix it, or compare its values with `strategy: grid`."
+        )
+
+
+def check_budget(space: Space, task: Task, cores: int) -> None:
+    """Refuse a budget that cannot cover the start, a trial and the test."""
+    budget, cost = space.base.budget, task.cost(reference(space))
+    needed = START_SECONDS + 2 * cost.scoring * (task.size("test") / cores + _LEAST_SAMPLE)
+    if budget is not None and budget < needed:
+        raise InputError(
+            f"A budget of {budget:g}s cannot cover the start, a few trials and the test on this data. "
+            f"Give at least --budget {math.ceil(needed / 5) * 5}s."
+        )
+
+
+def rungs(space: Space, task: Task, workers: int) -> list[Rung]:
+    """The rungs of successive halving. A grid has one, on which every config gets the same queries."""
+    config, valid = reference(space), task.size("valid")
+    cost, search, budget = task.cost(config), config.search, config.budget
+    if search.strategy == "grid":
+        return [Rung(work=_grid_queries(space, task, workers) * cost.small, sample=valid)]
+    longest = config.training.queries or (task.most_epochs * task.examples if budget else task.default_queries)
+    top = longest * cost.small / ETA
+    first = top / ETA**2
+    if budget:
+        # A longer search takes both more trials and longer ones. Five minutes on two cores start at 1.5 s.
+        top = min(top, search.explore * budget / 5)
+        first = min(1.5 * (search.explore * budget * workers / 270) ** 0.6, top / ETA)
+    count = 1 + int(math.log(top / first, ETA) + 1e-9)
+    sample = max(_LEAST_SAMPLE, int(first / 5 / cost.scoring))
+    return [Rung(work=first * ETA**rung, sample=min(valid, sample * 2**rung)) for rung in range(count)]
+
+
+def schedule(config: Config, cost: Cost, levels: list[Rung], rung: int) -> dict[str, Any]:
+    """The training settings with which `config` spends the work of a rung, on small subgraphs."""
+    size = config.training.batch_size
+    steps = [max(4 * (level + 1), round(levels[level].work / cost.small / size)) for level in range(len(levels))]
+    held = [count - max(1, round(DECAY * count)) for count in steps]
+    warmup = min(round(config.training.warmup * steps[-1]), held[0] // 2)
+    return {
+        "queries": steps[rung] * size,
+        "warmup": warmup / steps[rung],
+        "hold": held[rung] / steps[rung],
+        "full_size": 0.0,
+    }
+
+
+def exploring_seconds(space: Space, task: Task, left: float, cores: int) -> float:
+    """How much of the `left` seconds to explore for: more than the usual share, if the winner cannot use the rest."""
+    config = reference(space)
+    cost, training = task.cost(config), config.training
+    queries = (
+        0
+        if config.search.strategy == "grid" and training.queries
+        else training.queries or task.most_epochs * task.examples
+    )
+    winner = queries * cost.full + cost.scoring * (task.size("test") + 8 * task.size("valid"))
+    return max(config.search.explore * left, left - 10 - 2 * winner / min(cores, 2))
+
+
+def _grid_queries(space: Space, task: Task, workers: int) -> float:
+    budget = space.base.budget
+    if not budget:
+        return task.default_queries
+    configs = [space.config(params) for params in islice(space.points(), space.base.search.trials)]
+    costs = [task.cost(config) for config in configs]
+    training = sum(cost.mixed(config.training.full_size) for cost, config in zip(costs, configs, strict=True))
+    seconds = 0.7 * space.base.search.explore * budget * min(workers, len(configs))
+    scoring = sum(cost.scoring for cost in costs) * task.size("valid")
+    return min(max(seconds - scoring, seconds / 10) / training, task.most_epochs * task.examples)

@@ -1,0 +1,188 @@
+"""What a study remembers. These are stored as JSON in Optuna's file, so a change here is a change of format."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from autosub.config.reading import parse_space
+from autosub.config.settings import Config
+from autosub.config.space import Params, Space
+
+FORMAT = 1
+
+Origin = Literal["default", "random", "surrogate", "grid", "warm_start"]
+"""What proposed a sampler or a predictor."""
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Result(Record):
+    """A measured model."""
+
+    schedule: dict[str, Any]
+    """The training settings that the search chose for it, such as `queries`."""
+    metrics: dict[str, float]
+    curve: list[tuple[int, float]]
+    """(queries, training loss), for the part of training that this result added."""
+    at: float
+    """The budget used when it arrived, in seconds."""
+
+
+class SamplerRecord(Record):
+    """A trial of the outer study."""
+
+    id: int
+    params: Params
+    origin: Origin
+    fingerprint: str = ""
+    metrics: dict[str, float] = {}
+    """Its profile."""
+    skipped: str | None = None
+    """Why no predictor was trained on it."""
+    twin: int | None = None
+    """An earlier sampler that yields the same subgraphs."""
+    closed: bool = False
+
+
+class TrialRecord(Record):
+    """A trial of an inner study."""
+
+    id: int
+    sampler: int
+    params: Params
+    origin: Origin
+    state: Literal["running", "paused", "pruned", "complete", "failed"] = "running"
+    """A paused trial may still be promoted. When exploring ends, it is complete or pruned."""
+    rung: int = 0
+    """The rung that it is working on, or else the last that it worked on."""
+    results: dict[int, Result] = {}
+    """By rung."""
+    parent: int | None = None
+    """The trial whose frozen weights it scores."""
+    error: str | None = None
+
+    @property
+    def latest(self) -> Result | None:
+        return self.results[max(self.results)] if self.results else None
+
+
+class Rung(Record):
+    """One level of successive halving."""
+
+    work: float
+    """In nominal seconds of training, counted from the start of a trial."""
+    sample: int
+    """The validation queries that score it."""
+
+
+class Finishing(Record):
+    """How far the winner's training has come, so that it can carry on after a crash."""
+
+    trial: int
+    seconds: float = 0
+    full_from: int | None = None
+    curve: list[tuple[int, float]] = []
+
+
+class Winner(Record):
+    """The fully trained model."""
+
+    trial: int
+    config: dict[str, Any]
+    """As `Space.document` gives it, with the whole schedule and any ratios by relation."""
+    result: Result
+    valid: dict[str, Any]
+    test: dict[str, Any]
+    """Its two evaluations."""
+
+
+class StudyRecord(Record):
+    """The study as a whole."""
+
+    format: int = FORMAT
+    uid: str
+    """Tells apart studies of the same name."""
+    space: dict[str, Any]
+    """The space as it was asked for, as `Space.document` gives it."""
+    fitted: dict[str, Any]
+    """The same, fitted to the data."""
+    fingerprint: str
+    """Of the data."""
+    objective: str
+    rungs: list[Rung]
+    notes: list[str] = []
+    status: Literal["exploring", "finishing", "finished", "failed"] = "exploring"
+    message: str | None = None
+    """Why it failed."""
+    used: float = 0
+    """Seconds of the budget."""
+    explore_from: float = 0
+    """The budget used when this round of exploring began; a larger budget starts another."""
+    finishing: Finishing | None = None
+    winner: Winner | None = None
+
+
+@dataclass
+class Study:
+    """All records of a study. The lists are indexed by id."""
+
+    record: StudyRecord
+    samplers: list[SamplerRecord] = field(default_factory=list)
+    trials: list[TrialRecord] = field(default_factory=list)
+
+    @cached_property
+    def space(self) -> Space:
+        """The space that is searched."""
+        return parse_space(self.record.fitted, "the study")
+
+    def snapshot(self) -> "Study":
+        """A copy that later changes leave alone."""
+        trials = list(self.trials)  # first, so that every trial's sampler is in the copy
+        return Study(self.record, list(self.samplers), trials)
+
+    def params(self, trial: TrialRecord) -> Params:
+        return self.samplers[trial.sampler].params | trial.params
+
+    def config(self, trial: TrialRecord) -> Config:
+        """The trial's config, with the schedule of its latest result: `train` rebuilds that result from it."""
+        return self.space.config(self.params(trial)).replace(
+            "training", **(trial.latest.schedule if trial.latest else {})
+        )
+
+    def score(self, trial: TrialRecord, rung: int) -> float:
+        return trial.results[rung].metrics[self.record.objective]
+
+    def excess(self, metrics: dict[str, float]) -> dict[str, float]:
+        """By limit, the share by which `metrics` exceed it. Zero or less is within the limit."""
+        limits = self.space.base.limits
+        bounds = {"latency_ms": limits.latency_ms, "peak_memory_mb": limits.memory_mb}
+        return {key: metrics[key] / bound - 1 for key, bound in bounds.items() if bound}
+
+    def within_limits(self, metrics: dict[str, float]) -> bool:
+        return all(share <= 0 for share in self.excess(metrics).values())
+
+    def ranking(self, rung: int) -> list[TrialRecord]:
+        """The trials that are within the limits at `rung`, best first."""
+        scored = [
+            trial for trial in self.trials if rung in trial.results and self.within_limits(trial.results[rung].metrics)
+        ]
+        return sorted(scored, key=lambda trial: -self.score(trial, rung))
+
+    def contenders(self) -> list[TrialRecord]:
+        """The trials that could win, best first: by the rung that they reached, then by their score on it."""
+        rungs = reversed(range(len(self.record.rungs)))
+        return [
+            trial for rung in rungs for trial in self.ranking(rung) if max(trial.results) == rung and not trial.error
+        ]
+
+    def value(self, sampler: int) -> float | None:
+        """An outer trial's value: the best score of its inner study at the first rung that it has."""
+        own = [trial for trial in self.trials if trial.sampler == sampler and trial.results]
+        rung = min((min(trial.results) for trial in own), default=0)
+        scored = [trial for trial in own if rung in trial.results]
+        feasible = [trial for trial in scored if self.within_limits(trial.results[rung].metrics)]
+        return max((self.score(trial, rung) for trial in feasible or scored), default=None)

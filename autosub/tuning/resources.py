@@ -1,0 +1,37 @@
+"""How this machine's cores and GPUs are shared among trials."""
+
+from dataclasses import dataclass
+
+import torch
+
+from autosub.errors import InputError
+from autosub.models.backends import find_device
+from autosub.tasks.threads import available_cores
+
+
+@dataclass(frozen=True)
+class Resources:
+    device: torch.device
+    cores: int
+    gpus: int
+    workers: int
+    """Trials that run at once."""
+
+    @property
+    def threads(self) -> int:
+        """For each trial."""
+        return max(1, self.cores // self.workers)
+
+    @property
+    def gpus_per_trial(self) -> float:
+        """Ray shares a GPU only in parts that fit on one."""
+        return 1 / -(-self.workers // self.gpus) if self.gpus else 0
+
+
+def find_resources(device: str | None, workers: int | None) -> Resources:
+    """By default a trial on each GPU, or else on each core."""
+    found, cores = find_device(device), available_cores()
+    gpus = 0 if found.type != "cuda" else torch.cuda.device_count() if found.index is None else 1
+    if workers is not None and not 1 <= workers <= cores:
+        raise InputError(f"--workers is {workers}: give from 1 to {cores}, the cores of this machine.")
+    return Resources(found, cores, gpus, workers or min(gpus or cores, cores))

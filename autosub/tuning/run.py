@@ -1,0 +1,195 @@
+"""One run of the search command on a study: prepare, explore, finish. Each part carries on after a crash."""
+
+import contextlib
+import math
+import shutil
+import time
+import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from autosub.config.space import Choice, Space
+from autosub.errors import AutosubError, InputError
+from autosub.tasks.registry import load_task
+from autosub.tasks.saved import save_model
+from autosub.tasks.task import Task
+from autosub.tuning import plan, resuming
+from autosub.tuning.best_file import best_yaml
+from autosub.tuning.coordinator import Coordinator
+from autosub.tuning.finishing import Finisher
+from autosub.tuning.folder import StudyFolder, write_whole
+from autosub.tuning.jobs import rehearse
+from autosub.tuning.local_ray import local_ray
+from autosub.tuning.mirror import mirrored
+from autosub.tuning.progress import Progress, Watcher
+from autosub.tuning.records import StudyRecord
+from autosub.tuning.resources import Resources
+from autosub.tuning.store import Store
+
+HEARTBEAT_SECONDS = 2
+"""How often the time used is written down."""
+
+
+@dataclass
+class Search:
+    space: Space
+    folder: StudyFolder
+    resources: Resources
+    watch: Watcher
+    started: float
+    """When the command began, on `time.monotonic`."""
+    _store: Store | None = field(default=None, init=False)
+
+    def run(self) -> None:
+        """Bring the study to its end."""
+        self._tell("preparing")
+        task = load_task(self.space.base)
+        for note in task.notes():
+            self._tell("preparing", note=note)
+        fitted, earlier = task.fit(self.space), self.space.base.search.warm_start
+        seeds = resuming.best_params(StudyFolder(Path(earlier)).read(), fitted) if earlier else []
+        if not self.folder.exists():
+            self._create(task, fitted)
+        with self.folder.lock():
+            store = self.folder.open()
+            resuming.check_same(store.study, self.space, task.fingerprint, self.folder.path)
+            self._resume(store, fitted)
+            with mirrored(self.folder, store.study, lambda note: self._tell("preparing", note=note)):
+                try:
+                    if store.study.record.status == "exploring":
+                        self._explore(store, task, seeds)
+                    if store.study.record.status == "finishing":
+                        self._finish(store, task)
+                finally:
+                    self._install(store)
+            if store.study.record.status == "failed":
+                raise AutosubError(store.study.record.message)
+
+    def clock(self) -> float:
+        """The seconds of the budget that are used."""
+        return time.monotonic() - self.started
+
+    def _create(self, task: Task, fitted: Space) -> None:
+        """Everything that can refuse the search comes before the study exists."""
+        self.folder.check_vacant()
+        plan.check_budget(fitted, task, self.resources.cores)
+        _rehearse_space(fitted, task, self.resources)
+        record = StudyRecord(
+            uid=uuid.uuid4().hex,
+            space=self.space.document(),
+            fitted=fitted.document(),
+            fingerprint=task.fingerprint,
+            objective=task.objective,
+            rungs=plan.rungs(fitted, task, self.resources.workers),
+            notes=task.notes(),
+            explore_from=self.clock(),
+        )
+        self.folder.create(record)
+
+    def _resume(self, store: Store, fitted: Space) -> None:
+        record = store.study.record
+        self.started -= record.used
+        store.catch_up()
+        self._install(store)
+        has_ended, is_extended = (
+            record.status in ("finished", "failed"),
+            resuming.is_extended(store.study, self.space),
+        )
+        if has_ended and is_extended:
+            store.update(
+                status="exploring",
+                message=None,
+                explore_from=self.clock(),
+                space=self.space.document(),
+                fitted=fitted.document(),
+            )
+            self._tell("preparing", note=f"Extending {self.folder.path}, which has used {record.used:.0f}s.")
+        elif has_ended:
+            self._tell("preparing", note=f"{self.folder.path} has ended. A larger --budget extends it.")
+        else:
+            store.update(space=self.space.document(), fitted=fitted.document())
+            if record.used:
+                self._tell("preparing", note=f"Resuming {self.folder.path} after {record.used:.0f}s.")
+        self._store = store
+
+    def _explore(self, store: Store, task: Task, seeds: list[dict[str, Any]]) -> None:
+        space, start, deadline = store.study.space, store.study.record.explore_from, math.inf
+        if space.base.budget:
+            deadline = start + plan.exploring_seconds(space, task, space.base.budget - start, self.resources.cores)
+        coordinator = Coordinator(store, task, self.folder.checkpoints, self.clock, deadline, seeds)
+        if self.clock() < deadline or not store.study.contenders():
+            self._tell("exploring")
+            with local_ray(self.resources.cores, self.resources.gpus) as scratch:
+                from autosub.tuning.executor import explore
+
+                explore(coordinator, self.resources, scratch, lambda trial: self._tell("exploring", trial=trial))
+        coordinator.close()
+        store.update(status="finishing", used=self.clock())
+
+    def _finish(self, store: Store, task: Task) -> None:
+        folder, record = self.folder, store.study.record
+        finisher = Finisher(
+            store,
+            task,
+            folder.checkpoints,
+            self.resources,
+            self.clock,
+            lambda stage, point: self._tell(stage, training=point),
+        )
+        ended: dict[str, Any] = {"status": "finished"}
+        try:
+            trial, learner, result, valid = finisher.train()
+            if record.winner and result.metrics[record.objective] <= record.winner.result.metrics[record.objective]:
+                self._tell("validating", note="The new winner is no better than the study's model, which stays.")
+            else:
+                ended["winner"] = finisher.test(trial, learner, result, valid)
+                save_model(learner, folder.path / ".next-model")
+        except AutosubError as error:
+            ended = ended if record.winner else {"status": "failed", "message": str(error)}
+            if record.winner:
+                self._tell("validating", note=f"{error} The study's model stays.")
+        store.update(**ended, finishing=None, used=self.clock())
+
+    def _install(self, store: Store) -> None:
+        """Make the folder agree with the record. A model that a better one replaces is kept beside it."""
+        folder, record, staged = self.folder, store.study.record, self.folder.path / ".next-model"
+        if record.status not in ("finished", "failed"):
+            shutil.rmtree(staged, ignore_errors=True)
+            return
+        if staged.exists():
+            if folder.model.exists():
+                folder.model.rename(folder.path / f"earlier-model-{len(list(folder.path.glob('earlier-model-*'))) + 1}")
+            write_whole(folder.best, best_yaml(store.study).encode())
+            staged.rename(folder.model)
+        kept = {str(trial.id) for trial in store.study.contenders()[:1]}  # for a larger budget to carry on from
+        for name in set(folder.checkpoints) - kept:
+            del folder.checkpoints[name]
+
+    def _tell(self, stage: str, **news: Any) -> None:
+        store, study = self._store, None
+        if store:
+            study = store.study
+            if stage != "preparing" and self.clock() > study.record.used + HEARTBEAT_SECONDS:
+                store.update(used=self.clock())
+        self.watch(Progress(stage, self.clock(), self.space.base.budget, study, **news))
+
+
+def _rehearse_space(space: Space, task: Task, resources: Resources) -> None:
+    """Take a step with every named option: kernels compile once, not in each worker, and a bad plugin shows now."""
+    typical = plan.reference(space)
+    configs = [typical]
+    for key, dimension in space.dimensions.items():
+        section, name = key.split(".")
+        if isinstance(dimension, Choice):
+            named = [value for value in dimension.values if isinstance(value, str | bool) or section == "sampler"]
+            configs += [typical.replace(section, **{name: value}) for value in named]
+    for config in configs:
+        try:
+            rehearse(task, config, resources.device)
+        except InputError:
+            raise
+        except Exception:  # the trial that meets it records the cause
+            continue
+    with contextlib.suppress(Exception):
+        task.learner(typical, resources.device).evaluate("valid", 2)

@@ -1,0 +1,89 @@
+"""The strategies. Each yields candidate configs, best first; the coordinator runs the first that is new."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from autosub.config.space import INNER, OUTER, Params
+from autosub.tuning import observations
+from autosub.tuning.records import Origin, Study
+from autosub.tuning.surrogate import Suggestion, nearest_defaults, suggestions
+
+OUTER_STARTUP = 3
+INNER_STARTUP = 6
+"""The observations that each surrogate waits for. All inner studies share theirs."""
+FIRST_STAGE = 0.7
+"""The share of exploring that `two_stage` gives to the predictor."""
+
+
+class Proposal(NamedTuple):
+    sampler: Suggestion
+    predictor: Suggestion
+    parent: int | None = None
+    """The trial whose frozen weights to score, instead of training."""
+
+
+Strategy = Callable[[Study, float, int], Iterator[Proposal]]
+"""Takes the study, the share of exploring that has passed, and a seed."""
+
+
+def nested(study: Study, progress: float, seed: int) -> Iterator[Proposal]:
+    """The outer loop picks a sampler, and the inner loop then tries several predictors on it."""
+    for sampler in _outer(study, seed):
+        for predictor in _inner(study, seed):
+            yield Proposal(sampler, predictor)
+
+
+def _outer(study: Study, seed: int) -> Iterator[Suggestion]:
+    if not study.trials:
+        yield Suggestion(nearest_defaults(study.space, OUTER), "default")
+    elif len(study.trials) % study.space.base.search.predictors:
+        current = study.samplers[study.trials[-1].sampler]
+        yield Suggestion(current.params, current.origin)
+    yield from suggestions(study.space, OUTER, observations.of_samplers(study), OUTER_STARTUP, seed)
+
+
+def _inner(study: Study, seed: int) -> Iterator[Suggestion]:
+    if not study.trials:
+        yield Suggestion(nearest_defaults(study.space, INNER), "default")
+    yield from suggestions(study.space, INNER, observations.of_predictors(study), INNER_STARTUP, seed + 1)
+
+
+def two_stage(study: Study, progress: float, seed: int) -> Iterator[Proposal]:
+    """The paper's search: the predictor under a fixed sampler, then the sampler under the frozen predictor."""
+    space, contenders = study.space, study.contenders()
+    heirs = [trial for trial in study.trials if trial.parent is not None]
+    if not heirs and (progress < FIRST_STAGE or not contenders or not space.within(OUTER)):
+        fixed = Suggestion(nearest_defaults(space, OUTER), "default")
+        yield from (Proposal(fixed, predictor) for predictor in _inner(study, seed))
+    leaders = [study.trials[trial.parent] for trial in heirs if trial.parent is not None] or contenders
+    if leaders and leaders[0].state == "paused":
+        parent, seen = leaders[0], observations.of_samplers(study)[1:]
+        for sampler in suggestions(space, OUTER, seen, OUTER_STARTUP, seed):
+            yield Proposal(sampler, Suggestion(parent.params, parent.origin), parent.id)
+
+
+def joint(study: Study, progress: float, seed: int) -> Iterator[Proposal]:
+    """One surrogate over the flat space."""
+    seen = observations.of_configs(study)
+    return (split(*flat) for flat in suggestions(study.space, OUTER + INNER, seen, INNER_STARTUP, seed))
+
+
+def random(study: Study, progress: float, seed: int) -> Iterator[Proposal]:
+    """Uniform draws from the flat space."""
+    return (split(*flat) for flat in suggestions(study.space, OUTER + INNER, [], None, seed))
+
+
+def grid(study: Study, progress: float, seed: int) -> Iterator[Proposal]:
+    """Every config in turn."""
+    return (split(params, "grid") for params in islice(study.space.points(), len(study.trials), None))
+
+
+def split(params: Params, origin: Origin) -> Proposal:
+    """A point of the flat space, as a proposal."""
+    outer = {key: value for key, value in params.items() if key.split(".")[0] in OUTER}
+    inner = {key: value for key, value in params.items() if key not in outer}
+    return Proposal(Suggestion(outer, origin), Suggestion(inner, origin))
+
+
+STRATEGIES: dict[str, Strategy] = {strategy.__name__: strategy for strategy in (nested, two_stage, joint, random, grid)}

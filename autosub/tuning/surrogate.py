@@ -1,0 +1,98 @@
+"""Proposes parameters from past observations, with Optuna's TPE or Gaussian process."""
+
+import warnings
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import optuna
+
+from autosub.config.space import Choice, Params, Space
+from autosub.tuning.distributions import distributions
+from autosub.tuning.records import Origin
+
+MODEL_TRIES = 6
+RANDOM_TRIES = 12
+
+
+class Observation(NamedTuple):
+    params: Params
+    value: float | None
+    """None for a failure, which counts as worse than anything seen."""
+    excess: float = 0.0
+    """How far it lies beyond the limits."""
+
+
+class Suggestion(NamedTuple):
+    params: Params
+    origin: Origin
+
+
+def suggestions(
+    space: Space, sections: tuple[str, ...], seen: list[Observation], startup: int | None, seed: int
+) -> Iterator[Suggestion]:
+    """Candidates for `sections` of the space, for the caller to take the first that is new.
+
+    They come from the surrogate once it has `startup` observations, and otherwise at random.
+    """
+    keys = list(space.within(sections))
+    values = [observation.value for observation in seen if observation.value is not None]
+    if startup is not None and len(seen) >= startup and values and keys:
+        study = _modelled(space, keys, seen, min(values), seed)
+        for _ in range(MODEL_TRIES):
+            yield Suggestion(_ask(study, space, keys), "surrogate")
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed))
+    for _ in range(RANDOM_TRIES if keys else 1):
+        yield Suggestion(_ask(study, space, keys), "random")
+
+
+def nearest_defaults(space: Space, sections: tuple[str, ...]) -> Params:
+    """Each setting's default where the space holds it, and else the middle of its dimension."""
+    params: Params = {}
+    for key, dimension in space.within(sections).items():
+        section, name = key.split(".")
+        default = type(getattr(space.base, section)).model_fields[name].default
+        if space.applies(key, params):
+            params[key] = default if dimension.holds(default) else dimension.middle
+    return params
+
+
+def _modelled(space: Space, keys: list[str], seen: list[Observation], worst: float, seed: int) -> optuna.Study:
+    """A throwaway study that holds copies of the observations, so that they never count as trials."""
+    is_gp = space.base.search.surrogate == "gp"
+    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+        sampler = (
+            optuna.samplers.GPSampler(seed=seed, n_startup_trials=1)
+            if is_gp
+            else optuna.samplers.TPESampler(seed=seed, n_startup_trials=1, multivariate=True, group=True)
+        )
+        study = optuna.create_study(sampler=sampler, direction="maximize")
+        is_limited = any(observation.excess > 0 for observation in seen)
+        for params, value, excess in seen:
+            # The GP leaves out settings that some trials lack, so give those a value that had no effect.
+            params = {key: space.dimensions[key].middle for key in keys if is_gp} | params
+            study.add_trial(
+                optuna.create_trial(
+                    params=params,
+                    distributions=distributions(space, params),
+                    value=worst - 0.01 if value is None else value,
+                    constraints={"limits": excess} if is_limited else None,
+                )
+            )
+    return study
+
+
+def _ask(study: optuna.Study, space: Space, keys: list[str]) -> Params:
+    trial = study.ask()
+    params: Params = {}
+    for key in keys:
+        dimension = space.dimensions[key]
+        if not space.applies(key, params):
+            continue
+        if isinstance(dimension, Choice):
+            params[key] = trial.suggest_categorical(key, dimension.labels)
+        elif dimension.whole:
+            params[key] = trial.suggest_int(key, int(dimension.low), int(dimension.high), log=dimension.log)
+        else:
+            drawn = trial.suggest_float(key, dimension.low, dimension.high, log=dimension.log)
+            params[key] = min(max(float(f"{drawn:.4g}"), dimension.low), dimension.high)  # readable when exported
+    return params
