@@ -76,9 +76,7 @@ def main():
     torch.set_num_threads(1)
     dgl.utils.set_num_threads(1)
     dgl.seed(0)
-    arrays = [
-        torch.from_numpy(np.load(Path(request["folder"], f"{name}.npy"))) for name in ("row_ptr", "source")
-    ]
+    arrays = [torch.from_numpy(np.load(Path(request["folder"], f"{name}.npy"))) for name in ("row_ptr", "source")]
     trials = {name: [] for name in request["samplers"]}
     for bits, dtype in ((32, torch.int32), (64, torch.int64)):
         row_ptr, source = (array.to(dtype) for array in arrays)

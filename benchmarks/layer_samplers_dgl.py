@@ -122,9 +122,7 @@ def main() -> None:
     folder = options.cache / f"block-model-{options.graph}"
     graph = cached_graph(options.graph, folder)
     rng = np.random.default_rng(1)
-    batches = np.array(
-        [rng.choice(graph.nodes, BATCH, replace=False) for _ in range(GRAPHS[options.graph][2])]
-    )
+    batches = np.array([rng.choice(graph.nodes, BATCH, replace=False) for _ in range(GRAPHS[options.graph][2])])
     ours = {name: measure(sampler, graph, batches[::n]) for name, (sampler, _, n) in SAMPLERS.items()}
     # DGL departs from the paper for seeds with fewer neighbours than the fan-out.
     probe = np.flatnonzero(np.diff(graph.row_ptr) >= FANOUTS[0])[: 10 * BATCH]

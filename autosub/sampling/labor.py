@@ -72,9 +72,7 @@ def labor_factors(
 
 
 @kernel
-def labor_probabilities(
-    row_ptr: np.ndarray, unit: np.ndarray, units: int, fanout: int, rounds: int
-) -> np.ndarray:
+def labor_probabilities(row_ptr: np.ndarray, unit: np.ndarray, units: int, fanout: int, rounds: int) -> np.ndarray:
     """Each edge's probability under LABOR-`rounds`. Edges are grouped by row; `unit` is `[edges]`."""
     scale, inverse = labor_factors(row_ptr, unit, units, fanout, rounds)
     probability = np.empty(len(unit), np.float32)

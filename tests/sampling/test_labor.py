@@ -52,9 +52,7 @@ def test_expected_units_never_rise_and_end_where_each_has_a_row_of_scale_one(row
     assert largest == pytest.approx(dict.fromkeys(largest, 1), 1e-2)
 
 
-@pytest.mark.parametrize(
-    "rows", [[[0, 1, 2, 3]], [[0, 1, 2], [3, 4, 5, 6, 7]], [[0, 1, 2], [1, 2, 3], [2, 4, 5]]]
-)
+@pytest.mark.parametrize("rows", [[[0, 1, 2, 3]], [[0, 1, 2], [3, 4, 5, 6, 7]], [[0, 1, 2], [1, 2, 3], [2, 4, 5]]])
 @pytest.mark.parametrize("rounds", [1, CONVERGED])
 def test_rounds_change_nothing_for_one_row_disjoint_rows_or_equal_degrees(rows, rounds):
     assert computed(rows, 2, rounds) == pytest.approx(computed(rows, 2, 0), 1e-5)
@@ -76,9 +74,7 @@ def test_a_case_worked_in_fractions(rounds, shared, own, units):
 
 
 @quick
-@given(
-    st.lists(st.lists(st.integers(-30, 5), max_size=20), max_size=5), FANOUT, st.sampled_from([1, 1e-6, 1e6])
-)
+@given(st.lists(st.lists(st.integers(-30, 5), max_size=20), max_size=5), FANOUT, st.sampled_from([1, 1e-6, 1e6]))
 def test_given_importances_of_any_scale_are_solved_exactly(exponents, fanout, factor):
     rows = [3.0 ** np.array(row, float) for row in exponents]
     expected = [p for row in rows for p in np.minimum(1, solve(row, fanout) * row)]

@@ -20,9 +20,7 @@ class NeighbourSampler(LayerSampler):
 
 
 @kernel
-def _draw(
-    source: np.ndarray, seeds: np.ndarray, start: np.ndarray, degree: np.ndarray, fanout: int, key: int
-) -> tuple:
+def _draw(source: np.ndarray, seeds: np.ndarray, start: np.ndarray, degree: np.ndarray, fanout: int, key: int) -> tuple:
     row_ptr = np.zeros(len(seeds) + 1, np.int64)
     for row in range(len(seeds)):
         row_ptr[row + 1] = row_ptr[row] + min(degree[row], fanout)

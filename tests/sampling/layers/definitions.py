@@ -22,9 +22,7 @@ ALL = BY_FANOUT + BY_BUDGET
 def make(name, sizes, **settings):
     if name in ROUNDS:
         return LaborSampler(sizes, rounds=ROUNDS[name], **settings)
-    return {"NS": NeighbourSampler, "LADIES": LadiesSampler, "PLADIES": PladiesSampler}[name](
-        sizes, **settings
-    )
+    return {"NS": NeighbourSampler, "LADIES": LadiesSampler, "PLADIES": PladiesSampler}[name](sizes, **settings)
 
 
 def csr(rows):

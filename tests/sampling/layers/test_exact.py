@@ -99,9 +99,7 @@ def test_short_rows_are_whole_and_ns_keeps_the_fanout(name, rows, fanout, key):
 @quick
 @given(ROWS, SIZE, KEY)
 def test_the_order_of_seeds_changes_nothing(name, rows, size, key):
-    assert layer(name, rows, size, key, range(len(rows))[::-1]) == pytest.approx(
-        layer(name, rows, size, key), 1e-4
-    )
+    assert layer(name, rows, size, key, range(len(rows))[::-1]) == pytest.approx(layer(name, rows, size, key), 1e-4)
 
 
 @quick
@@ -130,9 +128,7 @@ def test_weights_follow_from_the_defined_probabilities(name, rows, size, key):
     kept = layer(name, rows, size, key, weights="horvitz_thompson")
     assert kept == pytest.approx({(t, s): 1 / (len(rows[s]) * p[t, s]) for t, s in kept}, 1e-3)
     total = [sum(1 / p[t, s] for t in row if (t, s) in kept) for s, row in enumerate(rows)]
-    assert layer(name, rows, size, key) == pytest.approx(
-        {(t, s): 1 / p[t, s] / total[s] for t, s in kept}, 1e-3
-    )
+    assert layer(name, rows, size, key) == pytest.approx({(t, s): 1 / p[t, s] / total[s] for t, s in kept}, 1e-3)
 
 
 @quick

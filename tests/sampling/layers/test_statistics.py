@@ -144,9 +144,7 @@ def test_a_product_of_independent_layers_is_unbiased(name):
     exact[TARGET, SOURCE] = 1 / DEGREE[TARGET]
     sampler, seeds = make(name, [size_of(name)] * 2, weights="horvitz_thompson"), np.arange(3)
     samples = [sampler.sample(GRAPH, seeds, key) for key in range(KEYS // 2)]
-    assert_mean(
-        [(matrix(a) @ matrix(b) @ MESSAGE)[seeds] for a, b in samples], (exact @ exact @ MESSAGE)[seeds]
-    )
+    assert_mean([(matrix(a) @ matrix(b) @ MESSAGE)[seeds] for a, b in samples], (exact @ exact @ MESSAGE)[seeds])
 
 
 def test_consecutive_nodes_layers_and_batches_are_uncorrelated():
