@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from autosub.api.evaluate import evaluate as evaluate
     from autosub.api.search import search as search
+    from autosub.api.show import show as show
     from autosub.api.train import train as train
     from autosub.errors import AutosubError as AutosubError
     from autosub.errors import InputError as InputError
@@ -24,6 +25,7 @@ _MODULES = {
     "Ranker": "sampling.ranker",
     "evaluate": "api.evaluate",
     "search": "api.search",
+    "show": "api.show",
     "train": "api.train",
 }
 __all__ = list(_MODULES)

@@ -1,0 +1,5 @@
+"""`python -m autosub`."""
+
+from autosub.cli.main import main
+
+main()

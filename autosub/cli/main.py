@@ -1,0 +1,37 @@
+"""The `autosub` command: its subcommands, and how it ends."""
+
+import signal
+import sys
+from importlib import import_module
+
+import typer
+
+from autosub.cli.output import say
+from autosub.errors import AutosubError, InputError
+
+COMMANDS = [
+    "show",
+]
+"""Each is a function of that name in the module of that name, which imports nothing heavy until it is called."""
+
+app = typer.Typer(
+    help="Find the best knowledge-graph link predictor for your graph and budget.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.callback()(lambda: None)
+for _name in COMMANDS:
+    app.command()(getattr(import_module(f"autosub.cli.{_name}"), _name))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command, and exit with 0 if it is done, 2 for bad input, 130 if interrupted, and otherwise 1."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(arguments, prog_name="autosub")
+    except (AutosubError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)

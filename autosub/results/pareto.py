@@ -1,0 +1,54 @@
+"""The trials that no other beats on score, latency and memory at once."""
+
+from collections import Counter
+
+from pydantic import BaseModel
+
+from autosub.tuning.records import Study
+
+COSTS = ("latency_ms", "peak_memory_mb")
+
+
+class Point(BaseModel):
+    """A trial, with its figures on the front's rung."""
+
+    id: int
+    metrics: dict[str, float]
+    within_limits: bool
+    winner: bool
+
+
+class Front(BaseModel):
+    """Scores of different rungs are not comparable, so a front holds the figures of one."""
+
+    rung: int
+    compared: int
+    """The trials that were scored on that rung."""
+    trials: list[Point]
+    """Best score first."""
+
+
+def pareto_front(study: Study) -> Front:
+    """The front on the rung that scored the most trials: halving leaves the quick but weaker ones off the others."""
+    sound = [trial for trial in study.trials if not trial.error]
+    counts = Counter(rung for trial in sound for rung in trial.results)
+    rung = max(counts, key=lambda rung: (counts[rung], rung), default=0)
+    measured = {trial.id: trial.results[rung].metrics for trial in sound if rung in trial.results}
+    winner = study.record.winner.trial if study.record.winner else None
+    losses = {
+        number: (-metrics[study.record.objective], *(metrics[key] for key in COSTS))
+        for number, metrics in measured.items()
+    }
+    kept: list[int] = []
+    for number in sorted(losses, key=losses.__getitem__):  # in this order, only an earlier trial can dominate
+        if not any(_dominates(losses[other], losses[number]) for other in kept):
+            kept.append(number)
+    points = [
+        Point(id=each, metrics=measured[each], within_limits=study.within_limits(measured[each]), winner=each == winner)
+        for each in kept
+    ]
+    return Front(rung=rung, compared=len(measured), trials=points)
+
+
+def _dominates(one: tuple[float, ...], other: tuple[float, ...]) -> bool:
+    return one != other and all(mine <= theirs for mine, theirs in zip(one, other, strict=True))
