@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from autosub.api.evaluate import evaluate as evaluate
+    from autosub.api.load import load as load
+    from autosub.api.predict import predict as predict
     from autosub.api.search import search as search
     from autosub.api.show import show as show
     from autosub.api.train import train as train
@@ -24,6 +26,8 @@ _MODULES = {
     "Query": "sampling.ranker",
     "Ranker": "sampling.ranker",
     "evaluate": "api.evaluate",
+    "load": "api.load",
+    "predict": "api.predict",
     "search": "api.search",
     "show": "api.show",
     "train": "api.train",

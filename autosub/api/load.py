@@ -1,0 +1,29 @@
+"""`autosub.load`."""
+
+import os
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from autosub.api.inputs import Data, PathLike, as_path
+
+if TYPE_CHECKING:
+    from autosub.tasks.answerer import Answerer
+
+ANSWERERS = {
+    "link": "autosub.tasks.link.predicting:LinkAnswerer",
+}
+
+
+def load(model: PathLike, *, data: Data = None, device: str | None = None) -> "Answerer":
+    """A saved model, ready for many calls of `.predict(head=..., relation=...)`, which gives a DataFrame.
+
+    It reasons over all triples of its own data, or over all those of other `data`, whose entities may be
+    new. `.predict` takes the query and the options of `autosub.predict`.
+    """
+    from autosub.models.backends import find_device
+    from autosub.tasks.saved import open_model
+
+    learner = open_model(as_path(model), None, find_device(device))
+    if data is not None:
+        data = os.fspath(data) if isinstance(data, str | os.PathLike) else learner.task.stage(data, learner.config)
+    return resolve_name(ANSWERERS[learner.config.task])(learner, data)

@@ -1,0 +1,35 @@
+"""`autosub.predict`."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from autosub.api.inputs import Data, PathLike
+from autosub.api.load import load
+
+
+def predict(
+    model: PathLike,
+    *,
+    head: str | None = None,
+    relation: str | None = None,
+    tail: str | None = None,
+    queries: Data = None,
+    top: int = 10,
+    include_known: bool = False,
+    type: str | None = None,
+    candidates: PathLike | Iterable[str] | None = None,
+    explain: bool = False,
+    data: Data = None,
+    device: str | None = None,
+) -> Sequence[Any]:
+    """For each query, a result whose `answers` are the best tails or heads, or the tail of a whole triple, ranked.
+
+    `queries` asks many at once: a file, a DataFrame, or rows with "?" or None for the end asked for. Answers that
+    the graph holds already are hidden, unless `include_known`. `type` and `candidates` (names, or a file of them)
+    restrict the answers, and `explain` adds the paths that support each. For many calls, `load` the model once.
+    """
+    asked = {"head": head, "relation": relation, "tail": tail, "queries": queries, "type": type}
+    asked |= {"candidates": candidates, "include_known": include_known, "explain": explain}
+    # Only what was given is passed on, since each task takes its own kind of question.
+    given = {key: value for key, value in asked.items() if value is not None and value is not False}
+    return load(model, data=data, device=device).answer(top=top, **given)

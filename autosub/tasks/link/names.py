@@ -1,0 +1,52 @@
+"""Finds ids by name, and offers the nearest names for an unknown one."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from autosub.data.spelling import canonical
+from autosub.errors import InputError, did_you_mean
+
+SHORTLIST = 500
+"""So many names are compared with an unknown one in full."""
+_PIECES = 12
+
+
+class Names:
+    """The `names` of one `kind` of thing, such as "entity of this graph"."""
+
+    def __init__(self, names: Sequence[str], kind: str) -> None:
+        self.names, self._kind = names, kind
+        self._ids = dict(zip(names, range(len(names)), strict=True))
+
+    def find(self, name: object) -> int:
+        """The id of `name`, however it is padded or composed."""
+        text = canonical(str(name))
+        if text not in self._ids:
+            raise InputError(f"{text[:200]!r} is no {self._kind}.{self._nearest(text[:200])}")
+        return self._ids[text]
+
+    @cached_property
+    def _folded(self) -> Any:
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        return pc.utf8_lower(pa.array(self.names, pa.large_string()))
+
+    def _nearest(self, name: str) -> str:
+        """Comparing with millions of names takes minutes, so shortlist those that share most pieces with it."""
+        import pyarrow.compute as pc
+
+        folded, word = self._folded, name.lower()
+        if typed := pc.indices_nonzero(pc.ends_with(folded, f":{word}"))[:3].to_pylist():
+            return f" Did you mean {' or '.join(repr(self.names[index]) for index in typed)}?"
+        width = min(3, max(1, len(word) // 2))
+        starts = np.linspace(0, max(len(word) - width, 0), _PIECES).round().astype(int)
+        likeness = -np.abs(pc.utf8_length(folded).to_numpy() - len(word)) / 4
+        for piece in {word[start : start + width] for start in starts} | {word}:
+            likeness += pc.match_substring(folded, piece).to_numpy(zero_copy_only=False)
+        shortlist = np.argpartition(-likeness, min(SHORTLIST, len(likeness) - 1))[:SHORTLIST]
+        examples = f" Its names look like {', '.join(repr(other) for other in self.names[:3])}."
+        return did_you_mean(name, (self.names[index] for index in np.sort(shortlist))) or examples
