@@ -80,6 +80,8 @@ class Tracking(Settings):
     """The experiment; by default the study's name."""
     tags: dict[str, str] = Field(default_factory=dict)
     """Tags for the search's run."""
+    upload_model: bool = False
+    """Log the winner, which contains the graph, also to a store other than `<studies>/mlflow.db`."""
 
 
 class Config(Source):
