@@ -1,5 +1,7 @@
 """Chooses a device, and the fastest back end for it."""
 
+from contextlib import suppress
+
 import torch
 
 from autosub.errors import InputError
@@ -20,5 +22,12 @@ def find_device(name: str | None) -> torch.device:
 
 
 def backend_for(device: torch.device) -> PlainBackend:
-    """Numba on the CPU, and the plain definition elsewhere."""
-    return NumbaBackend(device) if device.type == "cpu" else PlainBackend(device)
+    """Numba on the CPU, Triton on CUDA where it can be imported, and the plain definition elsewhere."""
+    if device.type == "cpu":
+        return NumbaBackend(device)
+    if device.type == "cuda":
+        with suppress(ImportError):
+            from autosub.models.gpu.backend import TritonBackend
+
+            return TritonBackend(device)
+    return PlainBackend(device)

@@ -1,0 +1,144 @@
+"""The Triton back end against the plain definition: on a GPU if there is one, and else under the interpreter."""
+
+import itertools
+import os
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from autosub.config.link import LinkPredictor, LinkSampler
+from autosub.models.backends import backend_for
+from autosub.models.messages import MESSAGES
+from autosub.models.operands import Attention, Wiring
+from autosub.models.plain import PlainBackend
+from autosub.models.predictor import Predictor
+from autosub.sampling.queries import make_queries
+from autosub.sampling.sizes import sizes_of
+from autosub.sampling.subgraphs import SubgraphSampler
+from tests.graphs import graph_of, random_triples
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+if DEVICE == "cpu":
+    os.environ["TRITON_INTERPRET"] = "1"
+pytest.importorskip("triton")
+
+from autosub.models.gpu.backend import TritonBackend  # noqa: E402
+
+FUSED, PLAIN = TritonBackend(DEVICE), PlainBackend(DEVICE, scatter=False)
+GRAPH = graph_of(random_triples(0, entities=40, count=90), entities=40)
+DIMS, EDGES = st.sampled_from([1, 3, 16, 24]), st.integers(0, 150)
+
+
+def with_gradients(out, inputs):
+    upstream = torch.randn(out.shape, generator=torch.Generator().manual_seed(1)).to(DEVICE)
+    return out, torch.autograd.grad(out, inputs, upstream, allow_unused=True, materialize_grads=True)
+
+
+def assert_agree(outcome):
+    torch.testing.assert_close(outcome(FUSED), outcome(PLAIN), rtol=1e-4, atol=2e-4)
+
+
+def operands(backend, edges, *shapes):
+    """Three unordered index columns below 3, then a random leaf of each shape, with reversed strides."""
+    generator = np.random.default_rng(edges)
+    columns = [backend.indices(generator.integers(0, 3, edges)) for _ in range(3)]
+    values = (generator.standard_normal(shape[::-1], np.float32).T for shape in shapes)
+    return *columns, *(backend.tensor(value).requires_grad_() for value in values)
+
+
+def reduced(values, target, is_max):
+    """One edge for each of `values`, into two rows: the results, and the gradient of the values."""
+    state = FUSED.tensor(np.array(values, np.float32)[:, None]).requires_grad_()
+    source, target = FUSED.indices(np.arange(len(values))), FUSED.indices(np.array(target))
+    out = FUSED.aggregate(state, None, None, state.new_ones(len(values)), Wiring(source, target, source, 2), is_max)
+    return out.flatten().tolist(), torch.autograd.grad(out.sum(), state)[0].flatten().tolist()
+
+
+@pytest.mark.parametrize("masked", [False, True])
+@pytest.mark.parametrize(("message", "aggregation"), list(itertools.product(MESSAGES, ["sum", "mean", "max"])))
+def test_every_message_and_aggregation_matches_the_definition(message, aggregation, masked):
+    predictor = LinkPredictor(layers=2, dim=6, message=message, aggregation=aggregation, mask_unreached=masked)
+    sampler = LinkSampler(r_V=0.4, fanout=3)
+    queries = make_queries(GRAPH, np.array([0, 5]), np.array([0, 3]))
+    sizes = sizes_of(sampler, GRAPH, list("abc"))
+    batch = SubgraphSampler(GRAPH, sampler).sample(queries, sizes, features=True, depth=2 if masked else None)
+
+    def outcome(backend):
+        torch.manual_seed(0)
+        model = Predictor(predictor, GRAPH.relations, backend).to(DEVICE)
+        return with_gradients(model(batch), list(model.parameters()))
+
+    assert_agree(outcome)
+
+
+@pytest.mark.parametrize(("has_scale", "has_shift", "is_max"), list(itertools.product([False, True], repeat=3)))
+@settings(max_examples=4)
+@given(dim=DIMS, edges=EDGES)
+@example(dim=5, edges=0)
+@example(dim=5, edges=300)  # several tiles, and several copies of the tables' gradients
+@example(dim=1030, edges=2)  # a row wider than a tile
+def test_aggregate_matches_the_definition(has_scale, has_shift, is_max, dim, edges):
+    def outcome(backend):
+        source, target, slot, *leaves = operands(backend, edges, (4, dim), (3, dim), (3, dim), (edges,))
+        state, scale, shift, weight = leaves
+        tables = scale if has_scale else None, shift if has_shift else None
+        out = backend.aggregate(state, *tables, weight, Wiring(source, target, slot, 5), is_max)
+        return with_gradients(out, leaves)
+
+    assert_agree(outcome)
+
+
+@settings(max_examples=8)
+@given(width=DIMS, edges=EDGES)
+@example(width=5, edges=0)
+@example(width=5, edges=300)
+def test_attend_matches_the_definition(width, edges):
+    def outcome(backend):
+        source, slot, _, *leaves = operands(backend, edges, (4, 7), (7, width), (3, width), (width,))
+        return with_gradients(backend.attend(leaves[0], Attention(*leaves[1:]), source, slot), leaves)
+
+    assert_agree(outcome)
+
+
+def test_the_last_of_tied_maxima_takes_the_gradient():
+    assert reduced([-2, -2, -3, 0.0, -0.0], [0, 0, 0, 1, 1], is_max=True) == ([-2, 0], [0, 1, 0, 0, 1])
+
+
+def test_infinite_maxima_follow_the_definition():
+    assert reduced([np.inf, 1, -np.inf], [0, 0, 1], is_max=True)[0] == [np.inf, 0]
+
+
+@pytest.mark.parametrize("is_max", [False, True])
+@pytest.mark.parametrize("nan", [np.nan, -np.nan])
+def test_nan_reaches_its_target_and_no_other(nan, is_max):
+    np.testing.assert_equal(reduced([nan, np.inf, 1, -4], [0, 0, 0, 1], is_max)[0], [np.nan, -4])
+
+
+def test_nan_passes_through_attention():
+    source, slot, _, state, *attention = operands(FUSED, 20, (3, 2), (2, 5), (3, 5), (5,))
+    state = state.detach().index_fill(0, source[:1].long(), torch.nan)
+    assert torch.equal(FUSED.attend(state, Attention(*attention), source, slot).isnan(), source == source[0])
+
+
+def test_cuda_gets_triton_where_it_can_be_imported(monkeypatch):
+    assert type(backend_for(torch.device("cuda"))) is TritonBackend
+    for name in [name for name in sys.modules if name.startswith("autosub.models.gpu.")]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "triton", None)
+    assert type(backend_for(torch.device("cuda"))) is PlainBackend
+
+
+def test_kernels_compile_for_real_gpus_once_whatever_the_counts(tmp_path):
+    environment = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, Path(__file__).with_name("compile_triton.py"), "80", "90"]
+    lines = subprocess.check_output(command, env=environment, text=True).splitlines()
+    sum_and_max = ["aggregate._forward", "aggregate._backward"] * 2
+    names = [*sum_and_max, "maxima._settle", "attention._forward", "attention._backward"]
+    assert Counter(lines) == Counter(f"{architecture} {name}" for architecture in (80, 90) for name in names)
