@@ -24,3 +24,11 @@ def _own_cache(tmp_path_factory):
 def family(tmp_path_factory):
     """A data folder that a second of training can learn."""
     return write_family(tmp_path_factory.mktemp("data") / "family")
+
+
+@pytest.fixture(scope="session")
+def real_study(tmp_path_factory, family):
+    """The `StudyFolder` of a finished search on `family`. Copy it before changing it."""
+    from tests.studies import search_study
+
+    return search_study(tmp_path_factory.mktemp("studies"), family)
