@@ -19,8 +19,5 @@ class DivergedError(AutosubError):
 def did_you_mean(word: str, names: Iterable[str]) -> str:
     """A sentence that offers the names nearest to `word`, with a leading space; empty if none is near."""
     by_folded = {name.casefold(): name for name in names}
-    if word.casefold() in by_folded:
-        nearest = [word.casefold()]
-    else:
-        nearest = get_close_matches(word.casefold(), by_folded, n=3)
+    nearest = [word.casefold()] if word.casefold() in by_folded else get_close_matches(word.casefold(), by_folded, n=3)
     return f" Did you mean {' or '.join(repr(by_folded[name]) for name in nearest)}?" if nearest else ""

@@ -5,10 +5,12 @@ from typing import Any
 
 import numba
 
+_njit: Callable[..., Any] = numba.njit  # its stub lacks the options that leave out wrappers
+
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """A function that Python calls."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    return _njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
 
 
 def step(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -17,4 +19,4 @@ def step(function: Callable[..., Any]) -> Callable[..., Any]:
     Numba notices edits only in a kernel's own file: `make clean` after changing a step used elsewhere.
     """
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return numba.njit(error_model="numpy", **options)(function)
+    return _njit(error_model="numpy", **options)(function)

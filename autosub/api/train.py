@@ -33,11 +33,11 @@ def train(
     started = time.monotonic()
     if seeds is not None and (seed is not None or not seeds or len(set(seeds)) < len(seeds)):
         raise InputError("--seeds takes different seeds, such as 0,1,2, and stands in place of --seed.")
-    chosen = [
-        read(read_config, config, data, overrides, budget=budget, seed=each) for each in [*(seeds or ())] or [seed]
-    ]
+    wanted: Sequence[int | None] = seeds or [seed]
+    chosen = [read(read_config, config, data, overrides, budget=budget, seed=each) for each in wanted]
     if budget is not None:
-        chosen = [each.replace("training", queries=None) for each in chosen]
+        wanted: Sequence[int | None] = seeds or [seed]
+    chosen = [each.replace("training", queries=None) for each in chosen]
 
     from autosub.models.backends import find_device
     from autosub.tuning.single import train_configs

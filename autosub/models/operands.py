@@ -1,6 +1,7 @@
 """What the back ends' ops take. Every weight is stored [inputs, outputs]."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from torch import Tensor
 
@@ -58,3 +59,50 @@ class Mlp(NamedTuple):
     from_features: Tensor
     by_query: Tensor
     direction: Tensor
+
+
+class Tables(NamedTuple):
+    """The message function of every layer, for one batch: m = α · (h ⊙ scale + shift), with α from attention.
+
+    Each tensor has the layer as its first axis. A table has a row for each (query, edge relation) if
+    `by_query`, and else for each edge relation; the attention's context always has the former.
+    """
+
+    scale: Tensor | None
+    shift: Tensor | None
+    attention: Attention | None
+    by_query: bool
+
+
+Custom = Callable[[int, Tensor, Tensor, Tensor], Tensor]
+"""In place of tables: takes the layer, and each edge's source state, target state and slot; gives its message."""
+
+
+class Flow(NamedTuple):
+    """A batch as message passing sees it."""
+
+    head: Tensor
+    source: Tensor
+    target: Tensor
+    relation: Tensor
+    slot: Tensor
+    """query · relations + relation, for each edge."""
+    rows: list[int]
+    """The nodes that hold a state before each layer, and after the last."""
+    edges: list[int]
+    """The edges that speak in each layer."""
+    keep: list[Tensor | None]
+    """Each layer's dropout mask."""
+
+
+class Stack(NamedTuple):
+    """All layers' weights, with the layer as the first axis of those in `transform`."""
+
+    message: Tables | Custom
+    transform: Transform
+    gate: Gate | None
+
+
+def at_layer(weights: Any, layer: int) -> Any:
+    """One layer's part of a named tuple of stacked weights."""
+    return weights._make(None if stacked is None else stacked[layer] for stacked in weights)

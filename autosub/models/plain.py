@@ -8,7 +8,20 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from autosub.models.operands import NORM_EPSILON, Attention, Bags, Gate, Mlp, Transform, Wiring
+from autosub.config.link import LinkPredictor
+from autosub.models.operands import (
+    NORM_EPSILON,
+    Attention,
+    Bags,
+    Custom,
+    Flow,
+    Mlp,
+    Stack,
+    Tables,
+    Transform,
+    Wiring,
+    at_layer,
+)
 
 _ACTIVATIONS = {"identity": lambda x: x, "relu": torch.relu, "tanh": torch.tanh}
 
@@ -30,13 +43,49 @@ class PlainBackend:
     def tensor(self, array: np.ndarray, dtype: torch.dtype | None = None) -> Tensor:
         """An array on the device. It travels through pinned memory, so that the host need not wait."""
         tensor = torch.from_numpy(array)
-        if self.device.type == "cuda":
-            tensor = tensor.pin_memory().to(self.device, non_blocking=True)
-        return tensor.to(self.device, dtype)
+        if self.device.type != "cpu":
+            tensor = (tensor.pin_memory() if self.device.type == "cuda" else tensor).to(self.device, non_blocking=True)
+        return tensor if dtype in (None, tensor.dtype) else tensor.to(dtype)
 
     def indices(self, array: np.ndarray) -> Tensor:
         """Indices as this back end's ops take them."""
         return self.tensor(array, self.index_type)
+
+    def propagate(
+        self, settings: LinkPredictor, stack: Stack, flow: Flow, start: Tensor, weight: Tensor
+    ) -> list[Tensor]:
+        """The `[nodes, dim]` states after the last layer, or after each if they are concatenated.
+
+        h⁰ is `start` at each query's head and zero elsewhere; h ← h + ReLU(LayerNorm(W[h, AGG(MESS(h)) + h⁰])).
+        """
+        state = start.new_zeros(flow.rows[0], settings.dim).index_add_(0, flow.head, start)
+        states: list[Tensor] = []
+        for layer, keep in enumerate(flow.keep):
+            incoming = self._incoming(layer, state, stack.message, flow, weight, settings.aggregation == "max")
+            x = self.transform(state, incoming.index_add_(0, flow.head, start), at_layer(stack.transform, layer))
+            x = _ACTIVATIONS[settings.activation](x)
+            x = x if keep is None else x * keep
+            state = grown(state, len(x))
+            if gate := stack.gate:
+                x = torch.gru_cell(x, state, gate.from_x.T, gate.from_state.T, gate.bias_x, gate.bias_state)
+            state = state + x if settings.shortcut else x
+            states = [*states, state] if settings.concatenate else [state]
+        return states
+
+    def _incoming(
+        self, layer: int, state: Tensor, message: Tables | Custom, flow: Flow, weight: Tensor, is_max: bool
+    ) -> Tensor:
+        count, rows = flow.edges[layer], flow.rows[layer + 1]
+        source, target, relation, slot, weight = (column[:count] for column in (*flow[1:5], weight))
+        if not isinstance(message, Tables):
+            messages = message(layer, state.index_select(0, source), grown(state, rows).index_select(0, target), slot)
+            return self.reduce(messages * weight[:, None], target, rows, is_max)
+        if message.attention:
+            weight = weight * self.attend(state, at_layer(message.attention, layer), source, slot).sigmoid()
+        scale, shift = (None if table is None else table[layer] for table in (message.scale, message.shift))
+        return self.aggregate(
+            state, scale, shift, weight, Wiring(source, target, slot if message.by_query else relation, rows), is_max
+        )
 
     def reduce(self, messages: Tensor, target: Tensor, rows: int, is_max: bool) -> Tensor:
         """The sum or maximum of `[edges, dim]` messages at their targets; zero where none arrives."""
@@ -66,31 +115,14 @@ class PlainBackend:
         hidden = (state @ attention.projection).index_select(0, source) + attention.context.index_select(0, slot)
         return hidden.relu() @ attention.direction
 
-    def update(
-        self,
-        state: Tensor | None,
-        incoming: Tensor,
-        weights: Transform,
-        activation: str,
-        keep: Tensor | None,
-        shortcut: bool,
-    ) -> Tensor:
-        """keep ⊙ activation(norm(W[state, incoming])), plus `state` with a shortcut."""
+    def transform(self, state: Tensor, incoming: Tensor, weights: Transform) -> Tensor:
+        """norm(W[state, incoming])."""
         x = torch.addmm(weights.bias, incoming, weights.from_incoming)
-        if state is not None and weights.from_state is not None:
-            state = grown(state, len(incoming))
-            x = torch.addmm(x, state, weights.from_state)
-        if weights.norm is not None:
-            x = F.layer_norm(x, x.shape[1:], weights.norm[0], weights.norm[1], NORM_EPSILON)
-        x = _ACTIVATIONS[activation](x)
-        x = x if keep is None else x * keep
-        return x + state if shortcut else x
-
-    def gru(self, x: Tensor, state: Tensor, gate: Gate, shortcut: bool) -> Tensor:
-        """GRU(x, state), plus `state` with a shortcut."""
-        state = grown(state, len(x))
-        out = torch.gru_cell(x, state, gate.from_x.T, gate.from_state.T, gate.bias_x, gate.bias_state)
-        return out + state if shortcut else out
+        if weights.from_state is not None:
+            x = torch.addmm(x, grown(state, len(x)), weights.from_state)
+        if weights.norm is None:
+            return x
+        return F.layer_norm(x, x.shape[1:], weights.norm[0], weights.norm[1], NORM_EPSILON)
 
     def readout(self, state: Tensor, query: Tensor, features: Bags, mlp: Mlp) -> Tensor:
         """`[nodes]` scores."""
@@ -100,7 +132,7 @@ class PlainBackend:
         hidden = torch.addmm(hidden + mlp.by_query.index_select(0, query), grown(state, len(query)), mlp.from_state)
         return hidden.relu() @ mlp.direction
 
-    def dropout_mask(self, like: Tensor, rate: float, key: int) -> Tensor:
+    def dropout_mask(self, shape: tuple[int, ...], rate: float, key: int) -> Tensor:
         """0 with probability `rate`, and else 1 / (1 - rate). It depends on `key` alone, whatever the thread."""
         generator = torch.Generator(self.device).manual_seed(key)
-        return like.new_empty(like.shape).bernoulli_(1 - rate, generator=generator) / (1 - rate)
+        return torch.empty(shape, device=self.device).bernoulli_(1 - rate, generator=generator) / (1 - rate)

@@ -1,11 +1,12 @@
 """The GNN that scores a subgraph's entities. It has no parameter for any entity, so it runs on any graph."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from autosub.config.link import LinkPredictor
-from autosub.models.operands import Gate, Transform
-from autosub.models.passing import Passing
+from autosub.models.messages import message_function
+from autosub.models.operands import Flow, Gate, Stack, Transform
 from autosub.models.plain import PlainBackend, grown
 from autosub.models.readout import Readout
 from autosub.models.weights import embedding, linear_weight
@@ -14,15 +15,15 @@ from autosub.sampling.hashing import derive_key
 
 
 class Predictor(nn.Module):
-    """h⁰ is the query's vector at its head and zero elsewhere; h ← h + ReLU(LayerNorm(W[h, AGG(MESS) + h⁰]))."""
+    """Holds the weights. `PlainBackend.propagate` spells out the layers."""
 
     def __init__(self, settings: LinkPredictor, relations: int, backend: PlainBackend) -> None:
         super().__init__()
-        self.settings, self.backend = settings, backend
+        self.settings, self.relations, self.backend = settings, relations, backend
         layers, dim, is_gru = settings.layers, settings.dim, settings.update == "gru"
         inputs = dim if is_gru else 2 * dim
         self.query = embedding(relations, dim)
-        self.passing = Passing(settings, relations)
+        self.message = message_function(settings, relations)
         self.from_state = None if is_gru else linear_weight(inputs, layers, dim, dim)
         self.from_incoming = linear_weight(inputs, layers, dim, dim)
         self.bias = linear_weight(inputs, layers, dim)
@@ -34,31 +35,38 @@ class Predictor(nn.Module):
         self.outside = nn.Parameter(torch.zeros(relations)) if settings.outside == "popularity" else None
 
     def forward(self, batch: Batch, key: int | None = None, gate: Tensor | None = None) -> Tensor:
-        """`[nodes]` scores. Training passes a `key`, which seeds dropout. See `Passing` for `gate`."""
-        settings, backend = self.settings, self.backend
-        head = backend.indices(batch.head)
-        query = self.query.index_select(0, backend.indices(batch.relation))
-        start = query if settings.start == "relational" else torch.ones_like(query)
-        aggregate = self.passing(batch, query, backend, gate)
+        """`[nodes]` scores.
 
-        state = query.new_zeros(batch.sizes(0)[0], settings.dim).index_add_(0, head, start)
-        states = []
-        for layer, weights in enumerate(self._transforms()):
-            incoming = aggregate(layer, state).index_add_(0, head, start)
-            keep = None
-            if key is not None and settings.dropout:
-                keep = backend.dropout_mask(incoming, settings.dropout, derive_key(key, layer))
-            if settings.update == "gru":
-                x = backend.update(None, incoming, weights, settings.activation, keep, False)
-                state = backend.gru(x, state, Gate(*self.gate), settings.shortcut)
-            else:
-                state = backend.update(state, incoming, weights, settings.activation, keep, settings.shortcut)
-            states += [state] if settings.concatenate else []
-        if settings.concatenate:
-            state = torch.cat([grown(item, len(state)) for item in states], dim=1)
+        Training passes a `key`, which seeds dropout. A `gate` multiplies each edge's messages, to explain a score.
+        """
+        settings, backend = self.settings, self.backend
+        relation = backend.indices(batch.relation)
+        query = self.query.index_select(0, relation)
+        start = query if settings.start == "relational" else torch.ones_like(query)
+        weight = backend.tensor(self._edge_weights(batch))
+        transform = Transform(self.from_state, self.from_incoming, self.bias, self.norm)
+        stack = Stack(self.message(relation, query), transform, Gate(*self.gate) if self.gate else None)
+
+        states = backend.propagate(
+            settings, stack, self._flow(batch, key), start, weight if gate is None else weight * gate
+        )
+        state = torch.cat([grown(item, len(states[-1])) for item in states], 1) if len(states) > 1 else states[0]
         return self.readout(state, query, batch, backend)
 
-    def _transforms(self) -> list[Transform]:
-        absent = [None] * self.settings.layers
-        stacks = (self.from_state, self.from_incoming, self.bias, self.norm)
-        return list(map(Transform, *(absent if stack is None else stack.unbind() for stack in stacks)))
+    def _edge_weights(self, batch: Batch) -> np.ndarray:
+        if self.settings.aggregation == "mean":
+            return batch.weight / batch.in_degree.take(batch.edges.target)
+        return batch.weight if self.settings.aggregation == "sum" else np.ones_like(batch.weight)
+
+    def _flow(self, batch: Batch, key: int | None) -> Flow:
+        layers, dim, dropout = self.settings.layers, self.settings.dim, self.settings.dropout
+        rows = list(batch.nodes_within or [len(batch.entity)] * (layers + 1))
+        edges = list(batch.edges_within or [len(batch.weight)] * layers)
+        keep = [
+            self.backend.dropout_mask((count, dim), dropout, derive_key(key, layer))
+            if dropout and key is not None
+            else None
+            for layer, count in enumerate(rows[1:])
+        ]
+        slot = (batch.query * self.relations).take(batch.edges.source) + batch.edges.relation
+        return Flow._make((*map(self.backend.indices, (batch.head, *batch.edges, slot)), rows, edges, keep))

@@ -35,9 +35,3 @@ class Batch:
     """In a batch ordered by depth, the first `nodes_within[l]` nodes lie within l hops of their head."""
     edges_within: tuple[int, ...] | None = None
     """And the first `edges_within[l]` edges leave them."""
-
-    def sizes(self, layer: int) -> tuple[int, int]:
-        """How many nodes hold a state before `layer`, and how many edges speak in it."""
-        if self.nodes_within is None or self.edges_within is None:
-            return len(self.entity), len(self.weight)
-        return self.nodes_within[layer], self.edges_within[min(layer, len(self.edges_within) - 1)]

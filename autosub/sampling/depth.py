@@ -7,6 +7,7 @@ import numpy as np
 from autosub.jit import kernel
 from autosub.sampling.edges import Edges
 from autosub.sampling.lookup import group
+from autosub.sampling.spans import span
 
 
 class DepthOrder(NamedTuple):
@@ -36,7 +37,7 @@ def order_by_depth(heads: np.ndarray, size: int, edges: Edges, weight: np.ndarra
         nodes_within[layer] = reached = found
         for node in range(done, reached):
             old = np.uint32(old_node[node])
-            for position in range(np.uint64(ptr[old]), np.uint64(ptr[old + np.uint32(1)])):
+            for position in span(ptr[old], ptr[old + np.uint32(1)]):
                 edge = np.uint32(order[position])
                 other = np.uint32(edges.target[edge])
                 is_new = new_node[other] < 0

@@ -10,6 +10,7 @@ from autosub.sampling.entities import FLOOR, Nodes
 from autosub.sampling.hashing import mix
 from autosub.sampling.queries import Queries, is_hidden
 from autosub.sampling.selection import cutoff, order_key
+from autosub.sampling.spans import span
 
 
 class Edges(NamedTuple):
@@ -38,7 +39,7 @@ def _scan(graph: Graph, nodes: Nodes, i: int, slot: np.ndarray, pairs: Pairs, si
     for node in range(first, stop):
         slot[entity[node]] = node
     for node in range(first, stop):
-        for pair in range(np.uint64(ptr[entity[node]]), np.uint64(ptr[entity[node] + np.uint32(1)])):
+        for pair in span(ptr[entity[node]], ptr[entity[node] + np.uint32(1)]):
             found = slot[partner[pair]]
             one[end], other[end], start[end] = node, found, pair
             end += np.uint64(found >= 0)
@@ -111,7 +112,7 @@ def expand(link: np.ndarray, pairs: Pairs) -> Edges:
     source, target, relation = np.empty(total, np.int32), np.empty(total, np.int32), np.empty(total, np.int32)
     edge = np.uint64(0)
     for j in range(len(pairs.one)):
-        for position in range(np.uint64(pairs.start[j]), np.uint64(pairs.start[j] + pairs.links[j])):
+        for position in span(pairs.start[j], pairs.start[j] + pairs.links[j]):
             back = edge + np.uint64(1)
             source[edge] = target[back] = pairs.one[j]
             target[edge] = source[back] = pairs.other[j]

@@ -1,4 +1,4 @@
-"""What the readout is told about each entity, and which entities already answer their query."""
+"""What the readout is told about each entity."""
 
 from typing import NamedTuple
 
@@ -7,8 +7,9 @@ import numpy as np
 from autosub.data.graph import Graph
 from autosub.jit import kernel, step
 from autosub.sampling.entities import FLOOR
-from autosub.sampling.lookup import count_of, find, find_pair
+from autosub.sampling.lookup import count_of, has_edge
 from autosub.sampling.queries import Queries, lost
+from autosub.sampling.spans import span
 
 SCALARS = 4
 """Feature columns 0 to 3: log score, log degree, and log counts for the query relation and its inverse."""
@@ -53,7 +54,7 @@ def describe(graph: Graph, queries: Queries, entity: np.ndarray, query: np.ndarr
             backward = count_of(rows, incoming, counts, item, asked ^ 1) - lost(queries, i, item, asked ^ 1)
             ends = int(item == queries.head[i]) + int(item == queries.answer[i])
             degree -= ends * (queries.hidden_ptr[i + 1] - queries.hidden_ptr[i])
-        for position in range(np.uint64(start), np.uint64(stop)):
+        for position in span(start, stop):
             relation, count = incoming[position], np.int64(counts[position])
             if is_end:
                 count -= lost(queries, i, item, relation)
@@ -75,12 +76,7 @@ def known_answers(
     graph: Graph, head: np.ndarray, relation: np.ndarray, entity: np.ndarray, query: np.ndarray
 ) -> np.ndarray:
     """Whether the graph holds (head, relation, entity), for each node."""
-    known = np.zeros(len(entity), np.bool_)
-    partner_ptr, partner, link_ptr, link = graph.partner_ptr, graph.partner, graph.link_ptr, graph.link
+    known = np.empty(len(entity), np.bool_)
     for node in range(len(entity)):
-        i = query[node]
-        pair, flip = find_pair(partner_ptr, partner, head[i], np.int64(entity[node]))
-        if pair >= 0:
-            wanted = relation[i] & ~1 if head[i] == entity[node] else relation[i] ^ flip
-            known[node] = find(link, link_ptr[pair], link_ptr[pair + 1], wanted) >= 0
+        known[node] = has_edge(graph, head[query[node]], relation[query[node]], np.int64(entity[node]))
     return known

@@ -102,7 +102,7 @@ def _search(ptr: np.ndarray, neighbour: np.ndarray, seen: np.ndarray, query: Que
 def _walk(ptr: np.ndarray, neighbour: np.ndarray, seen: np.ndarray, query: Query) -> np.ndarray:
     found = np.empty(query.size, np.uint32)
     found[0], seen[query.head] = query.head, True
-    size, entity, key = 1, query.head, mix(mix(query.key, query.head), query.relation)
+    size, entity, key = 1, np.int64(query.head), mix(mix(query.key, query.head), query.relation)
     for move in range(STEPS_PER_ENTITY * query.size):
         skipped = query.unlinked if entity == query.head else query.head if entity == query.unlinked else -1
         width = ptr[entity + 1] - ptr[entity] - (skipped >= 0)

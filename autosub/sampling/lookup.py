@@ -27,6 +27,14 @@ def find_pair(partner_ptr: np.ndarray, partner: np.ndarray, head: int, tail: int
 
 
 @step
+def has_edge(graph: Graph, head: int, relation: int, tail: int) -> bool:
+    """Whether the graph holds this edge, whose relation is directed."""
+    pair, flip = find_pair(graph.partner_ptr, graph.partner, head, tail)
+    wanted = relation & ~1 if head == tail else relation ^ flip  # a self-loop is stored one way only
+    return pair >= 0 and find(graph.link, graph.link_ptr[pair], graph.link_ptr[pair + 1], wanted) >= 0
+
+
+@step
 def count_of(ptr: np.ndarray, incoming: np.ndarray, counts: np.ndarray, entity: int, relation: int) -> int:
     """How often `entity` answers `relation` in training, given the graph's `incoming` arrays."""
     position = find(incoming, ptr[entity], ptr[entity + 1], relation)
@@ -53,7 +61,7 @@ def group(keys: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:
         ptr[row + 2] += ptr[row + 1]
     order = np.empty(len(keys), np.int32)
     for position in range(len(keys)):
-        row = np.uint32(keys[position] + 1)
-        order[np.uint64(ptr[row])] = position
-        ptr[row] += 1
+        after = np.uint32(keys[position] + 1)
+        order[np.uint64(ptr[after])] = position
+        ptr[after] += 1
     return ptr[: groups + 1], order

@@ -1,5 +1,6 @@
 """Personalised PageRank by forward push. Its cost follows the subgraph's size, not the graph's."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,9 +8,13 @@ import numpy as np
 from autosub.data.graph import Graph
 from autosub.jit import kernel, step
 from autosub.sampling.ranker import Query, Ranker
+from autosub.sampling.spans import span
 
-PRECISION = 0.008
-"""An entity pushes while its residual a neighbour is above PRECISION / (entities to keep)."""
+PRECISION = {6: 0.024, 12: 0.012, math.inf: 0.006}
+"""An entity pushes while its residual a neighbour is above this, over the number of entities to keep.
+
+By the graph's mean number of neighbours: on a denser graph the same mass is spread thinner.
+"""
 HUB = 4
 """An entity with HUB times more neighbours than entities are kept could only give each a crumb: it never pushes."""
 
@@ -33,11 +38,13 @@ class PprRanker(Ranker):
         rows = len(graph.degree)
         cell = np.zeros((rows, 2), np.float32)
         cell[:, _WIDTH] = np.diff(graph.neighbour_ptr)
+        density = len(graph.neighbour) / graph.entities
+        self._precision = next(value for most, value in PRECISION.items() if density < most)
         lists = (np.empty(rows + 1, np.uint32) for _ in range(3))
         self._scratch = _Scratch(cell, np.zeros(rows, np.float32), *lists)
 
     def rank(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
-        return self.push(query.head, PRECISION / query.size, HUB * max(query.size, 64), query.unlinked)
+        return self.push(query.head, self._precision / query.size, HUB * max(query.size, 64), query.unlinked)
 
     def push(self, head: int, threshold: float, hub: int, unlinked: int = -1) -> tuple[np.ndarray, np.ndarray]:
         """Every touched entity, and its score p + restart · residual."""
@@ -80,8 +87,9 @@ def _push(
     width = np.int64(cell[head, _WIDTH])
     touched[0], cell[head, _RESIDUAL], estimate[head] = head, _SPENT, stay if width else 1
     sizes = (np.uint64(1), np.uint64(0))
-    for j in range(min(width, hub)):
-        position = ptr[head] + j * width // min(width, hub)
+    reached = width if width < hub else hub
+    for j in range(reached):
+        position = ptr[head] + j * width // reached
         position += 0 <= unlinked <= neighbour[position]
         sizes = _give(cell, touched, frontier, sizes, neighbour[position], onward / np.float32(width), bar)
 
@@ -95,7 +103,7 @@ def _push(
             estimate[entity] += stay * residual
             share = onward * residual / cell[entity, _WIDTH]
             skipped = unlinked if entity == head else head if entity == unlinked else -1
-            for edge in range(np.uint64(ptr[entity]), np.uint64(ptr[entity + np.uint32(1)])):
+            for edge in span(ptr[entity], ptr[entity + np.uint32(1)]):
                 if neighbour[edge] != skipped:
                     sizes = _give(cell, touched, upcoming, sizes, neighbour[edge], share, bar)
         frontier, upcoming = upcoming, frontier

@@ -44,5 +44,5 @@ def cutoff(keys: np.ndarray, weights: np.ndarray, budget: float) -> tuple[int, f
             key = keys[j]
             rest_keys[kept], rest_weights[kept] = key, weights[j]
             kept += np.uint64((key - low) >> shift == chosen)
-        keys, weights, size = rest_keys, rest_weights, np.int64(kept)
+        keys, weights, size = rest_keys, rest_weights, np.int64(kept)  # type: ignore[assignment]
     return -1, 0.0

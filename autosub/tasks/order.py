@@ -21,7 +21,7 @@ def shuffled(first: int, count: int, examples: int, seed: int) -> np.ndarray:
         while True:
             left, right = value >> bits, value & mask
             for stage in range(6):
-                left, right = right, left ^ (np.int64(mix(key, 8 * right + stage)) & mask)
+                left, right = right, left ^ (np.int64(mix(key, 8 * right + stage)) & mask)  # type: ignore[assignment]
             value = (left << bits) | right
             if value < examples:
                 break

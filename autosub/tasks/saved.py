@@ -43,7 +43,8 @@ def save_model(learner: Learner, folder: Path) -> None:
         draft.mkdir()
         manifest = {"format": FORMAT, "config": Space(learner.config, {}, "").document()}
         (draft / "model.json").write_text(json.dumps(manifest, indent=1), encoding="utf-8")
-        (draft / "weights.safetensors").write_bytes(safetensors.torch.save(learner.model.state_dict()))
+        weights = {name: weight.clone() for name, weight in learner.model.state_dict().items()}  # no shared memory
+        (draft / "weights.safetensors").write_bytes(safetensors.torch.save(weights))
         learner.store(draft)
         draft.rename(folder)
 

@@ -1,18 +1,18 @@
 """The training loop that every task shares."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
 from typing import Any, NamedTuple
 
 import safetensors.torch
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
 from autosub.errors import DivergedError
 from autosub.sampling.hashing import derive_key
 from autosub.tasks.memory import MemoryMeter, keep_freed_memory
+from autosub.tasks.optimiser import FlatAdam
 from autosub.tasks.order import shuffled
 from autosub.tasks.schedule import Phase, Schedule
 from autosub.tasks.task import Learner
@@ -44,9 +44,7 @@ class Trainer:
     def __init__(self, learner: Learner, threads: int = 1, meter: MemoryMeter | None = None) -> None:
         self.learner, self.threads, self.meter = learner, threads, meter
         self.queries = 0
-        self._names, self._weights = map(list, zip(*learner.model.named_parameters(), strict=True))
-        self._means, self._squares = ([torch.zeros_like(item) for item in self._weights] for _ in range(2))
-        self._steps = [torch.zeros((), device=learner.device) for _ in self._weights]
+        self._adam = FlatAdam(learner.model)
         self._losses: list[Tensor] = []
 
     def run(
@@ -55,7 +53,8 @@ class Trainer:
         """Train to the end of `schedule`, or for `until` queries in all. `report` is called now and then."""
         keep_freed_memory()
         self.learner.model.train()
-        size, reported = self.learner.config.training.batch_size, time.monotonic()
+        training, reported = self.learner.config.training, time.monotonic()
+        size = training.batch_size
         with thread_pool(self.threads) as pool:
             step = self._prepare(pool, schedule, self.queries, until)
             while step:
@@ -66,7 +65,9 @@ class Trainer:
                     compute(self._gradients, step, range(lane, len(step.samples), lanes)) for lane in range(lanes)
                 ]
                 phase, step = step.phase, self._prepare(pool, schedule, self.queries + size, until)
-                self._descend([share.result() for share in shares], phase.rate)
+                loss, gradient = _total(share.result() for share in shares)
+                self._adam.step(gradient, phase.rate * training.lr, training.weight_decay)
+                self._losses.append(loss)
                 self.queries += size
                 if not step or time.monotonic() - reported > REPORT_SECONDS:
                     point, reported = Point(self.queries, self._mean_loss(), phase.progress), time.monotonic()
@@ -75,23 +76,15 @@ class Trainer:
 
     def checkpoint(self) -> bytes:
         """The weights, the optimiser's state and the place in the data."""
-        return safetensors.torch.save({**self._state(), "queries": torch.tensor(self.queries)})
+        return safetensors.torch.save({**self._adam.state, "queries": torch.tensor(self.queries)})
 
     @torch.no_grad()
     def restore(self, checkpoint: bytes) -> None:
         """Continue from a `checkpoint` of the same predictor, under any sampler."""
         saved = safetensors.torch.load(checkpoint)
         self.queries = int(saved["queries"])
-        for name, tensor in self._state().items():
+        for name, tensor in self._adam.state.items():
             tensor.copy_(saved[name])
-
-    def _state(self) -> dict[str, Tensor]:
-        groups = {"weight": self._weights, "mean": self._means, "square": self._squares, "step": self._steps}
-        return {
-            f"{kind}.{name}": tensor.detach()
-            for kind, tensors in groups.items()
-            for name, tensor in zip(self._names, tensors, strict=True)
-        }
 
     def _prepare(self, pool: Executor, schedule: Schedule, done: int, until: float) -> _Step | None:
         """Start sampling the step that follows `done` queries."""
@@ -103,38 +96,29 @@ class Trainer:
         parts = learner.parts(examples, self.threads, phase.small)
         return _Step(phase, key, [pool.submit(learner.sample, part, key, phase.small) for part in parts])
 
-    def _gradients(self, step: _Step, parts: range) -> list[Tensor]:
-        """The gradients of some of a step's parts, added up, with their loss last."""
-        size = self.learner.config.training.batch_size
-        total: list[Tensor] = []
-        for part in parts:
-            with torch.enable_grad():
-                loss = self.learner.loss(step.samples[part].result(), step.key + part) / size
-            if self.meter and self.queries // size % _CHECK_STEPS == 0:
-                self.meter.look()
-            gradients = torch.autograd.grad(loss, self._weights, allow_unused=True, materialize_grads=True)
-            total = _added(total, [*(gradient.contiguous() for gradient in gradients), loss.detach()])
-        return total
+    def _gradients(self, step: _Step, parts: range) -> tuple[Tensor, Tensor]:
+        """The loss and the gradient of some of a step's parts."""
+        return _total(self._gradient(step.samples[part].result(), step.key + part) for part in parts)
 
-    @torch.no_grad()
-    def _descend(self, shares: list[list[Tensor]], rate: float) -> None:
-        total, training = shares[0], self.learner.config.training
-        for share in shares[1:]:
-            total = _added(total, share)
-        self._losses.append(total.pop())
-        # The function, because making a torch optimiser imports its compiler, which takes seconds.
-        adam(
-            *(self._weights, total, self._means, self._squares, [], self._steps),
-            fused=True, decoupled_weight_decay=True, amsgrad=False, maximize=False,
-            beta1=0.9, beta2=0.999, eps=1e-8, lr=rate * training.lr, weight_decay=training.weight_decay,
-        )  # fmt: skip
+    def _gradient(self, sample: Any, key: int) -> tuple[Tensor, Tensor]:
+        size, weights = self.learner.config.training.batch_size, self._adam.weights
+        with torch.enable_grad():
+            loss = self.learner.loss(sample, key)
+        share = torch.full_like(loss, 1 / size)
+        gradients = torch.autograd.grad(loss, weights, share, allow_unused=True, materialize_grads=True)
+        if self.meter and self.queries // size % _CHECK_STEPS == 0:
+            self.meter.look()
+        return loss.detach(), self._adam.flatten(gradients)
 
     def _mean_loss(self) -> float:
-        loss, self._losses = torch.stack(self._losses).mean(), []
+        loss, self._losses = torch.stack(self._losses).mean() / self.learner.config.training.batch_size, []
         if not loss.isfinite():
             raise DivergedError(f"Training diverged: the loss is {float(loss)} after {self.queries:,} queries.")
         return float(loss)
 
 
-def _added(total: list[Tensor], more: list[Tensor]) -> list[Tensor]:
-    return list(torch._foreach_add(total, more)) if total else more
+def _total(shares: Iterator[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
+    loss, gradient = next(shares)
+    for more_loss, more_gradient in shares:
+        loss, gradient = loss + more_loss, gradient.add_(more_gradient)
+    return loss, gradient

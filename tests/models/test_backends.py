@@ -105,7 +105,7 @@ def test_the_op_matches_a_loop_over_edges(backend, is_max, edges):
 
 @pytest.mark.parametrize("backend", [NumbaBackend(), PlainBackend()])
 def test_dropout_keeps_the_mean_and_follows_its_key(backend):
-    first, again, other = (backend.dropout_mask(torch.empty(500, 64), 0.25, key) for key in (1, 1, 2))
+    first, again, other = (backend.dropout_mask((500, 64), 0.25, key) for key in (1, 1, 2))
     assert torch.equal(first, again) and not torch.equal(first, other)
     assert float((first == 0).float().mean()) == pytest.approx(0.25, abs=0.01)
     assert float(first.mean()) == pytest.approx(1, abs=0.02)

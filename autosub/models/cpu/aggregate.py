@@ -11,7 +11,7 @@ from torch import Tensor
 
 from autosub.jit import kernel, step
 from autosub.models.cpu.simd import LANES, Vector, add_to, fma, if_equal, if_less, load, splat, store, total
-from autosub.models.cpu.tensors import view, views, zeros_like
+from autosub.models.cpu.tensors import view, views
 from autosub.models.operands import Wiring
 
 
@@ -29,17 +29,17 @@ class Aggregate(torch.autograd.Function):
         out = torch.empty(wiring.rows, state.shape[1])
         winner = torch.empty_like(out) if is_max else None
         ctx.edges = views(wiring.source, wiring.target, wiring.slot)
-        _forward(*views(out, winner, state, scale, shift, weight), *ctx.edges)
+        forward(*views(out, winner, state, scale, shift, weight), *ctx.edges)
         ctx.save_for_backward(winner, state, scale, shift, weight)
         return out
 
     @staticmethod
     def backward(ctx: Any, *grad: Tensor) -> tuple[Tensor | None, ...]:
         _, state, scale, shift, weight = saved = ctx.saved_tensors
-        grads = [zeros_like(tensor) for tensor in (state, scale, shift)]
-        grad_weight = torch.empty(len(weight)) if ctx.needs_input_grad[3] else None
-        _backward(*views(*grads), view(grad_weight, 1), *views(*grad, *saved), *ctx.edges)
-        return *grads, grad_weight, None, None
+        grads = [None if tensor is None else torch.zeros(tensor.shape) for tensor in (state, scale, shift)]
+        grad_weight = torch.empty(len(weight) * ctx.needs_input_grad[3])
+        backward(*views(*grads), view(grad_weight), *views(*grad, *saved), *ctx.edges)
+        return *grads, grad_weight if ctx.needs_input_grad[3] else None, None, None
 
 
 @step
@@ -57,7 +57,7 @@ def _tag(edge: int) -> np.float32:
 
 
 @kernel
-def _forward(
+def forward(
     out: np.ndarray,
     winner: np.ndarray,
     state: np.ndarray,
@@ -89,7 +89,7 @@ def _forward(
 
 
 @kernel
-def _backward(
+def backward(
     grad_state: np.ndarray,
     grad_scale: np.ndarray,
     grad_shift: np.ndarray,

@@ -1,39 +1,15 @@
-"""Attention logits, from one linear part for each node and one for each (query, relation)."""
-
-from typing import Any
+"""Attention weights, from one linear part for each node and one for each (query, relation)."""
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from autosub.jit import kernel
 from autosub.models.cpu.matmul import BLOCK, add_outer, multiply
-from autosub.models.cpu.simd import LANES, add_to, fma, if_less, load, relu, splat, total
-from autosub.models.cpu.tensors import views
-
-
-class Attend(torch.autograd.Function):
-    @staticmethod
-    def forward(
-        ctx: Any, state: Tensor, projection: Tensor, context: Tensor, direction: Tensor, source: Tensor, slot: Tensor
-    ) -> Tensor:
-        logits, projected = torch.empty(len(source)), torch.empty(len(state), len(direction))
-        ctx.save_for_backward(projected, state, projection, context, direction, source, slot)
-        _forward(*views(logits, projected, state, projection, context, direction, source, slot))
-        return logits
-
-    @staticmethod
-    def backward(ctx: Any, *grad: Tensor) -> tuple[Tensor | None, ...]:
-        projected, state, projection, context, direction, source, slot = ctx.saved_tensors
-        grads = (torch.empty(state.shape), *(torch.zeros(tensor.shape) for tensor in (projection, context, direction)))
-        inputs = views(*grad, projected, state, projection.T, context, direction, source, slot)
-        _backward(views(*grads, torch.zeros(projected.shape)), *inputs)
-        return *grads, None, None
+from autosub.models.cpu.simd import LANES, add_to, fma, if_less, load, relu, sigmoid, splat, store, total
 
 
 @kernel
-def _forward(
-    logits: np.ndarray,
+def forward(
+    alpha: np.ndarray,
     projected: np.ndarray,
     state: np.ndarray,
     projection: np.ndarray,
@@ -44,16 +20,21 @@ def _forward(
 ) -> None:
     width = len(direction)
     multiply(projected, state, projection, False)
-    for edge in range(len(logits)):
+    for edge in range(len(alpha)):
         logit = splat(0)
         for lane in range(0, width, LANES):
             hidden = relu(load(projected, source[edge] * width + lane) + load(context, slot[edge] * width + lane))
             logit = fma(hidden, load(direction, lane), logit)
-        logits[edge] = total(logit)
+        alpha[edge] = total(logit)
+    whole = len(alpha) - len(alpha) % LANES
+    for at in range(0, whole, LANES):
+        store(alpha, at, sigmoid(load(alpha, at)))
+    for edge in range(whole, len(alpha)):
+        alpha[edge] = total(sigmoid(splat(alpha[edge]))) / LANES
 
 
 @kernel
-def _backward(
+def backward(
     grads: tuple,
     grad: np.ndarray,
     projected: np.ndarray,
@@ -64,6 +45,7 @@ def _backward(
     source: np.ndarray,
     slot: np.ndarray,
 ) -> None:
+    """Adds to `grads`, given the gradient of each edge's logit."""
     grad_state, grad_projection, grad_context, grad_direction, grad_projected = grads
     width = len(direction)
     for lane in range(0, width, LANES):
@@ -78,5 +60,5 @@ def _backward(
         add_to(grad_direction, lane, along)
     for first in range(0, len(state), BLOCK):
         block = grad_projected[first : first + BLOCK]
-        multiply(grad_state[first:], block, transposed, False)
+        multiply(grad_state[first:], block, transposed, True)
         add_outer(grad_projection, state[first : first + BLOCK], block)

@@ -4,23 +4,32 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from autosub.config.link import LinkPredictor
 from autosub.jit import kernel
 from autosub.models.cpu.aggregate import Aggregate
-from autosub.models.cpu.attention import Attend
-from autosub.models.cpu.gru import Gru
 from autosub.models.cpu.readout import Readout
 from autosub.models.cpu.simd import LANES
+from autosub.models.cpu.stack import Propagate
 from autosub.models.cpu.tensors import padded
-from autosub.models.cpu.update import Update
-from autosub.models.operands import Attention, Bags, Gate, Mlp, Transform, Wiring
+from autosub.models.operands import Bags, Flow, Mlp, Stack, Tables, Wiring
 from autosub.models.plain import PlainBackend
 from autosub.sampling.hashing import uniform
 
 
 class NumbaBackend(PlainBackend):
-    """For the CPU. Edge ops pad a dimension that fills no whole vectors; node ops leave it to torch."""
+    """For the CPU. Where a dimension fills no whole vectors, `aggregate` pads it and torch does the rest."""
 
     index_type = torch.int32
+
+    def propagate(
+        self, settings: LinkPredictor, stack: Stack, flow: Flow, start: Tensor, weight: Tensor
+    ) -> list[Tensor]:
+        if settings.dim % LANES or not isinstance(stack.message, Tables):
+            return super().propagate(settings, stack, flow, start, weight)
+        scale, shift, attention, by_query = stack.message
+        attended, gate = map(padded, attention) if attention else [None] * 3, stack.gate or [None] * 4
+        options = settings, flow, by_query, torch.is_grad_enabled()
+        return list(Propagate.apply(options, start, weight, scale, shift, *attended, *stack.transform, *gate))
 
     def aggregate(
         self, state: Tensor, scale: Tensor | None, shift: Tensor | None, weight: Tensor, wiring: Wiring, is_max: bool
@@ -29,36 +38,13 @@ class NumbaBackend(PlainBackend):
         out = Aggregate.apply(padded(state), *tables, weight, wiring, is_max)
         return out[:, : state.shape[1]] if state.shape[1] % LANES else out
 
-    def attend(self, state: Tensor, attention: Attention, source: Tensor, slot: Tensor) -> Tensor:
-        if state.shape[1] % LANES:
-            return super().attend(state, attention, source, slot)
-        return Attend.apply(state, *map(padded, attention), source, slot)
-
-    def update(
-        self,
-        state: Tensor | None,
-        incoming: Tensor,
-        weights: Transform,
-        activation: str,
-        keep: Tensor | None,
-        shortcut: bool,
-    ) -> Tensor:
-        if incoming.shape[1] % LANES:
-            return super().update(state, incoming, weights, activation, keep, shortcut)
-        return Update.apply(activation, shortcut, state, incoming, *weights, keep)
-
-    def gru(self, x: Tensor, state: Tensor, gate: Gate, shortcut: bool) -> Tensor:
-        if x.shape[1] % LANES:
-            return super().gru(x, state, gate, shortcut)
-        return Gru.apply(shortcut, x, state, *gate)
-
     def readout(self, state: Tensor, query: Tensor, features: Bags, mlp: Mlp) -> Tensor:
         if state.shape[1] % LANES or len(mlp.direction) % LANES:
             return super().readout(state, query, features, mlp)
         return Readout.apply((query, *features), state, *mlp)
 
-    def dropout_mask(self, like: Tensor, rate: float, key: int) -> Tensor:
-        keep = torch.empty(like.shape)
+    def dropout_mask(self, shape: tuple[int, ...], rate: float, key: int) -> Tensor:
+        keep = torch.empty(shape)
         _draw(keep.numpy().reshape(-1), rate, key)
         return keep
 

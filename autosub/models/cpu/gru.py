@@ -1,36 +1,15 @@
-"""A GRU cell, a block of rows at a time. Backward computes the gates again instead of keeping them."""
+"""A GRU cell, a block of rows at a time. Backward computes the gates again instead of keeping them.
+
+The operands are (x, state, from_x, from_state, bias_x, bias_state). `carry` is 1 with a shortcut, and else 0.
+"""
 
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from autosub.jit import kernel, step
 from autosub.models.cpu.matmul import BLOCK, add_outer, add_rows, fill_rows, multiply
 from autosub.models.cpu.simd import LANES, fma, load, sigmoid, splat, store, tanh
-from autosub.models.cpu.tensors import view, views
-
-
-class Gru(torch.autograd.Function):
-    """Takes the shortcut, then (x, state, from_x, from_state, bias_x, bias_state)."""
-
-    @staticmethod
-    def forward(ctx: Any, shortcut: bool, *operands: Tensor) -> Tensor:
-        out = torch.empty(operands[0].shape)
-        ctx.carry = float(shortcut)
-        ctx.save_for_backward(*operands)
-        _forward(view(out), views(*operands), ctx.carry, *views(*torch.empty(2, BLOCK, 3 * out.shape[1])))
-        return out
-
-    @staticmethod
-    def backward(ctx: Any, *grad: Tensor) -> tuple[Tensor | None, ...]:
-        x, state, *weights = operands = ctx.saved_tensors
-        grads = (torch.empty(x.shape), torch.empty(state.shape), *(torch.zeros(item.shape) for item in weights))
-        scratch = views(*torch.empty(2, BLOCK, 3 * x.shape[1]))
-        transposed = views(weights[0].T, weights[1].T)
-        _backward(views(*grads), view(grad[0]), views(*operands), transposed, ctx.carry, *scratch)
-        return None, *grads
 
 
 @kernel
@@ -56,7 +35,7 @@ def _previous(state: np.ndarray, at: int) -> Any:
 
 
 @kernel
-def _forward(out: np.ndarray, operands: tuple, carry: float, own: np.ndarray, old: np.ndarray) -> None:
+def forward(out: np.ndarray, operands: tuple, carry: float, own: np.ndarray, old: np.ndarray) -> None:
     state, dim = operands[1], out.shape[1]
     for first in range(0, len(out), BLOCK):
         rows = min(BLOCK, len(out) - first)
@@ -69,7 +48,7 @@ def _forward(out: np.ndarray, operands: tuple, carry: float, own: np.ndarray, ol
 
 
 @kernel
-def _backward(
+def backward(
     grads: tuple, grad: np.ndarray, operands: tuple, transposed: tuple, carry: float, own: np.ndarray, old: np.ndarray
 ) -> None:
     grad_x, grad_state, grad_from_x, grad_from_state, grad_bias_x, grad_bias_state = grads

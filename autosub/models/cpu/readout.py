@@ -9,7 +9,7 @@ from torch import Tensor
 from autosub.jit import kernel
 from autosub.models.cpu.matmul import BLOCK, add_outer, multiply
 from autosub.models.cpu.simd import LANES, add_to, fma, if_less, item, load, relu, splat, store, total
-from autosub.models.cpu.tensors import view, views
+from autosub.models.cpu.tensors import empty, transposed, view, views, zeros
 
 
 class Readout(torch.autograd.Function):
@@ -17,19 +17,16 @@ class Readout(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, nodes: tuple[Tensor, ...], *operands: Tensor) -> Tensor:
-        scores = torch.empty(len(nodes[0]))
-        ctx.nodes = views(*nodes)
-        ctx.save_for_backward(*operands)
-        _forward(view(scores), ctx.nodes, views(*operands), view(torch.empty(BLOCK, len(operands[-1]))))
-        return scores
+        ctx.nodes, ctx.operands, ctx.hidden = views(*nodes), views(*operands), empty(BLOCK, len(operands[-1]))
+        _forward(scores := empty(len(nodes[0])), ctx.nodes, ctx.operands, ctx.hidden)
+        return torch.from_numpy(scores)
 
     @staticmethod
     def backward(ctx: Any, *grad: Tensor) -> tuple[Tensor | None, ...]:
-        state, *weights = operands = ctx.saved_tensors
-        grads = (torch.empty(state.shape), *(torch.zeros(weight.shape) for weight in weights))
-        hidden = torch.empty(BLOCK, len(weights[-1]))
-        _backward(views(*grads), view(grad[0]), ctx.nodes, views(*operands), *views(weights[0].T, hidden))
-        return None, *grads
+        state, *weights = ctx.operands
+        grads = (empty(*state.shape), *(zeros(*weight.shape) for weight in weights))
+        _backward(grads, view(grad[0]), ctx.nodes, ctx.operands, transposed(weights[0]), ctx.hidden)
+        return None, *map(torch.from_numpy, grads)
 
 
 @kernel
@@ -67,7 +64,7 @@ def _forward(scores: np.ndarray, nodes: tuple, operands: tuple, hidden: np.ndarr
 
 @kernel
 def _backward(
-    grads: tuple, grad: np.ndarray, nodes: tuple, operands: tuple, transposed: np.ndarray, hidden: np.ndarray
+    grads: tuple, grad: np.ndarray, nodes: tuple, operands: tuple, to_state: np.ndarray, hidden: np.ndarray
 ) -> None:
     grad_state, grad_from_state, grad_from_features, grad_by_query, grad_direction = grads
     query, ptr, column, value = nodes
@@ -92,4 +89,4 @@ def _backward(
                     store(grad_from_features, at + lane, g)
         if first < len(state):
             add_outer(grad_from_state, state[first : first + rows], hidden)
-            multiply(grad_state[first:], hidden[: min(rows, len(state) - first)], transposed, False)
+            multiply(grad_state[first:], hidden[: min(rows, len(state) - first)], to_state, False)

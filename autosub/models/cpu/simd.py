@@ -17,7 +17,7 @@ from numba.extending import models, overload, register_model
 
 from autosub.jit import step
 
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES  # type: ignore[attr-defined]
 LANES = 16 if "+avx512f" in _FEATURES else 8
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)

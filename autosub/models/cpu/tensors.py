@@ -1,29 +1,52 @@
-"""Hands tensors to kernels. Torch allocates everything, since it aligns memory to cache lines."""
+"""The arrays that kernels work on."""
 
+import math
+
+import numba
 import numpy as np
-import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from autosub.models.cpu.simd import LANES
 
-_ABSENT = {rank: np.empty((0,) * rank, np.float32) for rank in (1, 2)}
+ABSENT = np.empty((0, 0), np.float32)
+"""Stands for None, so that one compiled kernel serves with and without an operand."""
 
 
-def view(tensor: Tensor | None, rank: int = 2) -> np.ndarray:
-    """A tensor's memory as an array. An empty array stands for None, so that one kernel serves both."""
-    return _ABSENT[rank] if tensor is None else tensor.contiguous().numpy(force=True)
+def view(tensor: Tensor | None) -> np.ndarray:
+    """A tensor's memory as a contiguous array."""
+    return ABSENT if tensor is None else np.ascontiguousarray(tensor.numpy(force=True))
 
 
 def views(*tensors: Tensor | None) -> tuple[np.ndarray, ...]:
-    """`view` of each; absent ones count as matrices."""
     return tuple(map(view, tensors))
 
 
-def zeros_like(tensor: Tensor | None) -> Tensor | None:
-    return None if tensor is None else torch.zeros(tensor.shape)
+def empty(*shape: int) -> np.ndarray:
+    """A float32 array that starts on a cache line; otherwise each vector would straddle two."""
+    size = math.prod(shape)
+    memory = np.empty(size + 16, np.float32)
+    return np.ndarray(shape, np.float32, memory, -_address(memory) % 64)
+
+
+def zeros(*shape: int) -> np.ndarray:
+    array = empty(*shape)
+    array.fill(0)
+    return array
+
+
+def transposed(array: np.ndarray) -> np.ndarray:
+    """A contiguous copy with the last two axes swapped."""
+    out = empty(*array.mT.shape)
+    out[:] = array.mT
+    return out
 
 
 def padded(tensor: Tensor) -> Tensor:
     """With zero columns added, up to a whole number of vectors."""
     return F.pad(tensor, (0, -tensor.shape[-1] % LANES)) if tensor.shape[-1] % LANES else tensor
+
+
+@numba.njit(cache=True)  # not a kernel: it is too brief to give up the GIL for
+def _address(array: np.ndarray) -> int:
+    return array.ctypes.data

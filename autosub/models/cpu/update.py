@@ -1,48 +1,17 @@
-"""The linear map, layer norm, activation, dropout and shortcut of one layer, a block of rows at a time."""
+"""The linear map, layer norm, activation, dropout and shortcut of one layer, a block of rows at a time.
 
-from typing import Any
+The operands are (state, incoming, from_state, from_incoming, bias, norm, keep). Backward computes the linear
+map again: a block's product costs little more than keeping it in memory would.
+"""
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from autosub.jit import kernel, step
 from autosub.models.cpu.matmul import BLOCK, add_outer, add_rows, fill_rows, multiply
 from autosub.models.cpu.simd import LANES, Vector, add_to, fma, if_less, load, relu, splat, store, tanh, total
-from autosub.models.cpu.tensors import view, views, zeros_like
 from autosub.models.operands import NORM_EPSILON
 
 ACTIVATIONS = ("identity", "relu", "tanh")
-
-
-class Update(torch.autograd.Function):
-    """Takes (state, incoming, from_state, from_incoming, bias, norm, keep), the activation and the shortcut.
-
-    Backward computes the linear map again: a block's product costs less than keeping it in memory.
-    """
-
-    @staticmethod
-    def forward(ctx: Any, activation: str, shortcut: bool, *operands: Tensor | None) -> Tensor:
-        incoming = operands[1]
-        assert incoming is not None
-        out = torch.empty(incoming.shape)
-        ctx.options = (ACTIVATIONS.index(activation), shortcut)
-        ctx.save_for_backward(*operands)
-        _forward(view(out), views(*operands), *ctx.options, view(torch.empty(BLOCK, out.shape[1])))
-        return out
-
-    @staticmethod
-    def backward(ctx: Any, *grad: Tensor) -> tuple[Tensor | None, ...]:
-        state, incoming, from_state, from_incoming, bias, norm, _ = operands = ctx.saved_tensors
-        grads = (
-            None if state is None else torch.empty(state.shape),
-            torch.empty(incoming.shape),
-            *map(zeros_like, (from_state, from_incoming, bias, norm)),
-        )
-        transposed = views(None if from_state is None else from_state.T, from_incoming.T)
-        scratch = views(*torch.empty(2, BLOCK, incoming.shape[1]))
-        _backward(views(*grads), view(grad[0]), views(*operands), transposed, *ctx.options, scratch)
-        return None, None, *grads, None
 
 
 @kernel
@@ -82,7 +51,7 @@ def _slope(g: Vector, y: Vector, activation: int) -> Vector:
 
 
 @kernel
-def _forward(out: np.ndarray, operands: tuple, activation: int, shortcut: bool, z: np.ndarray) -> None:
+def forward(out: np.ndarray, operands: tuple, activation: int, shortcut: bool, z: np.ndarray) -> None:
     state, norm, keep = operands[0], operands[5], operands[6]
     dim, spread = out.shape[1], np.empty(BLOCK, np.float32)
     for first in range(0, len(out), BLOCK):
@@ -113,7 +82,7 @@ def _through_norm(dz: np.ndarray, z: np.ndarray, spread: np.ndarray, rows: int) 
 
 
 @kernel
-def _backward(
+def backward(
     grads: tuple, grad: np.ndarray, operands: tuple, transposed: tuple, activation: int, shortcut: bool, scratch: tuple
 ) -> None:
     grad_state, grad_incoming, grad_from_state, grad_from_incoming, grad_bias, grad_norm = grads

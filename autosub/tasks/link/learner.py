@@ -19,7 +19,6 @@ from autosub.errors import DivergedError
 from autosub.models.backends import backend_for
 from autosub.models.predictor import Predictor
 from autosub.sampling.batch import Batch
-from autosub.sampling.features import known_answers
 from autosub.sampling.queries import Queries, make_queries
 from autosub.sampling.sizes import Sizes, sizes_of
 from autosub.sampling.subgraphs import EVALUATION_KEY, SubgraphSampler
@@ -27,6 +26,7 @@ from autosub.tasks.link.evaluation import protocol, rank_split
 from autosub.tasks.link.metrics import LinkEvaluation, Ranked, summarise
 from autosub.tasks.link.ranking import Scored
 from autosub.tasks.link.ratios import tune_ratios
+from autosub.tasks.link.targets import softmax_table
 from autosub.tasks.task import Learner
 
 if TYPE_CHECKING:
@@ -41,13 +41,13 @@ MOST_THREADS = 4
 
 
 class Sample(NamedTuple):
-    """Training subgraphs, and their targets in a `[queries, width]` table whose last column is "outside"."""
+    """Training subgraphs, and the softmax that each query takes."""
 
     batch: Batch
-    width: int
-    cell: np.ndarray
-    """`[nodes]`: each node's place in the flattened table; one past its end for a query's other answers."""
+    table: np.ndarray
+    """`[queries, width]` indices into: each node's score, then each query's "outside", then minus infinity."""
     target: np.ndarray
+    """`[queries]`: the column of the answer; the last, for "outside", if the subgraph lacks it."""
 
 
 class LinkLearner(Learner):
@@ -60,6 +60,7 @@ class LinkLearner(Learner):
         graph = self.dataset.graph
         self.sampler = SubgraphSampler(graph, config.sampler)
         self.sizes = sizes or sizes_of(config.sampler, graph, self.dataset.relations)
+        self._never = torch.full((1,), -torch.inf, device=device)
         self._small = self.sizes.shrunk(config.training.small_entities)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(config.seed)
@@ -74,25 +75,17 @@ class LinkLearner(Learner):
     def sample(self, examples: np.ndarray, key: int, small: bool) -> Sample:
         queries = self.task.training_queries(examples, self.config.sampler)
         batch = self.subgraphs(queries, self._small if small else self.sizes, key)
-        width = int(batch.position.max()) + 2
-        is_answer = batch.entity == queries.answer.take(batch.query)
-        target = np.full(len(examples), width - 1)
-        target[batch.query[is_answer]] = batch.position[is_answer]
-        known = known_answers(self.dataset.graph, queries.head, queries.relation, batch.entity, batch.query)
-        cell = np.where(known & ~is_answer, len(examples) * width, batch.query * width + batch.position)
-        return Sample(batch, width, cell, target)
+        return Sample(batch, *softmax_table(self.dataset.graph, queries, batch.entity, batch.query, batch.position))
 
     def loss(self, sample: Sample, key: int) -> Tensor:
         """Softmax cross-entropy over a subgraph's entities and "outside", with other true answers masked."""
-        (batch, width, cell, target), tensor = sample, self.model.backend.tensor
-        scores = self.model(batch, key)
-        table = scores.new_full((len(target) * width + 1,), -torch.inf).scatter_(0, tensor(cell), scores)
+        (batch, table, target), tensor = sample, self.model.backend.tensor
         if self.model.outside is None:  # every entity outside scores zero
             others = np.maximum(self.dataset.graph.entities - np.bincount(batch.query), 1)
             outside = tensor(np.log(others, dtype=np.float32))
         else:
             outside = self.model.outside.index_select(0, tensor(batch.relation))
-        logits = torch.cat([table[:-1].view(-1, width)[:, :-1], outside[:, None]], dim=1)
+        logits = torch.cat([self.model(batch, key), outside, self._never]).take(tensor(table))
         return F.cross_entropy(logits, tensor(target), reduction="sum")
 
     def subgraphs(self, queries: Queries, sizes: Sizes, key: int = EVALUATION_KEY) -> Batch:
