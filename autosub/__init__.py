@@ -7,27 +7,49 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from autosub.api.coverage import coverage as coverage
     from autosub.api.evaluate import evaluate as evaluate
     from autosub.api.load import load as load
     from autosub.api.predict import predict as predict
+    from autosub.api.export import export as export
+    from autosub.api.inspect import inspect as inspect
     from autosub.api.search import search as search
     from autosub.api.show import show as show
     from autosub.api.train import train as train
     from autosub.errors import AutosubError as AutosubError
     from autosub.errors import InputError as InputError
     from autosub.models.messages import Message as Message
+    from autosub.sampling.layers import CONVERGED as CONVERGED
+    from autosub.sampling.layers import Adjacency as Adjacency
+    from autosub.sampling.layers import Block as Block
+    from autosub.sampling.layers import LaborSampler as LaborSampler
+    from autosub.sampling.layers import LadiesSampler as LadiesSampler
+    from autosub.sampling.layers import LayerSampler as LayerSampler
+    from autosub.sampling.layers import NeighbourSampler as NeighbourSampler
+    from autosub.sampling.layers import PladiesSampler as PladiesSampler
     from autosub.sampling.ranker import Query as Query
     from autosub.sampling.ranker import Ranker as Ranker
 
 _MODULES = {
+    "Adjacency": "sampling.layers",
+    "Block": "sampling.layers",
+    "CONVERGED": "sampling.layers",
+    "LaborSampler": "sampling.layers",
+    "LadiesSampler": "sampling.layers",
+    "LayerSampler": "sampling.layers",
+    "NeighbourSampler": "sampling.layers",
+    "PladiesSampler": "sampling.layers",
     "AutosubError": "errors",
     "InputError": "errors",
     "Message": "models.messages",
     "Query": "sampling.ranker",
     "Ranker": "sampling.ranker",
+    "coverage": "api.coverage",
     "evaluate": "api.evaluate",
     "load": "api.load",
     "predict": "api.predict",
+    "export": "api.export",
+    "inspect": "api.inspect",
     "search": "api.search",
     "show": "api.show",
     "train": "api.train",

@@ -1,8 +1,10 @@
 """The `autosub` command: its subcommands, and how it ends."""
 
+import io
 import signal
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -10,7 +12,14 @@ from autosub.cli.output import say
 from autosub.errors import AutosubError, InputError
 
 COMMANDS = [
+    "search",
     "show",
+    "export",
+    "train",
+    "evaluate",
+    "inspect",
+    "predict",
+    "coverage",
 ]
 """Each is a function of that name in the module of that name, which imports nothing heavy until it is called."""
 
@@ -22,14 +31,30 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.callback()(lambda: None)
 for _name in COMMANDS:
     app.command()(getattr(import_module(f"autosub.cli.{_name}"), _name))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"autosub {version('autosub-search')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command, and exit with 0 if it is done, 2 for bad input, 130 if interrupted, and otherwise 1."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show must not end a search
     try:
         app(arguments, prog_name="autosub")
     except (AutosubError, OSError) as error:

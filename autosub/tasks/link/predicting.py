@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from autosub.data.load import align, all_known, load_dataset
+from autosub.data.load import align, all_known
 from autosub.errors import DivergedError, InputError
 from autosub.sampling.batch import Batch
 from autosub.sampling.features import known_answers
@@ -36,8 +36,10 @@ class LinkAnswerer(Answerer):
         assert isinstance(learner, LinkLearner)
         config, dataset = learner.config, learner.dataset
         self._leave_out = dataset.leave_out if config.sampler.leave_out == "auto" else config.sampler.leave_out
-        if data is not None:  # with target relations, held-out triples of the others would be dropped
-            dataset = align(load_dataset(config.model_copy(update={"data": data, "target_relations": None})), dataset)
+        if data is not None:
+            from autosub.data.whole import load_whole
+
+            dataset = align(load_whole(config.model_copy(update={"data": data})), dataset)
         self._dataset = all_known(dataset)
         self._graph = self._dataset.graph
         self._learner = LinkLearner(LinkTask(self._dataset), config, learner.device, learner.sizes)

@@ -1,0 +1,87 @@
+"""`autosub.coverage`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+from autosub.api.inputs import Data, PathLike, as_path, read
+from autosub.config.link import Heuristic, LinkConfig, LinkSampler
+from autosub.config.reading import read_config
+from autosub.config.source import Source
+from autosub.config.validation import validated
+from autosub.errors import InputError, did_you_mean
+
+if TYPE_CHECKING:
+    from autosub.tasks.link.coverage import Coverage
+
+RATIOS = (0.1, 0.2, 0.5)
+_SETTINGS = ["sampler.restart", "sampler.prior", "sampler.mass", *(key for key in Source.model_fields if key != "data")]
+
+
+def coverage(
+    data: Data,
+    *,
+    heuristics: Sequence[str] | None = None,
+    r_V: Sequence[float] | None = None,
+    split: str = "test",
+    by_relation: bool = False,
+    plot: PathLike | None = None,
+    force: bool = False,
+    overrides: Mapping[str, Any] | None = None,
+    watch: Callable[[str], object] | None = None,
+) -> "list[Coverage]":
+    """For each heuristic and ratio, the share of a split's queries, both ways, whose answer is in their subgraph.
+
+    By default all five heuristics, at r_V 0.1, 0.2 and 0.5. `overrides` set the sampler's `restart`, `prior` and
+    `mass`, and how the data is read, by dotted key. `plot` names a PNG, SVG or PDF file, which replaces another
+    only with `force`. `watch` is told each heuristic's name as it starts.
+    """
+    if split not in ("valid", "test"):
+        raise InputError(f"The split is {split!r}: should be 'valid' or 'test'.")
+    config = read(read_config, {}, data, {_setting(key): value for key, value in (overrides or {}).items()})
+    assert isinstance(config, LinkConfig)
+
+    def checked(key: str, values: Any) -> list[LinkSampler]:
+        each = [values] if isinstance(values, str | float | int) else dict.fromkeys(values)
+        return [validated(LinkSampler, {**dict(config.sampler), key: value}, "the options") for value in each]
+
+    samplers = checked("heuristic", heuristics or get_args(Heuristic))
+    ratios = sorted(float(sampler.r_V) for sampler in checked("r_V", RATIOS if r_V is None else r_V)) or RATIOS
+
+    from autosub.data.load import load_dataset
+    from autosub.sampling.heuristics import ranker_class
+    from autosub.tasks.link.coverage import entities_at, find_places, tabulate
+    from autosub.tasks.link.coverage_plot import FORMATS, draw
+
+    picture = None if plot is None else _vacant(as_path(plot), FORMATS, force)
+    for sampler in samplers:
+        ranker_class(sampler.heuristic)  # a plugin that cannot be loaded is refused before any work
+    dataset, places = load_dataset(config), {}
+    for sampler in samplers:
+        if watch:
+            watch(sampler.heuristic)
+        places[sampler.heuristic] = find_places(dataset, split, sampler, entities_at(dataset, ratios[-1]))
+    if picture:
+        picture.write_bytes(draw(dataset, split, places, ratios, picture.suffix[1:].lower()))
+    return [row for name, place in places.items() for row in tabulate(dataset, name, place, ratios, by_relation)]
+
+
+def _setting(key: str) -> str:
+    """The full name of a setting, which must be one that changes coverage."""
+    full = f"sampler.{key}" if key in LinkSampler.model_fields else key
+    if full not in _SETTINGS and full.partition(".")[0] not in _SETTINGS:
+        raise InputError(
+            f"coverage does not take the setting {key}. It takes {', '.join(_SETTINGS)}, and has options of its own "
+            f"for heuristics and r_V.{did_you_mean(full, _SETTINGS)}"
+        )
+    return full
+
+
+def _vacant(path: Path, formats: Sequence[str], force: bool) -> Path:
+    if path.suffix[1:].lower() not in formats:
+        raise InputError(f"{path}: a plot's name should end in .{' or .'.join(formats)}.")
+    if not path.parent.is_dir() or path.is_dir():
+        raise InputError(f"{path}: should be a file in a folder that exists.")
+    if path.exists() and not force:
+        raise InputError(f"{path} already exists. Choose another name, or pass --force.")
+    return path
