@@ -1,17 +1,18 @@
 """Prints results. Whatever passes through here stays text: no markup, and no control characters."""
 
-import re
+import shlex
 import shutil
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, redirect_stdout
 from typing import Any, TypeVar
 
 import typer
 
-T = TypeVar("T")
+from autosub.results.plain_text import plain
 
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+T = TypeVar("T")
 
 
 class Heading(str):
@@ -25,7 +26,7 @@ def emit(result: T, as_json: bool, render: Callable[[T], Iterable[str]]) -> None
 
         from pydantic_core import to_jsonable_python
 
-        print(json.dumps(to_jsonable_python(result, inf_nan_mode="null"), indent=2))
+        print(json.dumps(to_jsonable_python(result, inf_nan_mode="null"), indent=2), flush=True)
     else:
         for line in render(result):
             typer.secho(plain(line), bold=isinstance(line, Heading) or None)
@@ -34,11 +35,6 @@ def emit(result: T, as_json: bool, render: Callable[[T], Iterable[str]]) -> None
 def say(message: str) -> None:
     """Tell the user something that is no result, on standard error."""
     print(*map(plain, message.split("\n")), sep="\n", file=sys.stderr, flush=True)
-
-
-def plain(text: str) -> str:
-    """`text` with its control characters written out, as in `\\x1b`."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def width() -> int:
@@ -66,3 +62,24 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]], left: Sequence[i
 
     lines = ["  ".join(padded(*pair) for pair in enumerate(row)).rstrip() for row in cells]
     return [Heading(lines[0]), *lines[1:]] if header else lines
+
+
+def fitted(header: Sequence[str], rows: Sequence[Sequence[Any]], least: int, left: Sequence[int] = (0,)) -> list[str]:
+    """A table without those last columns that the terminal has no room for; the first `least` always stay."""
+    for count in range(len(header), least - 1, -1):
+        lines = table(header[:count], [row[:count] for row in rows], left)
+        if max(map(len, lines)) <= width():
+            break
+    return lines
+
+
+def commands(*pairs: tuple[Sequence[object], str]) -> list[str]:
+    """Commands to try next, ready to paste: the words that follow `autosub`, and what the command gives."""
+    rows = [(shlex.join(["autosub", *map(str, words)]), f"# {purpose}") for words, purpose in pairs]
+    lines = table((), [("", *row) for row in rows], left=(1, 2))
+    return ["", Heading("Next"), *(lines if max(map(len, lines)) <= width() else [f"  {row[0]}" for row in rows])]
+
+
+def aside() -> AbstractContextManager[Any]:
+    """While this is open, what a library or a user's plugin prints goes to standard error, clear of the result."""
+    return redirect_stdout(sys.stderr)

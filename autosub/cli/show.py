@@ -1,10 +1,22 @@
 """`autosub show`."""
 
+from typing import Annotated
+
+from typer import Option
+
 import autosub
 from autosub.cli import options
-from autosub.cli.output import emit, table
+from autosub.cli.output import emit
+from autosub.cli.study_view import ROWS, study_lines
 
 
-def show(study: options.Study, as_json: options.Json = False) -> None:
-    """Print a study's leaderboard and Pareto front."""
-    emit(autosub.show(study), as_json, lambda summary: table(["trial"], [[trial.id] for trial in summary.trials]))
+def show(
+    study: options.Study,
+    top: Annotated[int, Option(min=1, metavar="N", help="Rows of the leaderboard; --json has all.")] = ROWS,
+    as_json: options.Json = False,
+) -> None:
+    """Print a study's leaderboard and Pareto front.
+
+    It works while the search runs.
+    """
+    emit(autosub.show(study), as_json, lambda summary: study_lines(summary, top))
