@@ -9,13 +9,14 @@ from typing import Any
 
 from autosub.config.fields import Settings
 from autosub.config.link import LinkConfig
+from autosub.config.node import NodeConfig
 from autosub.config.settings import Config
 from autosub.config.space import INNER, OUTER, Choice, Dimension, Range, Space
 from autosub.config.validation import validated
 from autosub.config.yaml_file import parse_yaml, read_yaml
 from autosub.errors import InputError, did_you_mean
 
-CONFIGS: dict[str, type[Config]] = {"link": LinkConfig}
+CONFIGS: dict[str, type[Config]] = {"link": LinkConfig, "node": NodeConfig}
 MAX_CHOICES = 1000
 
 Document = str | os.PathLike[str] | Mapping[str, Any]

@@ -111,9 +111,9 @@ def open_dataset(folder: Path | str) -> Dataset:
         if fields["format"] != FORMAT:
             raise ValueError(f"it has format {fields['format']}, and this release reads format {FORMAT}")
         manifest = Manifest(**fields)
-        train, valid, test = (_mapped(folder / f"{split}.npy") for split in SPLITS)
+        train, valid, test = (mapped(folder / f"{split}.npy") for split in SPLITS)
         scored = SPLITS[1:] if manifest.evaluator else ()
-        negatives = {split: _mapped(folder / f"{split}_negatives.npy") for split in scored}
+        negatives = {split: mapped(folder / f"{split}_negatives.npy") for split in scored}
         sizes = [manifest.report.entities, len(manifest.relations), manifest.report.entities]
         for triples in (valid, test):
             _check_ids(triples, sizes)
@@ -132,7 +132,8 @@ def open_dataset(folder: Path | str) -> Dataset:
     )
 
 
-def _mapped(path: Path) -> np.ndarray:
+def mapped(path: Path) -> np.ndarray:
+    """A stored array, memory-mapped and read-only."""
     return np.asarray(np.load(path, mmap_mode="r"))
 
 
@@ -153,4 +154,4 @@ def _index(train: np.ndarray, entities: int, relations: int, rows: int) -> Graph
 
     # The index's own source is its version, so a release that changes it never reads an old one.
     folder = cached("graphs", digest(Path(graph_module.__file__), train, entities, relations, rows), fill)
-    return Graph(entities, *(_mapped(folder / f"{name}.npy") for name in arrays))
+    return Graph(entities, *(mapped(folder / f"{name}.npy") for name in arrays))

@@ -15,7 +15,8 @@ _GITHUB = "https://raw.githubusercontent.com"
 _CONVE = f"{_GITHUB}/TimDettmers/ConvE/f3c0eb286025410fa5b4c04696c918264163d0ca"
 _NELL = f"{_GITHUB}/tmlr-group/one-shot-subgraph/23e1983f5e0cfb48730c8e0991a6ad3f1f746be8/data/nell"
 _CODEX = f"{_GITHUB}/tsafavi/codex/3132e426c2a6b643b70bad679905a3a6270be440/data/triples"
-_OGB = "https://snap.stanford.edu/ogb/data/linkproppred"
+_OGB = "https://snap.stanford.edu/ogb/data"
+_DGL = "https://data.dgl.ai/dataset"
 _UNPACKERS = {".gz": pooch.Untar, ".zip": pooch.Unzip}
 
 
@@ -58,8 +59,10 @@ REMOTES = {
             "test.txt": "0575ce05e4ce915e395bb4f708e8df9547989dd4c8c71407cbfd78c19daffcf7",
         },
     ),
-    "ogbl-biokg": Remote(_OGB, {"biokg.zip": None}),
-    "ogbl-wikikg2": Remote(_OGB, {"wikikg-v2.zip": None}),
+    "ogbl-biokg": Remote(f"{_OGB}/linkproppred", {"biokg.zip": None}),
+    "ogbl-wikikg2": Remote(f"{_OGB}/linkproppred", {"wikikg-v2.zip": None}),
+    **{f"ogbn-{name}": Remote(f"{_OGB}/nodeproppred", {f"{name}.zip": None}) for name in ("arxiv", "products")},
+    **{name: Remote(_DGL, {f"{name}.zip": None}) for name in ("reddit", "yelp", "flickr")},
 }
 
 

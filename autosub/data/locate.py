@@ -3,21 +3,25 @@
 import os
 from pathlib import Path
 
-from autosub.data.names import BUILT_IN, LINK_NAMES, NODE_NAMES, official_name
+from autosub.data.names import BUILT_IN, BUILT_IN_NODES, LINK_NAMES, NODE_NAMES, official_name
 from autosub.errors import InputError, did_you_mean
 
 
-def locate(data: str) -> tuple[str | None, Path]:
+def locate(data: str, task: str = "link") -> tuple[str | None, Path]:
     """The official name, if `data` is one, and the file or folder. An existing path wins over a name."""
     path, name = Path(data).expanduser(), official_name(data)
+    names = NODE_NAMES if task == "node" else LINK_NAMES
     if data and path.exists():
         return None, path
     if name is None:
         nearby = [file.name for file in path.parent.iterdir()] if path.parent.is_dir() else []
-        hint = did_you_mean(path.name, [*LINK_NAMES, *nearby])
+        hint = did_you_mean(path.name, [*names, *nearby])
         raise InputError(f"{data}: no such file, folder or benchmark.{hint}")
-    if name in NODE_NAMES:
-        raise InputError(f"{name} is a node-classification set. It needs `task: node`.")
+    if name not in names:
+        kind, other = ("link-prediction", "link") if task == "node" else ("node-classification", "node")
+        raise InputError(f"{name} is a {kind} set. It needs `task: {other}`.")
+    if name == BUILT_IN_NODES:
+        return name, Path(__file__).parent / "nodes" / f"{name}.npz"
     if name == BUILT_IN:
         return name, Path(__file__).parent / BUILT_IN
     if root := os.environ.get("AUTOSUB_DATA"):

@@ -1,9 +1,10 @@
 """The names that stand for data, in any letter case."""
 
 BUILT_IN = "wordnet-small"
+BUILT_IN_NODES = "wordnet-nodes"
 OGB_LINK = ("ogbl-biokg", "ogbl-wikikg2")
 LINK_NAMES = (BUILT_IN, "WN18RR", "NELL-995", "YAGO3-10", "FB15k-237", "CoDEx-S", "CoDEx-M", *OGB_LINK)
-NODE_NAMES = ("ogbn-arxiv", "ogbn-products", "reddit", "yelp", "flickr")
+NODE_NAMES = (BUILT_IN_NODES, "ogbn-arxiv", "ogbn-products", "reddit", "yelp", "flickr")
 
 
 def official_name(data: str) -> str | None:

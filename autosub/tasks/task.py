@@ -107,6 +107,8 @@ class Task(ABC):
     objective: ClassVar[str]
     """The key of `Evaluation.metrics` that the search maximises."""
     learner_type: ClassVar[type[Learner]]
+    profile_each_trial: ClassVar[bool] = False
+    """Whether what a sampler yields depends on inner settings too, such as the depth or the batch size."""
 
     fingerprint: str
     """A hash of the data."""

@@ -61,7 +61,8 @@ class Coordinator:
             return self._change(trial, state="failed", error=outcome.error)
         self._work, self._seconds = self._work + job.work, self._seconds + outcome.seconds
         self.checkpoints[str(trial.id)] = outcome.checkpoint
-        metrics = self.study.samplers[trial.sampler].metrics | outcome.metrics
+        own = self.task.profile(job.scored_as or job.config) if self.task.profile_each_trial else None
+        metrics = (own or self.study.samplers[trial.sampler]).metrics | outcome.metrics
         if earlier := trial.latest if trial.parent is None else self.study.trials[trial.parent].latest:
             metrics["train_seconds"] += earlier.metrics["train_seconds"]
         schedule = job.config.training.model_dump(include={"queries", "warmup", "hold", "full_size"})

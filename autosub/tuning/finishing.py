@@ -107,6 +107,7 @@ class Finisher:
             "train_seconds": earlier_seconds + seconds,
             "peak_memory_mb": meter.peak_mb,
             "queries": trainer.queries,
+            **trainer.speed(),
         }
         trained = schedule.as_trained(trainer.queries)
         learner.config = config.replace("training", **trained)

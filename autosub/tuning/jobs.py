@@ -74,7 +74,7 @@ def _run(task: Task, job: Job, device: torch.device, threads: int, start: float)
     if job.scored_as:
         weights, learner = learner.model.state_dict(), task.learner(job.scored_as, device)
         learner.model.load_state_dict(weights)
-    metrics = learner.evaluate("valid", job.sample, threads).metrics() | measured
+    metrics = learner.evaluate("valid", job.sample, threads).metrics() | measured | trainer.speed()
     metrics |= {"latency_ms": latency_ms(learner, LATENCY_QUERIES), "parameters": learner.parameters}
     return Outcome(metrics, thinned_curve(points), checkpoint, time.monotonic() - start)
 

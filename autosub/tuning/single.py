@@ -80,6 +80,7 @@ def train_configs(
             "train_seconds": time.monotonic() - began,
             "peak_memory_mb": meter.peak_mb,
             "queries": trainer.queries,
+            **trainer.speed(),
         }
         learner.config = config.replace("training", **schedule.as_trained(trainer.queries))
         save_model(learner, folder)

@@ -8,7 +8,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from autosub.data import download
-from autosub.data.names import BUILT_IN, LINK_NAMES
+from autosub.data.names import BUILT_IN, BUILT_IN_NODES, LINK_NAMES, NODE_NAMES
 from autosub.errors import AutosubError, InputError
 from tests.data.ogb_folders import write_wikikg2
 from tests.data.triples import load, named, random_triples, write_folder
@@ -35,7 +35,7 @@ def sha256(path):
 
 
 def test_every_benchmark_has_an_address():
-    assert {BUILT_IN, *download.REMOTES} == set(LINK_NAMES)
+    assert {BUILT_IN, BUILT_IN_NODES, *download.REMOTES} == {*LINK_NAMES, *NODE_NAMES}
 
 
 def test_archive_downloads_once_with_a_bar(tmp_path, offer, monkeypatch, capsys):

@@ -1,0 +1,116 @@
+"""A graph with features, labels and splits, and the folder that stores it."""
+
+import json
+import shutil
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+from scipy.sparse import csr_array
+
+from autosub.data.dataset import SPLITS, mapped
+from autosub.errors import InputError
+
+FORMAT = 1
+MANIFEST = "nodes.json"
+UNKNOWN = -1
+"""In `y`: the node has no label, or one that training lacks."""
+
+Features: TypeAlias = np.ndarray | csr_array
+
+
+class NodeReport(BaseModel):
+    """What was read."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    name: str
+    nodes: int
+    edges: int
+    """Each direction counts."""
+    features: int
+    classes: int
+    multi_label: bool
+    train: int
+    valid: int
+    test: int
+    notes: list[str]
+    """What was changed, dropped or found suspicious. They may quote users' text."""
+
+
+class Manifest(BaseModel):
+    """`nodes.json`. Beside it lies one `.npy` file for each array."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    format: int = FORMAT
+    fingerprint: str
+    """A hash of all the arrays, whatever file they came in."""
+    graph_fingerprint: str
+    """Of the edges alone."""
+    labels: list[str]
+    """The classes' names, by id."""
+    report: NodeReport
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NodeDataset:
+    """Arrays are read-only views of memory-mapped files, and a pickle holds only the folder's path."""
+
+    folder: Path
+    manifest: Manifest
+    neighbour_ptr: np.ndarray
+    neighbour: np.ndarray
+    """The undirected simple graph in CSR form, with sorted rows."""
+    x: Features
+    """float32 `[nodes, features]`, scaled."""
+    scaling: np.ndarray
+    """`[2, features]`: what was subtracted from each column, and what it was then divided by."""
+    y: np.ndarray
+    """int32 `[nodes]` of class ids; or, with several labels a node, bool `[nodes, classes]`."""
+    splits: dict[str, np.ndarray]
+    """Sorted node ids."""
+
+    @property
+    def report(self) -> NodeReport:
+        return self.manifest.report
+
+    @cached_property
+    def degree(self) -> np.ndarray:
+        """float32 `[nodes]`."""
+        return np.diff(self.neighbour_ptr).astype(np.float32)
+
+    @cached_property
+    def names(self) -> np.ndarray | None:
+        """`[nodes]` of text, if the data names its nodes."""
+        return mapped(self.folder / "names.npy") if (self.folder / "names.npy").exists() else None
+
+    def save(self, folder: Path) -> None:
+        """Write a self-contained copy into `folder`, for `open_nodes`."""
+        shutil.copytree(self.folder, folder)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return open_nodes, (self.folder,)
+
+
+def open_nodes(folder: Path) -> NodeDataset:
+    """Open a stored dataset."""
+    folder = folder.absolute()
+    try:
+        fields = json.loads((folder / MANIFEST).read_bytes())
+        if fields["format"] != FORMAT:
+            raise ValueError(f"it has format {fields['format']}, and this release reads format {FORMAT}")
+        manifest, arrays = Manifest(**fields), {file.stem: mapped(file) for file in folder.glob("*.npy")}
+        shape, x = (manifest.report.nodes, manifest.report.features), arrays.get("x")
+        if x is None:
+            x = csr_array((arrays["x_data"], arrays["x_indices"], arrays["x_indptr"]), shape=shape)
+            x.check_format()  # kernels do not check bounds, so a damaged folder must not reach them
+        if x.shape != shape or len(arrays["neighbour_ptr"]) != shape[0] + 1 or len(arrays["y"]) != shape[0]:
+            raise ValueError("its arrays do not match")
+        others = {name: arrays[name] for name in ("neighbour_ptr", "neighbour", "scaling", "y")}
+        return NodeDataset(folder, manifest, x=x, splits={split: arrays[split] for split in SPLITS}, **others)
+    except (OSError, ValueError, EOFError, KeyError, TypeError) as error:
+        raise InputError(f"{folder}: cannot open this stored dataset: {error}.") from error

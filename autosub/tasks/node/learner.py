@@ -1,0 +1,138 @@
+"""A sampler and a classifier on one graph: their loss and their results."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from autosub.config.node import NodeConfig
+from autosub.config.settings import Config
+from autosub.data.nodes.dataset import UNKNOWN, open_nodes
+from autosub.data.nodes.load import load_nodes
+from autosub.errors import DivergedError
+from autosub.models.backends import backend_for
+from autosub.models.node import NodeBatch, NodeClassifier
+from autosub.sampling.subgraphs import EVALUATION_KEY
+from autosub.tasks.node.metrics import NodeEvaluation, decide, f1_scores, majority
+from autosub.tasks.node.samplers import Sampler, scoring_sampler, training_sampler
+from autosub.tasks.task import Learner
+from autosub.tasks.threads import thread_pool
+
+if TYPE_CHECKING:
+    from autosub.tasks.node.task import NodeTask
+
+LATENCY_BATCH = 16
+"""The batch size that `limits.latency_ms` states."""
+PASS_VALUES = 2**25
+"""A scoring pass takes as many nodes as surely keep its inputs below this many values."""
+MOST_PASS = 2048
+
+
+class Sample(NamedTuple):
+    batch: NodeBatch
+    y: np.ndarray
+    repeats: np.ndarray
+    """How often each node stands in the step: one that runs into the next epoch may draw a node again."""
+
+
+class NodeLearner(Learner):
+    task: "NodeTask"
+    config: NodeConfig
+    model: NodeClassifier
+
+    def __init__(self, task: "NodeTask", config: NodeConfig, device: torch.device) -> None:
+        self.task, self.config, self.device, self.dataset = task, config, device, task.dataset
+        self.sampler = training_sampler(config.sampler, config.predictor.layers, self.dataset)
+        self.scoring_sampler = scoring_sampler(config.sampler, config.predictor.layers, self.dataset)
+        report = self.dataset.report
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(config.seed)
+            self.model = NodeClassifier(config.predictor, report.features, report.classes, backend_for(device)).to(
+                device
+            )
+
+    def parts(self, examples: np.ndarray, threads: int, small: bool) -> list[np.ndarray]:
+        """One part, whatever the threads: LABOR and LADIES save by what a whole batch shares."""
+        return [examples]
+
+    def sample(self, examples: np.ndarray, key: int, small: bool) -> Sample:
+        seeds, repeats = np.unique(self.dataset.splits["train"][examples], return_counts=True)
+        return Sample(self._batch(self.sampler, seeds, key), self.dataset.y[seeds], repeats.astype(np.float32))
+
+    def loss(self, sample: Sample, key: int) -> Tensor:
+        """Softmax cross-entropy; or, with several labels a node, the mean binary cross-entropy of its classes."""
+        logits, tensor = self.model(sample.batch, key), self.model.backend.tensor
+        if self.dataset.report.multi_label:
+            target = tensor(sample.y, torch.float32)
+            losses = F.binary_cross_entropy_with_logits(logits, target, reduction="none").mean(1)
+        else:
+            losses = F.cross_entropy(logits, tensor(sample.y, torch.int64), reduction="none")
+        if l2 := self.config.training.l2:
+            matrices = (matrix.view(-1) for matrix in (*self.model.from_neighbour, *self.model.from_self))
+            losses = losses + l2 / 2 * sum(matrix @ matrix for matrix in matrices)
+        return losses @ tensor(sample.repeats)
+
+    def logits(self, nodes: np.ndarray, threads: int = 1, batch: int | None = None) -> np.ndarray:
+        """`[nodes, classes]` for distinct `nodes`. A node's row does not depend on the others."""
+        size = batch or self._pass_size()
+        with thread_pool(threads) as pool:
+            return np.concatenate([*pool.map(self._score, np.split(nodes, range(size, len(nodes), size)))])
+
+    def evaluate(self, split: str, limit: int | None = None, threads: int = 1) -> NodeEvaluation:
+        nodes, y, report = np.sort(self.task.probe(split, limit)), self.dataset.y, self.dataset.report
+        micro, macro = f1_scores(decide(self.logits(nodes, threads), report.multi_label), y[nodes], report.classes)
+        trained = y[self.dataset.splits["train"]]
+        trained = trained if report.multi_label else trained[trained != UNKNOWN]
+        baseline = f1_scores(majority(trained, len(nodes)), y[nodes], report.classes)[0] if len(trained) else 0.0
+        settings = self.config.sampler
+        words = "every label with a probability above one half" if report.multi_label else "one class a node"
+        words += (
+            f"; PPR subgraphs of up to {settings.subgraph_nodes} nodes"
+            if settings.method == "ppr"
+            else f"; fan-out {settings.scoring_fanout}"
+        )
+        if len(nodes) < self.task.size(split):
+            words += f"; a fixed sample of the {self.task.size(split):,} nodes"
+        return NodeEvaluation(
+            split=split, queries=len(nodes), protocol=words, micro_f1=micro, macro_f1=macro, majority_micro_f1=baseline
+        )
+
+    def infer(self, queries: int) -> int:
+        return len(self.logits(self.task.probe("valid", queries), batch=LATENCY_BATCH))
+
+    def store(self, folder: Path) -> None:
+        self.dataset.save(folder / "data")
+
+    @classmethod
+    def reopen(cls, folder: Path, config: Config, data: str | None, device: torch.device) -> "NodeLearner":
+        from autosub.tasks.node.task import NodeTask
+
+        dataset = open_nodes(folder / "data")
+        if data is not None:
+            dataset = load_nodes(config.model_copy(update={"data": data}), like=dataset)
+        return NodeTask(dataset).learner(config, device)
+
+    def _batch(self, sampler: Sampler, seeds: np.ndarray, key: int) -> NodeBatch:
+        blocks = sampler.sample(self.task.graph, seeds, key)
+        return NodeBatch(blocks, self.dataset.x[blocks[-1].nodes], self.dataset.degree[blocks[-1].nodes])
+
+    @torch.no_grad()
+    def _score(self, nodes: np.ndarray) -> np.ndarray:
+        logits = self.model(self._batch(self.scoring_sampler, nodes, EVALUATION_KEY)).numpy(force=True)
+        if not np.isfinite(logits).all():
+            raise DivergedError("The model gives scores that are not finite.")
+        return logits
+
+    def _pass_size(self) -> int:
+        settings, predictor, nodes = self.config.sampler, self.config.predictor, self.dataset.report.nodes
+        room = PASS_VALUES // max(predictor.dim, self.dataset.x.size // nodes)
+        if settings.method == "ppr":
+            reach = settings.subgraph_nodes * max(1, settings.subgraph_nodes // 16)  # its edges take room too
+        elif nodes <= room:
+            reach = 1
+        else:
+            reach = nodes if settings.scoring_fanout == "all" else (settings.scoring_fanout + 1) ** predictor.layers
+        return min(max(room // reach, LATENCY_BATCH), MOST_PASS)
