@@ -46,6 +46,11 @@ class Trainer:
         self.queries = 0
         self._adam = FlatAdam(learner.model)
         self._losses: list[Tensor] = []
+        self._iterations, self._seconds = 0, 0.0
+
+    def speed(self) -> dict[str, float]:
+        """`iterations_per_second`, sampling included, over the steps that this trainer took; empty if it took none."""
+        return {"iterations_per_second": self._iterations / self._seconds} if self._iterations else {}
 
     def run(
         self, schedule: Schedule, until: float = float("inf"), report: Callable[[Point], object] | None = None
@@ -55,6 +60,7 @@ class Trainer:
         self.learner.model.train()
         training, reported = self.learner.config.training, time.monotonic()
         size = training.batch_size
+        began = reported - self._seconds
         with thread_pool(self.threads) as pool:
             step = self._prepare(pool, schedule, self.queries, until)
             while step:
@@ -69,6 +75,7 @@ class Trainer:
                 self._adam.step(gradient, phase.rate * training.lr, training.weight_decay)
                 self._losses.append(loss)
                 self.queries += size
+                self._iterations, self._seconds = self._iterations + 1, time.monotonic() - began
                 if not step or time.monotonic() - reported > REPORT_SECONDS:
                     point, reported = Point(self.queries, self._mean_loss(), phase.progress), time.monotonic()
                     if report:
