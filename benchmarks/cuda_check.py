@@ -41,8 +41,8 @@ TOLERANCE = 1e-2
 TARGET = 3
 TIMED = [{"message": "nbfnet"}, {"message": "oneshot", "update": "gru"}]
 OTHERS = [
-    {"message": "redgnn", "mask_unreached": True, "dim": 5, "attention": 3, "dropout": 0.1},
-    {"message": "oneshot", "update": "gru", "readout": "dot", "concatenate": True, "features": False},
+    {"message": "redgnn", "mask_unreached": True, "dim": 5, "attention": 3, "dropout": 0.1, "features": False},
+    {"message": "oneshot", "update": "gru", "readout": "dot", "concatenate": True},
 ]
 """Predictors that reach the ops and the odd sizes that the defaults do not."""
 

@@ -27,8 +27,8 @@ def compiled(architecture, steps):
     kernels = {}
 
     def compile_only(function, grid):
-        def call(*arguments):
-            kernel = function.warmup(*arguments, grid=grid)
+        def call(*arguments, **options):
+            kernel = function.warmup(*arguments, grid=grid, **options)
             kernels[kernel.hash] = (f"{function.fn.__module__.rpartition('.')[2]}.{kernel.name}", kernel)
 
         return call

@@ -109,9 +109,9 @@ def _backward(
     x = cells(tl.load(source + edge, exists, 0), lane, DIM)
     o = cells(tl.load(target + edge, exists, 0), lane, DIM)
     s, copy = cells(row, lane, DIM), cells(edge % copies * slots + row, lane, DIM)
-    if winner is not None:
-        mask &= tl.load(winner + o, mask, -1) == edge
     g, h = tl.load(grad + o, mask, 0), tl.load(state + x, mask, 0)
+    if winner is not None:  # losers add zeros: masking them out would break the vectors into scalars
+        g = tl.where(tl.load(winner + o, mask, -1) == edge, g, 0.0)
     if grad_weight is not None:
         tl.store(grad_weight + edge, tl.sum(g * _message(h, scale, shift, s, mask), 1)[:, None], exists)
     g *= tl.load(weight + edge, exists, 0)

@@ -13,7 +13,7 @@ from torch import Tensor
 TILE_VALUES = 1024
 MOST_COPIES = 64
 EDGES_A_ROW = 32
-"""A table's gradient gets another copy for each time that this many edges add to its mean row."""
+"""A table's gradient gets as many copies as leave each row about this many edges."""
 
 kernel = triton.jit(do_not_specialize=["count", "copies", "slots"])
 
@@ -26,7 +26,7 @@ def launch(function: Any, count: int, dim: int, *arguments: Tensor | int | None)
     items = max(1, TILE_VALUES // lanes)
     flat = [each.contiguous() if isinstance(each, Tensor) else each for each in arguments]
     with torch.cuda.device_of(flat[0]):  # Triton launches on the current device, wherever the tensors are
-        function[(-(-count // items),)](*flat, count, dim, items, lanes)
+        function[(-(-count // items),)](*flat, count, dim, items, lanes, enable_fp_fusion=True)
 
 
 def copies_for(table: Tensor, edges: int) -> int:
