@@ -6,7 +6,7 @@ import scipy.sparse
 from autosub.data.graph import Graph
 from autosub.jit import kernel
 from autosub.plugins import load_plugin
-from autosub.sampling.hashing import mix
+from autosub.sampling.hashing import mix, uniform
 from autosub.sampling.ppr import PprRanker
 from autosub.sampling.ranker import Query, Ranker
 
@@ -19,14 +19,14 @@ def _in_order(entities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class BfsRanker(Ranker):
-    """Entities in the order that a breadth-first search from the head finds them."""
+    """Entities by their distance from the head, and at random within one distance, as in the paper."""
 
     def __init__(self, graph: Graph, restart: float) -> None:
         super().__init__(graph, restart)
         self._seen = np.zeros(len(graph.degree), np.bool_)
 
     def rank(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
-        return _in_order(_search(self.graph.neighbour_ptr, self.graph.neighbour, self._seen, query))
+        return _search(self.graph.neighbour_ptr, self.graph.neighbour, self._seen, query)
 
 
 class WalkRanker(BfsRanker):
@@ -79,23 +79,25 @@ def ranker_class(name: str) -> type[Ranker]:
 
 
 @kernel
-def _search(ptr: np.ndarray, neighbour: np.ndarray, seen: np.ndarray, query: Query) -> np.ndarray:
-    found = np.empty(query.size, np.uint32)
-    found[0], seen[query.head] = query.head, True
-    size, done = 1, 0
+def _search(ptr: np.ndarray, neighbour: np.ndarray, seen: np.ndarray, query: Query) -> tuple:
+    """Whole levels until there are enough entities. A score is one over a random place within its level."""
+    found, score = np.empty(len(seen), np.uint32), np.empty(len(seen), np.float32)
+    found[0], score[0], seen[query.head] = query.head, 1, True
+    size, done, key = 1, 0, mix(query.key, query.head)
     while done < size < query.size:
-        entity = found[done]
-        for edge in range(ptr[entity], ptr[entity + 1]):
-            other = neighbour[edge]
-            if not seen[other] and (done > 0 or other != query.unlinked):
-                found[size], seen[other] = other, True
-                size += 1
-                if size == query.size:
-                    break
-        done += 1
+        nearer = size
+        for entity in found[done:nearer]:
+            for edge in range(ptr[entity], ptr[entity + 1]):
+                other = neighbour[edge]
+                if not seen[other] and (done > 0 or other != query.unlinked):
+                    found[size], seen[other] = other, True
+                    size += 1
+        for j in range(nearer, size):
+            score[j] = 1 / (nearer + 1 + (size - nearer - 1) * uniform(key, found[j]))
+        done = nearer
     for j in range(size):
         seen[found[j]] = False
-    return found[:size]
+    return found[:size].copy(), score[:size].copy()
 
 
 @kernel
