@@ -49,7 +49,10 @@ def _lines(rows: "list[Coverage]", split: str) -> Iterator[str]:
     figures = [[name, *(f"{row.coverage:.3f}" for row in own)] for name, own in by_heuristic.items()]
     yield f"Coverage of {rows[0].queries:,} {split} queries, both directions"
     yield ""
-    yield from table(["heuristic", *ratios], [*figures, ["(entities)", *(f"{row.entities:,}" for row in first)]])
+    figures += [["(entities)", *(f"{row.entities:,}" for row in first)]]
+    if "ppr" in by_heuristic:  # as the paper counts it
+        figures += [["(ppr, padded)", *(f"{row.padded:.3f}" for row in by_heuristic["ppr"])]]
+    yield from table(["heuristic", *ratios], figures)
     for name, own in by_heuristic.items():
         lines = [
             [parts[0].relation, parts[0].asks_for, f"{parts[0].queries:,}", *(f"{p.coverage:.3f}" for p in parts)]

@@ -35,8 +35,11 @@ class Coverage(BaseModel):
     heuristic: str
     r_V: float
     coverage: float
+    padded: float
+    """The coverage to expect if random entities filled each subgraph up to r_V, as a top-k of dense scores does."""
     entities: int
     """The most entities that r_V keeps."""
+    mean_entities: float
     queries: int
     by_relation: list[RelationCoverage] | None = None
 
@@ -47,6 +50,8 @@ class Places(NamedTuple):
     relation: np.ndarray
     needed: np.ndarray
     """Infinite where the ranking lacks the answer."""
+    ranked: np.ndarray
+    """How many entities the ranking has."""
 
 
 def entities_at(dataset: Dataset, r_V: float) -> int:
@@ -57,7 +62,8 @@ def entities_at(dataset: Dataset, r_V: float) -> int:
 def find_places(dataset: Dataset, split: str, settings: LinkSampler, size: int) -> Places:
     """Rank `size` entities for each query, in both directions. As in evaluation, an unseen relation gets none."""
     graph, (head, relation, answer) = dataset.graph, directed(getattr(dataset, split)).T
-    needed, seen = np.full(len(head), np.inf), np.flatnonzero(relation < graph.relations)
+    needed, ranked = np.full(len(head), np.inf), np.zeros(len(head), np.int64)
+    seen = np.flatnonzero(relation < graph.relations)
     by_relation = settings.prior > 0 or settings.heuristic not in _BY_HEAD_ALONE
     keys = head[seen] * graph.relations + relation[seen] * by_relation
     distinct, ranking = np.unique(keys, return_inverse=True)
@@ -69,13 +75,14 @@ def find_places(dataset: Dataset, split: str, settings: LinkSampler, size: int) 
         for index, start, stop in zip(rankings, nodes.ptr, nodes.ptr[1:], strict=False):
             entity, key = nodes.entity[start:stop], nodes.key[start:stop]
             for query in seen[members[ptr[index] : ptr[index + 1]]]:
+                ranked[query] = len(entity)
                 for own in key[entity == int(answer[query])]:
                     needed[query] = np.count_nonzero(key >= own)
 
     passes = np.array_split(np.arange(len(distinct)), len(distinct) * size // _NODES_A_PASS + 1)
     with ThreadPoolExecutor(numba.config.NUMBA_DEFAULT_NUM_THREADS) as pool:  # type: ignore[attr-defined]
         list(pool.map(place, filter(len, passes)))
-    return Places(relation, needed)
+    return Places(relation, needed, ranked)
 
 
 def tabulate(
@@ -96,6 +103,18 @@ def tabulate(
             )
             for r in np.flatnonzero(queries * by_relation)
         ]
-        figures = {"r_V": r_V, "coverage": covered.mean(), "entities": entities, "queries": len(covered)}
-        rows.append(Coverage(heuristic=heuristic, by_relation=parts or None, **figures))
+        kept = np.minimum(places.ranked, entities)
+        chance = (entities - kept) / np.maximum(dataset.entity_count - kept, 1)
+        rows.append(
+            Coverage(
+                heuristic=heuristic,
+                r_V=r_V,
+                coverage=covered.mean(),
+                padded=np.where(covered, 1, chance).mean(),
+                entities=entities,
+                mean_entities=kept.mean(),
+                queries=len(covered),
+                by_relation=parts or None,
+            )
+        )
     return rows
