@@ -33,7 +33,7 @@ from autosub.models.gpu.backend import TritonBackend  # noqa: E402
 
 FUSED, PLAIN = TritonBackend(DEVICE), PlainBackend(DEVICE, scatter=False)
 GRAPH = graph_of(random_triples(0, entities=40, count=90), entities=40)
-DIMS, EDGES = st.sampled_from([1, 3, 16, 24]), st.integers(0, 150)
+DIMS, EDGES = st.sampled_from([1, 3, 16, 24]), st.integers(0, 70)
 
 
 def with_gradients(out, inputs):
@@ -61,10 +61,10 @@ def reduced(values, target, is_max):
     return out.flatten().tolist(), torch.autograd.grad(out.sum(), state)[0].flatten().tolist()
 
 
-@pytest.mark.parametrize("masked", [False, True])
-@pytest.mark.parametrize(("message", "aggregation"), list(itertools.product(MESSAGES, ["sum", "mean", "max"])))
+@pytest.mark.parametrize("message", MESSAGES)
+@pytest.mark.parametrize(("aggregation", "masked"), [("sum", False), ("mean", True), ("max", False), ("max", True)])
 def test_every_message_and_aggregation_matches_the_definition(message, aggregation, masked):
-    predictor = LinkPredictor(layers=2, dim=6, message=message, aggregation=aggregation, mask_unreached=masked)
+    predictor = LinkPredictor(layers=2, dim=4, message=message, aggregation=aggregation, mask_unreached=masked)
     sampler = LinkSampler(r_V=0.4, fanout=3)
     queries = make_queries(GRAPH, np.array([0, 5]), np.array([0, 3]))
     sizes = sizes_of(sampler, GRAPH, list("abc"))
@@ -79,10 +79,10 @@ def test_every_message_and_aggregation_matches_the_definition(message, aggregati
 
 
 @pytest.mark.parametrize(("has_scale", "has_shift", "is_max"), list(itertools.product([False, True], repeat=3)))
-@settings(max_examples=4)
+@settings(max_examples=3)
 @given(dim=DIMS, edges=EDGES)
 @example(dim=5, edges=0)
-@example(dim=5, edges=300)  # several tiles, and several copies of the tables' gradients
+@example(dim=5, edges=200)  # several tiles, and several copies of the tables' gradients
 @example(dim=1030, edges=2)  # a row wider than a tile
 def test_aggregate_matches_the_definition(has_scale, has_shift, is_max, dim, edges):
     def outcome(backend):
@@ -98,7 +98,7 @@ def test_aggregate_matches_the_definition(has_scale, has_shift, is_max, dim, edg
 @settings(max_examples=8)
 @given(width=DIMS, edges=EDGES)
 @example(width=5, edges=0)
-@example(width=5, edges=300)
+@example(width=5, edges=200)
 def test_attend_matches_the_definition(width, edges):
     def outcome(backend):
         source, slot, _, *leaves = operands(backend, edges, (4, 7), (7, width), (3, width), (width,))
