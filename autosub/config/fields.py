@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION_PART = r"(\d+(?:\.\d+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)\s*"
+_EXPONENT = r"\d+(?:\.\d*)?[eE]\+?\d{1,2}"
 
 
 class Settings(BaseModel):
@@ -33,7 +34,7 @@ def parse_duration(text: Any) -> Any:
 
 
 def _expand_exponent(value: Any) -> Any:
-    return float(value) if isinstance(value, str) and re.fullmatch(r"[\d.]+[eE]\+?\d{1,2}", value) else value
+    return float(value) if isinstance(value, str) and re.fullmatch(_EXPONENT, value) else value
 
 
 Duration = Annotated[float, BeforeValidator(parse_duration), Field(gt=0)]

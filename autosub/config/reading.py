@@ -13,7 +13,7 @@ from autosub.config.node import NodeConfig
 from autosub.config.settings import Config
 from autosub.config.space import INNER, OUTER, Choice, Dimension, Range, Space
 from autosub.config.validation import validated
-from autosub.config.yaml_file import parse_yaml, read_yaml
+from autosub.config.yaml_file import MAX_DEPTH, parse_yaml, read_yaml
 from autosub.errors import InputError, did_you_mean
 
 CONFIGS: dict[str, type[Config]] = {"link": LinkConfig, "node": NodeConfig}
@@ -40,12 +40,17 @@ def read_space(source: Document, overrides: Mapping[str, Any] | None = None) -> 
     """Read a space. `overrides` replace its values by dotted key; `data` among them is relative to the cwd."""
     document, origin = (copy.deepcopy(dict(source)), "the space") if isinstance(source, Mapping) else _read(source)
     for key, value in (overrides or {}).items():
+        if key.count(".") >= MAX_DEPTH:
+            raise InputError(f"the options: {key:.60}... is past the limit of {MAX_DEPTH} levels of nesting.")
         _assign(document, key, value)
         if key.count(".") < 2 and document.get("task", "link") in tuple(CONFIGS):
             # Refused alone, a bad override is not looked for in the file.
             parse_space(_assign({"task": document.get("task")}, key, value), "the options")
-    if isinstance(data := document.get("data"), str):
-        document["data"] = _locate(data, Path())
+    if isinstance(data := document.get("data", ()), str | os.PathLike | None):
+        if not data:  # the default would be a search on the wrong graph
+            where = "the options" if "data" in (overrides or {}) else origin
+            raise InputError(f"{where}: data is empty: give a file, a folder, or a built-in or benchmark name.")
+        document["data"] = _locate(os.fspath(data), Path())
     return parse_space(document, origin)
 
 
@@ -67,7 +72,7 @@ def parse_assignments(assignments: list[str]) -> dict[str, Any]:
         key, equals, value = assignment.partition("=")
         if not equals:
             raise InputError(f"--set {assignment}: write KEY=VALUE, such as predictor.dim=64.")
-        overrides[key.strip()] = parse_yaml(value, f"--set {key}")
+        overrides[key.strip()] = value if value.startswith("#") else parse_yaml(value, f"--set {key}")
     return overrides
 
 
@@ -77,11 +82,15 @@ def parse_space(document: Mapping[str, Any], origin: str) -> Space:
     task = str(fixed.get("task", "link"))
     if task not in CONFIGS:
         raise InputError(f"{origin}: task is {task!r}: should be {' or '.join(CONFIGS)}.{did_you_mean(task, CONFIGS)}")
+    if "format" in fixed:  # first, since a later format explains any other complaint
+        validated(CONFIGS[task], {"format": fixed["format"]}, origin)
     dimensions: dict[str, Dimension] = {}
     for section in OUTER + INNER:
         if not isinstance(fixed.get(section), Mapping):
             continue
         model: Any = CONFIGS[task].model_fields[section].annotation
+        if unknown := [key for key in fixed[section] if key not in model.model_fields]:
+            validated(CONFIGS[task], {section: {unknown[0]: None}}, origin)
         parsed = {key: _dimension(model, section, key, item, origin) for key, item in fixed[section].items()}
         fixed[section] = {key: item.low if isinstance(item, Range) else item.values[0] for key, item in parsed.items()}
         for key in model.model_fields:
@@ -98,8 +107,6 @@ def _dimension(model: type[Settings], section: str, key: str, written: Any, orig
         return validated(model, {key: value}, origin, f"{section}.").model_dump(mode="json")[key]
 
     where = f"{origin}: {section}.{key}"
-    if key not in model.model_fields:
-        typed(None)
     if isinstance(written, list | tuple):
         if not 0 < len(written) <= MAX_CHOICES:
             raise InputError(f"{where} lists {len(written):,} choices: give from 1 to {MAX_CHOICES:,}.")
@@ -120,7 +127,7 @@ def _dimension(model: type[Settings], section: str, key: str, written: Any, orig
 
 
 def _read(source: str | os.PathLike[str]) -> tuple[dict[str, Any], str]:
-    path, shipped = Path(source).expanduser(), shipped_spaces()
+    path, shipped = _expanded(source), shipped_spaces()
     if not path.is_file() and str(path) in (path.stem, f"search_spaces/{path.stem}.yaml") and path.stem in shipped:
         path = shipped[path.stem]
     if not path.exists():
@@ -130,14 +137,18 @@ def _read(source: str | os.PathLike[str]) -> tuple[dict[str, Any], str]:
         raise InputError(f"{path}: should hold keys and values, such as `data: my_graph.csv`.")
     if isinstance(data := document.get("data"), str):
         document["data"] = _locate(data, path.parent)
-    return {"name": path.stem, **document}, str(path)
+    return {**document, "name": document.get("name") or path.stem}, str(path)
 
 
 def _locate(data: str, folder: Path) -> str:
     """A path made absolute. A bare word that is no file stays as it is: it may be a benchmark's name."""
-    path = folder / Path(data).expanduser()
+    path = folder / _expanded(data)
     is_word = re.fullmatch(r"[\w-]+", data) and not os.path.exists(path)  # noqa: PTH110 (never raises)
     return data if is_word else os.path.abspath(path)  # noqa: PTH100 (keeps symbolic links)
+
+
+def _expanded(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (leaves alone a name such as ~draft.csv)
 
 
 def _assign(document: dict[str, Any], key: str, value: Any) -> dict[str, Any]:

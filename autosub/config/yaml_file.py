@@ -1,6 +1,7 @@
 """Reads and writes YAML. Scalars are read as text, so that `007` and `no` mean what their key's type says."""
 
 import io
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,15 @@ from autosub.errors import InputError
 MAX_BYTES = 2_000_000
 MAX_DEPTH = 16
 MAX_VALUES = 200_000
+
+_HARD_SPACE = re.compile(rb"^ *(?:\w+:)?\xc2\xa0", re.MULTILINE)
+"""Where YAML needs a space. It would take this one for a part of a name."""
+_HINTS = {
+    "\\t": "Indent with spaces, not tabs.",
+    "'`'": "Remove the ``` lines around it.",
+    "mapping values are not allowed": "Check the indent, and that a space follows the colon on the line before.",
+    "single document": "Keep one config in a file: `export -o top.yaml` also writes top-1.yaml, top-2.yaml and so on.",
+}
 
 
 def read_yaml(path: Path) -> Any:
@@ -28,17 +38,23 @@ def read_yaml(path: Path) -> Any:
 
 def parse_yaml(content: str | bytes, origin: str) -> Any:
     """The document in `content`, which messages call `origin`."""
+    encoded = content if isinstance(content, bytes) else content.encode(errors="replace")
+    if found := _HARD_SPACE.search(encoded):
+        number = encoded.count(b"\n", 0, found.start()) + 1
+        raise InputError(f"{origin}, line {number}: has a non-breaking space, as pasted text may. Type a plain one.")
     try:
         _check_extent(content, origin)
         return _with_nulls(YAML(typ="base").load(content))
     except MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         cause = ", ".join(filter(None, [error.context, error.problem]))
-        hint = " Indent with spaces, not tabs." if "\\t" in cause else ""
+        hint = next((f" {advice}" for sign, advice in _HINTS.items() if sign in cause), "")
         raise InputError(f"{origin}{line}: not valid YAML: {cause}.{hint}") from None
     except YAMLError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{origin}: not valid YAML: {cause}. Save it as UTF-8 text.") from None
+    except (AssertionError, OverflowError, UnicodeError) as error:  # ruamel's answer to odd directives and escapes
+        raise InputError(f"{origin}: not valid YAML: {error}.") from None
 
 
 def format_yaml(document: Any) -> str:
