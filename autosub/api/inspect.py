@@ -9,25 +9,32 @@ from autosub.config.reading import read_space
 from autosub.errors import InputError
 
 if TYPE_CHECKING:
+    from autosub.data.nodes.dataset import NodeReport
     from autosub.data.report import DataReport
 
 
 def inspect(
     data: Data, *, overrides: Mapping[str, Any] | None = None, save_splits: PathLike | None = None
-) -> "DataReport":
-    """What is read from `data`: counts, and anything dropped or suspicious, which `.notes()` puts in words.
+) -> "DataReport | NodeReport":
+    """What is read from `data`: counts, and anything dropped or suspicious.
 
     `data` may also be a space's YAML file, whose data is then read as a search would. `overrides` set `columns`,
     `split` and `target_relations` by dotted key. The splits are written by name to the new folder `save_splits`.
     """
-    is_space = isinstance(data, str | os.PathLike) and as_path(data).suffix.lower() in (".yaml", ".yml")
-    source = (read_space(data, overrides) if is_space else read(read_space, {}, data, overrides)).base
+    from autosub.data.load import load_dataset
+    from autosub.data.nodes.load import holds_nodes, load_nodes
+
+    if isinstance(data, str | os.PathLike) and os.fspath(data).lower().endswith((".yaml", ".yml")):
+        source = read_space(data, overrides).base
+    else:
+        source = read(read_space, {"task": "node" if holds_nodes(data) else "link"}, data, overrides).base
+    if source.task == "node":
+        if save_splits is not None:
+            raise InputError("--save-splits writes triples, and this is data for node classification.")
+        return load_nodes(source).report
     folder = None if save_splits is None else as_path(save_splits)
     if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists, and is never overwritten. Choose a new folder for the splits.")
-
-    from autosub.data.load import load_dataset
-
     dataset = load_dataset(source)
     if folder:
         dataset.write_splits(folder)

@@ -9,6 +9,7 @@ from autosub.cli.output import Heading, paragraph, table, width
 _REMARKS = {
     "coverage": "the share of answers inside their subgraph",
     "popularity_mrr": "the baseline: the most frequent answers, no model",
+    "majority_micro_f1": "the baseline: the most frequent label, no model",
 }
 
 

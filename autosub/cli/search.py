@@ -1,6 +1,7 @@
 """`autosub search`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -47,8 +48,9 @@ def search(
         from autosub.config.reading import read_space
 
         folder = Path(studies, name or read_space(space, changes).base.name).expanduser()
-        if folder.exists():  # its trials show how far they are from the limits, or why they failed
-            emit(autosub.show(folder), as_json, _lines)
+        with suppress(InputError):  # the error may have come before there was a study
+            if (ended := autosub.show(folder)).status == "failed":
+                emit(ended, as_json, _lines)
         raise
     emit(summary, as_json, _lines)
 
