@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 ANSWERERS = {
     "link": "autosub.tasks.link.predicting:LinkAnswerer",
+    "node": "autosub.tasks.node.predicting:NodeAnswerer",
 }
 
 

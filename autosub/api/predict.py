@@ -1,10 +1,12 @@
 """`autosub.predict`."""
 
 from collections.abc import Iterable, Sequence
+from inspect import signature
 from typing import Any
 
 from autosub.api.inputs import Data, PathLike
 from autosub.api.load import load
+from autosub.errors import InputError
 
 
 def predict(
@@ -13,6 +15,7 @@ def predict(
     head: str | None = None,
     relation: str | None = None,
     tail: str | None = None,
+    nodes: Iterable[int | str] | None = None,
     queries: Data = None,
     top: int = 10,
     include_known: bool = False,
@@ -27,9 +30,15 @@ def predict(
     `queries` asks many at once: a file, a DataFrame, or rows with "?" or None for the end asked for. Answers that
     the graph holds already are hidden, unless `include_known`. `type` and `candidates` (names, or a file of them)
     restrict the answers, and `explain` adds the paths that support each. For many calls, `load` the model once.
+
+    A model for node classification takes `nodes`, or `queries` that lists them, and its `answers` are classes.
     """
-    asked = {"head": head, "relation": relation, "tail": tail, "queries": queries, "type": type}
+    asked = {"head": head, "relation": relation, "tail": tail, "queries": queries, "type": type, "nodes": nodes}
     asked |= {"candidates": candidates, "include_known": include_known, "explain": explain}
     # Only what was given is passed on, since each task takes its own kind of question.
     given = {key: value for key, value in asked.items() if value is not None and value is not False}
-    return load(model, data=data, device=device).answer(top=top, **given)
+    answer = load(model, data=data, device=device).answer
+    if foreign := [key for key in given if key not in signature(answer).parameters]:
+        other = "is for link prediction" if foreign == ["nodes"] else "classifies nodes: give --node ID or --queries"
+        raise InputError(f"{model} takes no {foreign[0]}. It {other}.")
+    return answer(top=top, **given)

@@ -7,12 +7,14 @@ from typer import Option
 
 import autosub
 from autosub.cli import options
+from autosub.cli.node_view import label_lines
 from autosub.cli.output import Heading, emit, table
 
 if TYPE_CHECKING:
     from autosub.tasks.link.answers import Prediction
 
 _QUERIES = "Many queries: head<TAB>relation<TAB>? or ?<TAB>relation<TAB>tail on each line."
+_NODE = "For node classification: a node's name or id. Repeat it for several."
 _TAIL = "Ask for this tail's heads. With --head, ask for the rank of that triple."
 
 
@@ -21,6 +23,7 @@ def predict(
     relation: Annotated[str | None, Option("--relation", metavar="R", help="The relation to ask about.")] = None,
     head: Annotated[str | None, Option("--head", metavar="H", help="Ask for this head's tails.")] = None,
     tail: Annotated[str | None, Option("--tail", metavar="T", help=_TAIL)] = None,
+    nodes: Annotated[list[str] | None, Option("--node", metavar="ID", help=_NODE)] = None,
     queries: Annotated[str | None, Option("--queries", metavar="FILE", help=_QUERIES)] = None,
     data: options.Data = None,
     top: Annotated[int, Option("--top", metavar="N", help="How many answers a query gets.")] = 10,
@@ -39,6 +42,7 @@ def predict(
         head=head,
         relation=relation,
         tail=tail,
+        nodes=nodes or None,
         queries=queries,
         top=top,
         include_known=include_known,
@@ -48,7 +52,7 @@ def predict(
         data=data,
         device=device,
     )
-    emit(results, as_json, _lines)
+    emit(results, as_json, label_lines if results and hasattr(results[0], "node") else _lines)
 
 
 def _lines(predictions: "Sequence[Prediction]") -> Iterator[str]:

@@ -37,6 +37,8 @@ def next_steps(summary: "Summary") -> list[str]:
         steps.append((["export", path], "the best config"))
     if summary.model_path and summary.task == "link":
         steps.append((["predict", f"{path}/model", "--relation", "R", "--head", "H"], "answers by name"))
+    elif summary.model_path:
+        steps.append((["predict", f"{path}/model", "--node", "ID"], "a node's classes"))
     return commands(*steps)
 
 

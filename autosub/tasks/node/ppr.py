@@ -2,7 +2,6 @@
 
 import threading
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
@@ -23,7 +22,9 @@ class PprSampler(threading.local):
 
     def __init__(self, dataset: NodeDataset, size: int, restart: float, layers: int) -> None:
         self._size, self._hops = size, NeighbourSampler([None] * layers)
-        self._ranker = PprRanker(cast(Graph, dataset), restart)  # it reads only the arrays that both types have
+        arrays = dict.fromkeys(Graph._fields[1:], np.empty(0))  # there are no relations, and PPR reads none
+        arrays |= {"neighbour_ptr": dataset.neighbour_ptr, "neighbour": dataset.neighbour, "degree": dataset.degree}
+        self._ranker = PprRanker(Graph(dataset.report.nodes, **arrays), restart)
         self._slot = np.full(dataset.report.nodes, -1, np.int32)
 
     def nodes(self, seed: int) -> np.ndarray:
