@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from autosub.api.coverage import coverage as coverage
     from autosub.api.evaluate import evaluate as evaluate
-    from autosub.api.load import load as load
-    from autosub.api.predict import predict as predict
     from autosub.api.export import export as export
     from autosub.api.inspect import inspect as inspect
+    from autosub.api.load import load as load
+    from autosub.api.predict import predict as predict
+    from autosub.api.report import report as report
     from autosub.api.search import search as search
     from autosub.api.show import show as show
     from autosub.api.train import train as train
+    from autosub.api.ui import ui as ui
     from autosub.errors import AutosubError as AutosubError
     from autosub.errors import InputError as InputError
     from autosub.models.messages import Message as Message
@@ -50,9 +52,11 @@ _MODULES = {
     "predict": "api.predict",
     "export": "api.export",
     "inspect": "api.inspect",
+    "report": "api.report",
     "search": "api.search",
     "show": "api.show",
     "train": "api.train",
+    "ui": "api.ui",
 }
 __all__ = list(_MODULES)
 

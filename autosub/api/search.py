@@ -38,13 +38,17 @@ def search(
     if base.budget is None and base.search.trials is None and base.search.strategy != "grid" and chosen.dimensions:
         chosen = chosen.with_base(budget=DEFAULT_BUDGET)
 
+    from autosub.results.publishing import publish_at_end
     from autosub.results.summary import summarise
     from autosub.tuning import plan
     from autosub.tuning.folder import StudyFolder
+    from autosub.tuning.progress import Progress
     from autosub.tuning.resources import find_resources
     from autosub.tuning.run import Search
 
     plan.check(chosen)
     folder = StudyFolder(as_path(studies) / base.name)
-    Search(chosen, folder, find_resources(device, workers), watch or (lambda progress: None), started).run()
+    tell = watch or (lambda progress: None)
+    (run := Search(chosen, folder, find_resources(device, workers, base.limits), tell, started)).run()
+    publish_at_end(folder, lambda note: tell(Progress("testing", run.clock(), chosen.base.budget, note=note)))
     return summarise(folder)

@@ -14,6 +14,8 @@ from autosub.errors import AutosubError, InputError
 COMMANDS = [
     "search",
     "show",
+    "ui",
+    "report",
     "export",
     "train",
     "evaluate",

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from autosub.errors import AutosubError
 from autosub.tuning.folder import StudyFolder
 from autosub.tuning.mlflow_store import MlflowStore, mlflow_settings
 from autosub.tuning.records import Study
@@ -18,8 +19,8 @@ INTERVAL_SECONDS = 5.0
 PATIENCE_SECONDS = 5.0
 """How long the end of a search waits for a silent store, other than the local one."""
 
-behind: set[str] = set()
-"""The uids of studies whose mirror has ended without catching up. Their user has been told."""
+complete: set[str] = set()
+"""The uids of studies whose last mirror ended up to date. For others, one more try would be one more wait."""
 
 
 @contextmanager
@@ -32,6 +33,23 @@ def mirrored(folder: StudyFolder, study: Study, say: Callable[[str], object]) ->
             yield
         finally:
             mirror.close()
+
+
+@contextmanager
+def caught_up(folder: StudyFolder) -> Iterator["Writer"]:
+    """MLflow with all of the study in it, or as much as a running search has logged. Raises `AutosubError`."""
+    store = MlflowStore(folder)
+    try:
+        with mlflow_settings(), store.turn():
+            from autosub.tuning.mlflow_writer import Writer
+
+            is_running, study = folder.is_running(), folder.read()
+            writer = Writer(store, study)
+            if not is_running:
+                writer.write(study, is_live=False)
+            yield writer
+    except Exception as error:
+        raise AutosubError(_complaint(store, _cause(error))) from error
 
 
 class _Mirror(threading.Thread):
@@ -59,7 +77,7 @@ class _Mirror(threading.Thread):
             if not self.store.is_local and time.monotonic() - heard > PATIENCE_SECONDS:
                 self._warn("no answer")
                 break
-        (behind.discard if self.is_current else behind.add)(self.study.record.uid)
+        (complete.add if self.is_current else complete.discard)(self.study.record.uid)
 
     def _update(self, is_live: bool) -> bool:
         study, was_connected = self.study.snapshot(), self.writer is not None
@@ -74,19 +92,20 @@ class _Mirror(threading.Thread):
             self.writer = None
             if was_connected:  # a run or the experiment may have been deleted meanwhile
                 return self._update(is_live)
-            self._warn(cause(error))
+            self._warn(_cause(error))
             return False
         return True
 
     def _warn(self, problem: str) -> None:
         if self.warning.acquire(blocking=False):
-            self.say(
-                f"Cannot log to MLflow at {self.store}: {problem}. Nothing is lost: MLflow catches up "
-                "when it is back, or when you run this command again."
-            )
+            self.say(f"{_complaint(self.store, problem)} Nothing is lost: `autosub ui` brings it up to date.")
 
 
-def cause(error: BaseException) -> str:
+def _complaint(store: MlflowStore, problem: str) -> str:
+    return f"Cannot log to MLflow at {store}: {problem}."
+
+
+def _cause(error: BaseException) -> str:
     """The first error of a chain, in a line. Those that wrap it are long, and may quote a password."""
     while earlier := error.__cause__ or error.__context__:
         error = earlier

@@ -1,0 +1,29 @@
+"""`autosub.report`."""
+
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+from autosub.api.inputs import PathLike, as_path
+from autosub.errors import AutosubError
+
+
+def report(
+    study: PathLike, out: PathLike | None = None, *, force: bool = False, warn: Callable[[str], object] = warnings.warn
+) -> Path:
+    """Write one self-contained HTML page about a study, by default `report.html` in its folder, and log it to MLflow.
+
+    Without `force`, only an earlier report is overwritten. If MLflow cannot take the page, `warn` is told.
+    """
+    from autosub.results.publishing import publish
+    from autosub.results.report.page import FILE, render, save
+    from autosub.tuning.folder import StudyFolder
+
+    folder = StudyFolder(as_path(study))
+    page, path = render(folder), folder.path / FILE if out is None else as_path(out)
+    save(page, path, force)
+    try:
+        publish(folder, page)
+    except AutosubError as error:
+        warn(str(error))
+    return path

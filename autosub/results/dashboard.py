@@ -1,0 +1,69 @@
+"""Serves MLflow's dashboard on loopback."""
+
+import contextlib
+import http.client
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from autosub.errors import AutosubError, InputError
+from autosub.offline import silence_mlflow
+from autosub.results.publishing import publish
+from autosub.tuning.folder import StudyFolder
+from autosub.tuning.mlflow_store import MlflowStore
+
+HOST, USUAL_PORT = "127.0.0.1", 5000
+
+
+def serve(folder: StudyFolder, port: int | None, ready: Callable[[str], object]) -> None:
+    """Give `ready` the address of the study's experiment, and serve it until interrupted, unless a server does."""
+    folder.open()
+    store = MlflowStore(folder)
+    if store.is_server:
+        ready(_page(str(store), publish(folder)))
+        return
+    with _listen(port) as listener:
+        port, server = listener.getsockname()[1], _start(store, listener)
+    with server:  # leaving closes its input, which ends it
+        experiment = publish(folder)
+        with contextlib.closing(http.client.HTTPConnection(HOST, port)) as probe, contextlib.suppress(OSError):
+            probe.request("GET", f"/api/2.0/mlflow/experiments/get?experiment_id={experiment}")
+            if probe.getresponse().status == http.HTTPStatus.OK:
+                ready(_page(f"http://{HOST}:{port}", experiment))
+                server.wait()
+        raise AutosubError(f"MLflow's server on {store} stopped.")
+
+
+def _page(site: str, experiment: str) -> str:
+    return f"{site.rstrip('/')}/#/experiments/{experiment}/runs"
+
+
+def _listen(port: int | None) -> socket.socket:
+    if port is None:
+        with contextlib.suppress(OSError):
+            return socket.create_server((HOST, USUAL_PORT))
+    if not 0 <= (port or 0) < 2**16:
+        raise InputError(f"The port is {port}: should be from 1 to 65535, or 0 for any that is free.")
+    try:
+        return socket.create_server((HOST, port or 0))
+    except OSError as error:
+        reason = os.strerror(error.errno or 0)
+        raise InputError(f"Cannot listen on port {port}: {reason}. Choose another --port, or leave it out.") from None
+
+
+def _start(store: MlflowStore, listener: socket.socket) -> subprocess.Popen[bytes]:
+    """The variables are those by which `mlflow server` configures its application."""
+    silence_mlflow()
+    settings = {
+        "_MLFLOW_SERVER_FILE_STORE": store.uri,
+        "_MLFLOW_SERVER_ARTIFACT_ROOT": store.artifacts.as_uri(),
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_LOGGING_LEVEL": "ERROR",
+    }
+    command = [sys.executable, "-P", str(Path(__file__).with_name("dashboard_server.py")), str(listener.fileno())]
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, env=os.environ | settings, pass_fds=[listener.fileno()], start_new_session=True
+    )

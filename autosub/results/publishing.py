@@ -1,0 +1,45 @@
+"""Adds a study's report and its winner to the search's run in MLflow."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from autosub.results.report.page import FILE, render
+from autosub.tuning import mirror
+from autosub.tuning.folder import StudyFolder, write_whole
+from autosub.tuning.mlflow_runs import SEARCH
+
+_MODEL = "autosub.model"
+"""The tag that says which winner is logged. It is set last."""
+
+
+def publish(folder: StudyFolder, page: str | None = None) -> str:
+    """Bring MLflow up to date with the study, and give the experiment's id. `page` is the report, if at hand."""
+    with mirror.caught_up(folder) as writer, tempfile.TemporaryDirectory() as scratch:
+        study, run = folder.read(), writer.stored.get(SEARCH)
+        if run is None:  # a search has only just begun
+            return writer.experiment
+        Path(scratch, FILE).write_text(page or render(folder), encoding="utf-8")
+        winner, is_welcome = study.record.winner, writer.store.is_local or study.space.base.tracking.upload_model
+        is_installed = not (folder.path / ".next-model").exists()  # until then, `model/` holds an earlier winner
+        stamp = str(winner.result.at) if winner and is_welcome and is_installed and folder.model.exists() else None
+        if is_new := stamp not in (None, run.tags.get(_MODEL)):
+            from autosub.results.pyfunc.saving import save_pyfunc
+
+            save_pyfunc(folder.model, Path(scratch, "model"))
+        writer.attach(Path(scratch))
+        if is_new:
+            writer.client.set_tag(run.id, "model_uri", f"runs:/{run.id}/model")
+            writer.client.set_tag(run.id, _MODEL, stamp, synchronous=True)
+        return writer.experiment
+
+
+def publish_at_end(folder: StudyFolder, say: Callable[[str], object]) -> None:
+    """Write the report into the folder of a search that has ended, and `publish`. A failure is only a warning."""
+    try:
+        page = render(folder)
+        write_whole(folder.path / FILE, page.encode())
+        if folder.read().record.uid in mirror.complete:
+            publish(folder, page)
+    except Exception as error:
+        say(f"The search is saved, but not its report; `autosub report` tries again. {error}")

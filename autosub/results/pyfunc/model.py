@@ -1,0 +1,24 @@
+"""MLflow copies this file into a logged model, and runs it to load the model."""
+
+import sys
+from typing import Any
+
+import pandas as pd
+from mlflow.models import set_model
+from mlflow.pyfunc.model import PythonModel, PythonModelContext
+
+
+class Winner(PythonModel):
+    def load_context(self, context: PythonModelContext) -> None:
+        sys.path.append(context.artifacts["source"])  # last: an installed autosub has its kernels compiled already
+        import autosub
+
+        self.answerer = autosub.load(context.artifacts["model"])
+
+    def predict(self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        """A row for each answer to the queries in `model_input`, as `autosub.load(MODEL).predict` gives them."""
+        options = {key: value for key, value in (params or {}).items() if value is not False}
+        return self.answerer.predict(queries=model_input, **options)
+
+
+set_model(Winner())

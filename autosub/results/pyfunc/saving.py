@@ -1,0 +1,38 @@
+"""Wraps a model's folder for `mlflow.pyfunc.load_model`, with no pickle."""
+
+import re
+import shutil
+import tempfile
+import warnings
+from importlib import metadata
+from pathlib import Path
+
+with warnings.catch_warnings(action="ignore"):  # MLflow warns about its own classes
+    import mlflow.pyfunc
+    from mlflow.models import ModelSignature
+    from mlflow.types import ParamSchema, ParamSpec
+
+_OPTIONS = [ParamSpec("top", "long", 10), *(ParamSpec(name, "boolean", False) for name in ("include_known", "explain"))]
+_NOT_FOR_PREDICTING = {"greenlet", "jinja2", "matplotlib", "ogb", "optuna", "pytest", "ray", "typer"}
+
+
+def save_pyfunc(model: Path, out: Path) -> None:
+    """autosub's source goes with it, since a package of that name on PyPI is somebody else's."""
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+        source = Path(scratch, "source")
+        left_out = shutil.ignore_patterns("__pycache__", "*.gz", "cli", "results", "tuning")
+        shutil.copytree(Path(__file__).parents[2], source / "autosub", ignore=left_out)
+        mlflow.pyfunc.save_model(
+            str(out),
+            python_model=str(Path(__file__).with_name("model.py")),
+            artifacts={"model": model.absolute().as_uri(), "source": source.as_uri()},
+            signature=ModelSignature(params=ParamSchema(_OPTIONS)),
+            pip_requirements=requirements(),
+        )
+
+
+def requirements() -> list[str]:
+    """What predicting needs, at the versions in use, less any build label such as `+cpu`."""
+    lines = [line for line in metadata.requires("autosub-search") or [] if "extra ==" not in line]
+    names = {re.split(r"[^\w.-]", line)[0] for line in lines} - _NOT_FOR_PREDICTING
+    return [f"{name}=={metadata.version(name).partition('+')[0]}" for name in sorted(names)]

@@ -1,0 +1,36 @@
+"""Figures and metrics' keys as people read them."""
+
+from typing import Any
+
+_NAMES = {"mrr": "MRR", "micro_f1": "micro-F1", "macro_f1": "macro-F1", "popularity_mrr": "MRR of popularity alone"}
+
+
+def metric_name(key: str) -> str:
+    """`valid_hits_at_3` is `Hits@3`."""
+    key = key.removeprefix("valid_")
+    return _NAMES.get(key, key.replace("hits_at_", "Hits@").replace("_", " "))
+
+
+def figure(value: Any) -> str:
+    """Three significant digits, or a whole number with separators."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, int | float):
+        return "–" if value is None else str(value)
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def tick(value: float) -> str:
+    """Short, yet different from its neighbours."""
+    unit, suffix = (1e6, "M") if abs(value) >= 1e6 else (1e3, "k") if abs(value) >= 1e3 else (1, "")
+    return f"{value / unit:g}{suffix}"
+
+
+def duration(seconds: float) -> str:
+    unit, name = time_unit(seconds)
+    return f"{figure(round(seconds / unit, 1))} {name}"
+
+
+def time_unit(seconds: float) -> tuple[int, str]:
+    """The unit that suits this many seconds."""
+    return (1, "s") if seconds < 300 else (60, "min") if seconds < 3 * 3600 else (3600, "h")
