@@ -34,4 +34,4 @@ def read(
 
 
 def as_path(path: PathLike) -> Path:
-    return Path(path).expanduser()
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises on `~draft`)

@@ -36,8 +36,7 @@ def train(
     wanted: Sequence[int | None] = seeds or [seed]
     chosen = [read(read_config, config, data, overrides, budget=budget, seed=each) for each in wanted]
     if budget is not None:
-        wanted: Sequence[int | None] = seeds or [seed]
-    chosen = [each.replace("training", queries=None) for each in chosen]
+        chosen = [each.replace("training", queries=None) for each in chosen]
 
     from autosub.models.backends import find_device
     from autosub.tuning.single import train_configs
