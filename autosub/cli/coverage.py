@@ -55,7 +55,7 @@ def _lines(rows: "list[Coverage]", split: str) -> Iterator[str]:
     yield from table(["heuristic", *ratios], figures)
     for name, own in by_heuristic.items():
         lines = [
-            [parts[0].relation, parts[0].asks_for, f"{parts[0].queries:,}", *(f"{p.coverage:.3f}" for p in parts)]
+            [parts[0].relation, parts[0].asks, f"{parts[0].queries:,}", *(f"{p.coverage:.3f}" for p in parts)]
             for parts in zip(*(row.by_relation or () for row in own), strict=True)
         ]
         if lines:

@@ -1,6 +1,7 @@
 import json
 import shutil
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,9 @@ from hypothesis import strategies as st
 import autosub
 from autosub.cli.main import main
 from autosub.data.load import from_triples
+from autosub.sampling.edges import Edges
 from autosub.sampling.queries import make_queries
+from autosub.tasks.link.explaining import Explainer
 from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.link.names import Names
 from autosub.tasks.link.task import LinkTask
@@ -177,6 +180,26 @@ def test_explanations_are_real_paths_that_matter_more_than_other_edges(folder, m
                 [answer.score - learner.model(batch, gate=g)[names.index(answer.entity)].item() for g in gates]
             )
     assert all(own > max(0, *rest) for own, *rest in falls)
+
+
+def test_paths_that_stand_in_for_each_other_are_still_shown():
+    def best_of_two(batch, gate):
+        return torch.maximum(gate[0] * gate[1], gate[2] * gate[3]).expand(4)
+
+    best_of_two.backend, best_of_two.settings = SimpleNamespace(tensor=torch.tensor), SimpleNamespace(layers=2)
+    edges = Edges(*np.array([[0, 1, 0, 2], [1, 3, 2, 3], [0, 0, 0, 0]], np.int32))
+    explainer = Explainer(best_of_two, SimpleNamespace(edges=edges, entity=range(4), head=[0]))
+    assert sorted(explainer.paths(3)) == [(0, [0, 1]), (0, [2, 3])]
+
+
+def test_a_masked_max_model_explains_and_ties_those_outside(family, tmp_path):
+    predictor = {"layers": 2, "aggregation": "max", "features": False, "mask_unreached": True, "outside": "tied"}
+    autosub.train({"predictor": predictor, "training": {"queries": 2000}}, tmp_path / "max", data=family, device="cpu")
+    diamond = [(a, "parent", b) for parent in ("mum", "dad") for a, b in (("kid", parent), (parent, "gran"))]
+    model = autosub.load(tmp_path / "max", data=[*diamond, ("x", "knows", "y"), ("x", "knows", "z")], device="cpu")
+    (result,) = model.answer("kid", "grandparent", "gran", explain=True)
+    assert {path.steps[0].tail for path in result.answers[0].paths} == {"mum", "dad"}
+    assert model.predict("kid", "grandparent").query("not in_subgraph").score.value_counts().tolist() == [3]
 
 
 def test_the_command_prints_json_and_text(folder, capsys, tmp_path):

@@ -24,7 +24,7 @@ class RelationCoverage(BaseModel):
     """The coverage of the queries that ask for one end of one relation."""
 
     relation: str
-    asks_for: str
+    asks: str
     queries: int
     coverage: float
 
@@ -97,7 +97,7 @@ def tabulate(
         parts = [
             RelationCoverage(
                 relation=dataset.relations[r >> 1],
-                asks_for=SIDES[r & 1],
+                asks=SIDES[r & 1],
                 queries=queries[r],
                 coverage=hits[r] / queries[r],
             )

@@ -43,15 +43,17 @@ class Explainer:
             (gradient,) = torch.autograd.grad(self._scores[node], self._gate, retain_graph=True)
         gain = np.bincount(self._triple, gradient.numpy(force=True))[self._triple]
         share = np.abs(gain) * np.where(gain > 0, 1, 0.1) / max(np.abs(gain).max(), 1e-30)
-        proposed = islice(self._cheapest(_HOP - np.log(share + 1e-4), node), PROPOSALS)
-        measured = sorted(((self.fall(edges, node), edges) for edges in proposed), reverse=True)
-        return [(fall, edges) for fall, edges in measured[:PATHS] if fall > 0]
+        proposed = list(islice(self._cheapest(_HOP - np.log(share + 1e-4), node), PROPOSALS))
+        measured = sorted(((self._fall(edges, node), edges) for edges in proposed), key=lambda item: -item[0])[:PATHS]
+        needed = [(fall, edges) for fall, edges in measured if fall > 0]
+        # Under max, paths may stand in for one another, so that they matter only together.
+        return needed or (measured if self._fall([edge for _, edges in measured for edge in edges], node) > 0 else [])
 
     @torch.no_grad()
-    def fall(self, edges: list[int], node: int) -> float:
+    def _fall(self, edges: list[int], node: int) -> float:
         """How far `node`'s score falls when `edges` and their inverses carry no message."""
         gate = self._model.backend.tensor(np.isin(self._triple, self._triple[edges], invert=True).astype(np.float32))
-        return float(self._scores[node] - self._model(self._batch, gate=gate)[node])
+        return float(self._scores[node] - self._model(self._batch, gate=gate)[node]) if edges else 0.0
 
     def _cheapest(self, cost: np.ndarray, goal: int) -> Iterator[list[int]]:
         """Paths to `goal` that repeat no node and that the layers can span, cheapest first, by A*."""

@@ -1,9 +1,9 @@
 """Answers queries by name, over every triple that is known."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -24,13 +24,14 @@ from autosub.tasks.link.task import LinkTask
 from autosub.tasks.task import Learner
 from autosub.tasks.threads import available_cores, thread_pool
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _QUERIES_A_THREAD = 64
 
 
 class LinkAnswerer(Answerer):
     """A link predictor, and the graph that it reasons over: all splits of its own data, or of other data."""
-
-    table = staticmethod(answer_table)
 
     def __init__(self, learner: Learner, data: str | None) -> None:
         assert isinstance(learner, LinkLearner)
@@ -76,9 +77,12 @@ class LinkAnswerer(Answerer):
         else:
             questions = read_questions(queries, self._entities, self._relations)
         allowed = self._allowed(type, candidates)
-        one = partial(self._answer, allowed, np.count_nonzero(allowed), top, include_known, explain)
+        one = partial(self._answer, allowed, int(np.count_nonzero(allowed)), top, include_known, explain)
         with thread_pool(min(available_cores(), len(questions) // _QUERIES_A_THREAD)) as pool:
             return list(pool.map(one, questions))
+
+    def table(self, results: Sequence[Prediction]) -> "pd.DataFrame":
+        return answer_table(results)
 
     def _allowed(self, kind: str | None, candidates: Any) -> np.ndarray:
         """By entity, whether it may be an answer."""
@@ -108,7 +112,9 @@ class LinkAnswerer(Answerer):
         known, target, names = self._known(asked), asked.target, self._entities.names
         # A known triple is judged as in training: by the rest of the graph, not by its own edge.
         left_out = np.array([target]) if target is not None and target in known else None
-        queries = make_queries(self._graph, *np.array([asked[:2]]).T, left_out, self._leave_out)
+        queries = make_queries(
+            self._graph, np.array([asked.entity]), np.array([asked.relation]), left_out, self._leave_out
+        )
         batch = self._learner.subgraphs(queries, self._learner.sizes)
         with torch.no_grad():
             inside = self._model(batch).numpy(force=True).astype(np.float64)

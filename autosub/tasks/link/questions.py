@@ -78,6 +78,8 @@ def _file_rows(path: Path) -> tuple[Sequence[Any], Callable[[int], str]]:
     from autosub.data.text import read_lines, read_text
 
     with _reading(path):
+        if path.is_fifo() or path.is_char_device():  # the reader passes over a file more than once
+            raise InputError(f"{path}: not a regular file. Save the queries to a file first.")
         table = read_text(path, Columns()).table
     refuse_over(MOST_QUERIES, len(table), "queries", path)
     if not len(table):
