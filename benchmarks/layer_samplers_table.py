@@ -122,6 +122,7 @@ def compare(data: str, options: argparse.Namespace, axes: np.ndarray) -> list[ob
         row(name, *counts, f"{100 * mean.micro_f1:.1f}", against, f"{100 * mean.macro_f1:.1f}")
         for column, (plot, what) in enumerate(zip(axes, ("third-layer vertices", "edges"), strict=True)):
             plot.semilogx(mean.curve[:, column], 100 * mean.curve[:, 2], marker=".", label=name)
+            plot.tick_params(which="minor", labelbottom=False)
             plot.set(xlabel=f"cumulative {what}", ylabel="validation micro-F1 (%)", title=report.name)
     print(f"\n{report.nodes:,} nodes. The most frequent class alone gets {100 * mean.majority:.1f}.")
     return [report.name, *(f"{counts[-1]:,.0f}" for counts in by_iteration)]

@@ -26,6 +26,7 @@ CHOICES = {
     "predictor.layers": [1, 2, 3],
     "predictor.aggregation": ["mean", "sum", "max"],
     "predictor.dim": [32, 64, 128, 256],
+    "predictor.level_features": [False, True],
     "predictor.norm": [False, True],
     "predictor.input_dropout": [0, 0.5],
     "training.l2": [0, 1e-3],

@@ -15,6 +15,7 @@ predictor:              # the inner study
   layers: [2, 3]
   aggregation: [mean, sum, max]             # for GraphSAGE
   dim: [32, 64, 128]
+  level_features: [false, true]
   dropout: {low: 0.1, high: 0.7}
   input_dropout: {low: 0, high: 0.85}
 

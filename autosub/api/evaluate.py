@@ -24,5 +24,5 @@ def evaluate(model: PathLike, *, split: str = "test", data: Data = None, device:
 
     learner = open_model(as_path(model), data, find_device(device))
     if not learner.task.size(split):
-        raise InputError(f"{data}: the model trained on every triple of this {split} split, so none can be scored.")
+        raise InputError(f"{data}: this {split} split is empty, or the model trained on every triple or node of it.")
     return learner.evaluate(split, threads=available_cores())

@@ -62,6 +62,8 @@ class NodePredictor(Settings):
     """How GraphSAGE reduces its neighbours' messages."""
     dim: Annotated[Count, Field(le=4096)] = 64
     """The width of a hidden state; multiples of 16 are fastest."""
+    level_features: bool = False
+    """Scale each node's features to the same length, which suits word counts."""
     norm: bool = False
     """Layer normalisation before each activation."""
     dropout: Rate = 0.5

@@ -12,6 +12,8 @@ def locate(data: str, task: str = "link") -> tuple[str | None, Path]:
     path, name = Path(data).expanduser(), official_name(data)
     names = NODE_NAMES if task == "node" else LINK_NAMES
     if data and path.exists():
+        if task != "node" and path.suffix.lower() == ".npz":
+            raise InputError(f"{data}: an .npz file holds data for node classification. It needs `task: node`.")
         return None, path
     if name is None:
         nearby = [file.name for file in path.parent.iterdir()] if path.parent.is_dir() else []

@@ -15,6 +15,9 @@ from autosub.models.weights import linear_weight
 from autosub.sampling.hashing import derive_key
 from autosub.sampling.layers import Block
 
+LEVEL = 4
+"""The length of levelled features: that of 16 ones, so that a learning rate suits them with or without."""
+
 
 class NodeBatch(NamedTuple):
     """Blocks from the batch outwards. Each one's nodes are a prefix of the next one's."""
@@ -45,7 +48,7 @@ class NodeClassifier(nn.Module):
 
     def forward(self, batch: NodeBatch, key: int | None = None) -> Tensor:
         """`[batch, classes]` logits. Training passes a `key`, which seeds dropout."""
-        x, tensor = batch.x, self.backend.tensor
+        x, tensor = _levelled(batch.x) if self.settings.level_features else batch.x, self.backend.tensor
         sparse = None if isinstance(x, np.ndarray) else x
         state = self._dropped(tensor(x if sparse is None else sparse.data), self.settings.input_dropout, key, 0)
         for layer, block in enumerate(reversed(batch.blocks)):
@@ -100,3 +103,12 @@ class NodeClassifier(nn.Module):
         if key is None or not rate:
             return state
         return state * self.backend.dropout_mask(state.shape, rate, derive_key(key, layer))
+
+
+def _levelled(x: np.ndarray | csr_array) -> np.ndarray | csr_array:
+    """`x` with every row that is not zero scaled to length `LEVEL`."""
+    if isinstance(x, np.ndarray):
+        return x * (LEVEL / np.linalg.norm(x, axis=1, keepdims=True).clip(1e-12))
+    row = np.repeat(np.arange(x.shape[0]), np.diff(x.indptr))
+    factor = (LEVEL / np.sqrt(np.bincount(row, x.data**2)).clip(1e-12)).astype(np.float32)
+    return csr_array((x.data * factor.take(row), x.indices, x.indptr), shape=x.shape)

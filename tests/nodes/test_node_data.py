@@ -138,8 +138,9 @@ def test_bad_files_and_settings_are_named(tmp_path, monkeypatch):
         load(GRAPH | {"x": csr_array([[0], [np.inf]])})
     with pytest.raises(InputError, match="needs `task: link`"):
         load("WN18RR")
-    with pytest.raises(InputError, match="needs `task: node`"):
-        load_dataset(read_config({"data": "wordnet-nodes"}))
+    for data in ("wordnet-nodes", str(whole)):
+        with pytest.raises(InputError, match="needs `task: node`"):
+            load_dataset(read_config({"data": data}))
     with pytest.raises(InputError, match=r"target_relations.*only `task: link`"):
         load("wordnet-nodes", target_relations=["r"])
 

@@ -40,6 +40,7 @@ def geometric_logits(learner, edge_index):
 
     model, x = learner.model, learner.dataset.x
     state = torch.tensor(x.toarray() if issparse(x) else x)
+    state = 4 * torch.nn.functional.normalize(state) if model.settings.level_features else state
     for layer, (matrix, bias) in enumerate(zip(model.from_neighbour, model.bias, strict=True)):
         state = model.norm[layer - 1](state).relu() if layer else state
         if model.settings.model == "gcn":
@@ -52,7 +53,9 @@ def geometric_logits(learner, edge_index):
 
 
 @pytest.mark.parametrize("sparse", [False, True])
-@pytest.mark.parametrize("kind", [{"model": "gcn"}, {"norm": True}, {"aggregation": "sum"}, {"aggregation": "max"}])
+@pytest.mark.parametrize(
+    "kind", [{"model": "gcn", "level_features": True}, {"norm": True}, {"aggregation": "sum"}, {"aggregation": "max"}]
+)
 def test_loss_and_gradients_match_pytorch_geometric(kind, sparse):
     data = planted(sparse=sparse)
     learner = learner_of(data, EVERYTHING, {"layers": 3, "dropout": 0, "dim": 24, **kind}, l2=0.01)

@@ -85,5 +85,7 @@ def test_a_new_graph_needs_no_labels(study, tmp_path):
 def test_the_other_commands_read_a_node_study(study, tmp_path):
     assert "valid_micro_f1" in printed("show", study.path)
     assert json.loads(printed("evaluate", study.model_path, "--json"))["micro_f1"] == study.test["micro_f1"]
+    printed("report", study.path, "-o", tmp_path / "report.html")
+    assert "micro-F1" in (tmp_path / "report.html").read_text(encoding="utf-8")
     report = json.loads(printed("inspect", saved(tmp_path / "g.npz", GRAPH), "--json"))
     assert [report[key] for key in ("nodes", "classes", "train", "valid", "test")] == [NODES, 3, 90, 70, 80]

@@ -53,7 +53,10 @@ def work_terms(config: NodeConfig, shape: Shape, dataset: NodeDataset) -> dict[s
         "edge": shape.edges.sum(),
         "scanned": shape.scanned * _PASSES[sampler.method],
         "pushed": shape.vertices[0] * (16 + sampler.subgraph_nodes) * (sampler.method == "ppr"),
-        "input": shape.vertices[-1] * stored * (1 + (predictor.input_dropout > 0)) * (8 if issparse(dataset.x) else 1),
+        "input": shape.vertices[-1]
+        * stored
+        * (1 + (predictor.input_dropout > 0) + predictor.level_features)
+        * (8 if issparse(dataset.x) else 1),
     }
     widths = [report.features, *[predictor.dim] * (predictor.layers - 1), report.classes]
     for layer, edges in enumerate(shape.edges[::-1]):
