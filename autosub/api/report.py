@@ -18,12 +18,14 @@ def report(
     from autosub.results.publishing import publish
     from autosub.results.report.page import FILE, render, save
     from autosub.tuning.folder import StudyFolder
+    from autosub.tuning.mirror import caught_up
 
     folder = StudyFolder(as_path(study))
     page, path = render(folder), folder.path / FILE if out is None else as_path(out)
     save(page, path, force)
     try:
-        publish(folder, page)
+        with caught_up(folder) as writer:
+            publish(writer, folder, page)
     except AutosubError as error:
         warn(str(error))
     return path

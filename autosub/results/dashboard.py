@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import json
 import os
 import socket
 import subprocess
@@ -13,9 +14,12 @@ from autosub.errors import AutosubError, InputError
 from autosub.offline import silence_mlflow
 from autosub.results.publishing import publish
 from autosub.tuning.folder import StudyFolder
+from autosub.tuning.mirror import caught_up
 from autosub.tuning.mlflow_store import MlflowStore
 
 HOST, USUAL_PORT = "127.0.0.1", 5000
+_MOST_UNFOLDED = 100
+"""A view must fit in a tag."""
 
 
 def serve(folder: StudyFolder, port: int | None, ready: Callable[[str], object]) -> None:
@@ -23,22 +27,38 @@ def serve(folder: StudyFolder, port: int | None, ready: Callable[[str], object])
     folder.open()
     store = MlflowStore(folder)
     if store.is_server:
-        ready(_page(str(store), publish(folder)))
+        ready(_page(str(store), *_prepare(folder)))
         return
     with _listen(port) as listener:
         port, server = listener.getsockname()[1], _start(store, listener)
     with server:  # leaving closes its input, which ends it
-        experiment = publish(folder)
+        experiment, view = _prepare(folder)
         with contextlib.closing(http.client.HTTPConnection(HOST, port)) as probe, contextlib.suppress(OSError):
             probe.request("GET", f"/api/2.0/mlflow/experiments/get?experiment_id={experiment}")
             if probe.getresponse().status == http.HTTPStatus.OK:
-                ready(_page(f"http://{HOST}:{port}", experiment))
+                ready(_page(f"http://{HOST}:{port}", experiment, view))
                 server.wait()
         raise AutosubError(f"MLflow's server on {store} stopped.")
 
 
-def _page(site: str, experiment: str) -> str:
-    return f"{site.rstrip('/')}/#/experiments/{experiment}/runs"
+def _prepare(folder: StudyFolder) -> tuple[str, str]:
+    """The experiment, and the key of a shared view: by default MLflow folds the runs away and shows no metric."""
+    objective = folder.read().record.objective
+    metrics = [objective, objective.replace("valid_", "test_"), "latency_ms", "peak_memory_mb", "train_seconds"]
+    with caught_up(folder) as writer:
+        publish(writer, folder)
+        parents = [run.id for run in writer.stored.values() if run.tags.get("level") in ("search", "sampler")]
+        view = {
+            "runsExpanded": dict.fromkeys(parents[-_MOST_UNFOLDED:], True),
+            "selectedColumns": [*(f"metrics.`{key}`" for key in metrics), "tags.`state`"],
+        }
+        key = f"autosub-{writer.uid[:8]}"
+        writer.client.set_experiment_tag(writer.experiment, f"mlflow.sharedViewState.{key}", json.dumps(view))
+        return writer.experiment, key
+
+
+def _page(site: str, experiment: str, view: str) -> str:
+    return f"{site.rstrip('/')}/#/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey={view}"
 
 
 def _listen(port: int | None) -> socket.socket:
@@ -61,9 +81,16 @@ def _start(store: MlflowStore, listener: socket.socket) -> subprocess.Popen[byte
         "_MLFLOW_SERVER_FILE_STORE": store.uri,
         "_MLFLOW_SERVER_ARTIFACT_ROOT": store.artifacts.as_uri(),
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
         "MLFLOW_LOGGING_LEVEL": "ERROR",
     }
-    command = [sys.executable, "-P", str(Path(__file__).with_name("dashboard_server.py")), str(listener.fileno())]
+    command = [
+        sys.executable,
+        "-P",
+        "-Wignore",
+        str(Path(__file__).with_name("dashboard_server.py")),
+        str(listener.fileno()),
+    ]
     return subprocess.Popen(
         command, stdin=subprocess.PIPE, env=os.environ | settings, pass_fds=[listener.fileno()], start_new_session=True
     )

@@ -14,6 +14,9 @@ def _leave_with_parent() -> None:
 if __name__ == "__main__":
     threading.Thread(target=_leave_with_parent, daemon=True).start()
 
+    # Requests probe for this optional extra by importing it, and those beside them trip over the half-made module.
+    sys.modules["mlflow.server.auth"] = None  # type: ignore[assignment]
+
     import uvicorn
 
     # MLflow's start-up hooks tidy up after other servers, which is no business of a viewer.

@@ -3,22 +3,26 @@
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from autosub.results.report.page import FILE, render
 from autosub.tuning import mirror
 from autosub.tuning.folder import StudyFolder, write_whole
 from autosub.tuning.mlflow_runs import SEARCH
 
+if TYPE_CHECKING:
+    from autosub.tuning.mlflow_writer import Writer
+
 _MODEL = "autosub.model"
 """The tag that says which winner is logged. It is set last."""
 
 
-def publish(folder: StudyFolder, page: str | None = None) -> str:
-    """Bring MLflow up to date with the study, and give the experiment's id. `page` is the report, if at hand."""
-    with mirror.caught_up(folder) as writer, tempfile.TemporaryDirectory() as scratch:
-        study, run = folder.read(), writer.stored.get(SEARCH)
-        if run is None:  # a search has only just begun
-            return writer.experiment
+def publish(writer: "Writer", folder: StudyFolder, page: str | None = None) -> None:
+    """Log the report, which `page` is if it is at hand, and the model if it is new and may go to that store."""
+    study, run = folder.read(), writer.stored.get(SEARCH)
+    if run is None:  # a search has only just begun
+        return
+    with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, FILE).write_text(page or render(folder), encoding="utf-8")
         winner, is_welcome = study.record.winner, writer.store.is_local or study.space.base.tracking.upload_model
         is_installed = not (folder.path / ".next-model").exists()  # until then, `model/` holds an earlier winner
@@ -31,7 +35,6 @@ def publish(folder: StudyFolder, page: str | None = None) -> str:
         if is_new:
             writer.client.set_tag(run.id, "model_uri", f"runs:/{run.id}/model")
             writer.client.set_tag(run.id, _MODEL, stamp, synchronous=True)
-        return writer.experiment
 
 
 def publish_at_end(folder: StudyFolder, say: Callable[[str], object]) -> None:
@@ -40,6 +43,7 @@ def publish_at_end(folder: StudyFolder, say: Callable[[str], object]) -> None:
         page = render(folder)
         write_whole(folder.path / FILE, page.encode())
         if folder.read().record.uid in mirror.complete:
-            publish(folder, page)
+            with mirror.caught_up(folder) as writer:
+                publish(writer, folder, page)
     except Exception as error:
         say(f"The search is saved, but not its report; `autosub report` tries again. {error}")

@@ -38,7 +38,9 @@ def _front(study: Study, front: Front, key: str, name: str, unit: str, limit: fl
         [
             Series("other trials", "faint", [mark for number, mark in marks.items() if number not in best]),
             Series("on the front", "main", [mark for number, mark in marks.items() if number in best]),
-            Series("the winner, as a trial", "winner", [marks[winner.trial]] if winner and winner.trial in marks else []),
+            Series(
+                "the winner, as a trial", "winner", [marks[winner.trial]] if winner and winner.trial in marks else []
+            ),
         ],
         log_x=True,
         limit=limit,
@@ -77,7 +79,10 @@ def _coverage(study: Study) -> Chart:
         "The share of validation answers that lie in their query's subgraph. The predictor sees no others.",
         "r_V, the share of entities kept",
         "coverage",
-        [Series("samplers", "main", [*marks.values()]), Series("the winner's, as a trial", "winner", [chosen] if chosen else [])],
+        [
+            Series("samplers", "main", [*marks.values()]),
+            Series("the winner's, as a trial", "winner", [chosen] if chosen else []),
+        ],
         log_x=True,
     )
 
