@@ -20,3 +20,10 @@ def step(function: Callable[..., Any]) -> Callable[..., Any]:
     """
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
     return _njit(error_model="numpy", **options)(function)
+
+
+def leaf(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A step that makes no array. It counts no references, which in an inner loop would cost more than the work."""
+    return _njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, _nrt=False)(
+        function
+    )

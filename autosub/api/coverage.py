@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from autosub.tasks.link.coverage import Coverage
 
 RATIOS = (0.1, 0.2, 0.5)
-_SETTINGS = ["sampler.restart", "sampler.prior", "sampler.mass", *(key for key in Source.model_fields if key != "data")]
+_SETTINGS = [f"sampler.{key}" for key in ("restart", "prior", "mass", "fill")]
+_SETTINGS += [key for key in Source.model_fields if key != "data"]
 
 
 def coverage(
@@ -32,13 +33,18 @@ def coverage(
 ) -> "list[Coverage]":
     """For each heuristic and ratio, the share of a split's queries, both ways, whose answer is in their subgraph.
 
-    By default all five heuristics, at r_V 0.1, 0.2 and 0.5. `overrides` set the sampler's `restart`, `prior` and
-    `mass`, and how the data is read, by dotted key. `plot` names a PNG, SVG or PDF file, which replaces another
+    By default all five heuristics, at r_V 0.1, 0.2 and 0.5. `overrides` set the sampler's `restart`, `prior`,
+    `mass` and `fill` (on here, as in the paper), and how the data is read, by dotted key. `plot` names a PNG, SVG or PDF file, which replaces another
     only with `force`. `watch` is told each heuristic's name as it starts.
     """
     if split not in ("valid", "test"):
         raise InputError(f"The split is {split!r}: should be 'valid' or 'test'.")
-    config = read(read_config, {}, data, {_setting(key): value for key, value in (overrides or {}).items()})
+    config = read(
+        read_config,
+        {"sampler": {"fill": True}},
+        data,
+        {_setting(key): value for key, value in (overrides or {}).items()},
+    )
     assert isinstance(config, LinkConfig)
 
     def checked(key: str, values: Any) -> list[LinkSampler]:

@@ -50,8 +50,6 @@ def _lines(rows: "list[Coverage]", split: str) -> Iterator[str]:
     yield f"Coverage of {rows[0].queries:,} {split} queries, both directions"
     yield ""
     figures += [["(entities)", *(f"{row.entities:,}" for row in first)]]
-    if "ppr" in by_heuristic:  # as the paper counts it
-        figures += [["(ppr, padded)", *(f"{row.padded:.3f}" for row in by_heuristic["ppr"])]]
     yield from table(["heuristic", *ratios], figures)
     for name, own in by_heuristic.items():
         lines = [

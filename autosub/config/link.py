@@ -32,6 +32,8 @@ class LinkSampler(Settings):
     """The share of the graph's edges to keep, inverses counted; `auto` keeps up to 20,000."""
     mass: Ratio = 1.0
     """Keep the fewest entities that hold this share of the PPR mass, up to r_V."""
+    fill: bool = False
+    """Where PPR reaches fewer entities than r_V allows, add others up to it, as the paper's top-k does."""
     prior: Share = 0.0
     """w, the weight of the relation prior in the ranking."""
     fanout: Count | All = "all"
@@ -51,7 +53,7 @@ class LinkSampler(Settings):
             return bool(values["fanout"] != "all")
         if key == "restart":
             return values["heuristic"] in ("ppr", "pagerank")
-        return key != "mass" or values["heuristic"] == "ppr"
+        return key not in ("mass", "fill") or values["heuristic"] == "ppr"
 
 
 class LinkPredictor(Settings):

@@ -103,6 +103,10 @@ class Stack(NamedTuple):
     gate: Gate | None
 
 
-def at_layer(weights: Any, layer: int) -> Any:
-    """One layer's part of a named tuple of stacked weights."""
-    return weights._make(None if stacked is None else stacked[layer] for stacked in weights)
+def by_layer(stacked: Any, layers: int) -> list[Any]:
+    """Each layer's part of a stacked tensor, or of a named tuple of them. Anything else serves every layer."""
+    if isinstance(stacked, Tensor):
+        return list(stacked.unbind())
+    if isinstance(stacked, tuple):
+        return [type(stacked)(*parts) for parts in zip(*(by_layer(part, layers) for part in stacked), strict=True)]
+    return [stacked] * layers

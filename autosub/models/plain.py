@@ -20,7 +20,7 @@ from autosub.models.operands import (
     Tables,
     Transform,
     Wiring,
-    at_layer,
+    by_layer,
 )
 
 _ACTIVATIONS = {"identity": lambda x: x, "relu": torch.relu, "tanh": torch.tanh}
@@ -60,9 +60,10 @@ class PlainBackend:
         """
         state = start.new_zeros(flow.rows[0], settings.dim).index_add_(0, flow.head, start)
         states: list[Tensor] = []
+        messages, transforms = by_layer(stack.message, settings.layers), by_layer(stack.transform, settings.layers)
         for layer, keep in enumerate(flow.keep):
-            incoming = self._incoming(layer, state, stack.message, flow, weight, settings.aggregation == "max")
-            x = self.transform(state, incoming.index_add_(0, flow.head, start), at_layer(stack.transform, layer))
+            incoming = self._incoming(layer, state, messages[layer], flow, weight, settings.aggregation == "max")
+            x = self.transform(state, incoming.index_add_(0, flow.head, start), transforms[layer])
             x = _ACTIVATIONS[settings.activation](x)
             x = x if keep is None else x * keep
             state = grown(state, len(x))
@@ -81,11 +82,9 @@ class PlainBackend:
             messages = message(layer, state.index_select(0, source), grown(state, rows).index_select(0, target), slot)
             return self.reduce(messages * weight[:, None], target, rows, is_max)
         if message.attention:
-            weight = weight * self.attend(state, at_layer(message.attention, layer), source, slot).sigmoid()
-        scale, shift = (None if table is None else table[layer] for table in (message.scale, message.shift))
-        return self.aggregate(
-            state, scale, shift, weight, Wiring(source, target, slot if message.by_query else relation, rows), is_max
-        )
+            weight = weight * self.attend(state, message.attention, source, slot).sigmoid()
+        wiring = Wiring(source, target, slot if message.by_query else relation, rows)
+        return self.aggregate(state, message.scale, message.shift, weight, wiring, is_max)
 
     def reduce(self, messages: Tensor, target: Tensor, rows: int, is_max: bool) -> Tensor:
         """The sum or maximum of `[edges, dim]` messages at their targets; zero where none arrives."""
@@ -122,7 +121,8 @@ class PlainBackend:
             x = torch.addmm(x, grown(state, len(x)), weights.from_state)
         if weights.norm is None:
             return x
-        return F.layer_norm(x, x.shape[1:], weights.norm[0], weights.norm[1], NORM_EPSILON)
+        gain, offset = weights.norm.unbind()
+        return F.layer_norm(x, x.shape[1:], gain, offset, NORM_EPSILON)
 
     def readout(self, state: Tensor, query: Tensor, features: Bags, mlp: Mlp) -> Tensor:
         """`[nodes]` scores."""

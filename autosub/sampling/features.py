@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from autosub.data.graph import Graph
-from autosub.jit import kernel, step
+from autosub.jit import kernel, leaf
 from autosub.sampling.entities import FLOOR
 from autosub.sampling.lookup import count_of, has_edge
 from autosub.sampling.queries import Queries, lost
@@ -27,7 +27,7 @@ class Features(NamedTuple):
     value: np.ndarray
 
 
-@step
+@leaf
 def _log1p(count: int) -> np.float32:
     return _LOG1P[np.uint64(count)] if count < len(_LOG1P) else np.float32(np.log1p(count))
 

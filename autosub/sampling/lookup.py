@@ -3,10 +3,10 @@
 import numpy as np
 
 from autosub.data.graph import Graph
-from autosub.jit import kernel, step
+from autosub.jit import kernel, leaf
 
 
-@step
+@leaf
 def find(values: np.ndarray, start: int, stop: int, wanted: int) -> int:
     """The position of `wanted` in the sorted `values[start:stop]`, or -1."""
     size = stop - start
@@ -17,7 +17,7 @@ def find(values: np.ndarray, start: int, stop: int, wanted: int) -> int:
     return start if size == 1 and values[np.uint64(start)] == wanted else -1
 
 
-@step
+@leaf
 def find_pair(partner_ptr: np.ndarray, partner: np.ndarray, head: int, tail: int) -> tuple[int, int]:
     """The pair of two entities, or -1; and 1 if its links are stored as seen from `tail`."""
     pair = find(partner, partner_ptr[head], partner_ptr[head + 1], tail)
@@ -26,7 +26,7 @@ def find_pair(partner_ptr: np.ndarray, partner: np.ndarray, head: int, tail: int
     return find(partner, partner_ptr[tail], partner_ptr[tail + 1], head), 1
 
 
-@step
+@leaf
 def has_edge(graph: Graph, head: int, relation: int, tail: int) -> bool:
     """Whether the graph holds this edge, whose relation is directed."""
     pair, flip = find_pair(graph.partner_ptr, graph.partner, head, tail)
@@ -34,7 +34,7 @@ def has_edge(graph: Graph, head: int, relation: int, tail: int) -> bool:
     return pair >= 0 and find(graph.link, graph.link_ptr[pair], graph.link_ptr[pair + 1], wanted) >= 0
 
 
-@step
+@leaf
 def count_of(ptr: np.ndarray, incoming: np.ndarray, counts: np.ndarray, entity: int, relation: int) -> int:
     """How often `entity` answers `relation` in training, given the graph's `incoming` arrays."""
     position = find(incoming, ptr[entity], ptr[entity + 1], relation)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from autosub.data.graph import Graph
-from autosub.jit import kernel, step
+from autosub.jit import kernel, leaf
 from autosub.sampling.ranker import Query, Ranker
 from autosub.sampling.spans import span
 
@@ -52,7 +52,7 @@ class PprRanker(Ranker):
         return _push(graph.neighbour_ptr, graph.neighbour, self._scratch, head, unlinked, self.restart, threshold, hub)
 
 
-@step
+@leaf
 def _give(
     cell: np.ndarray, touched: np.ndarray, queue: np.ndarray, sizes: tuple, entity: int, share: float, threshold: float
 ) -> tuple:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from autosub.data.graph import Graph
-from autosub.jit import kernel, step
+from autosub.jit import kernel, leaf
 from autosub.sampling.lookup import find_pair
 
 LEAVE_OUT = ("edge", "mirror", "pair")
@@ -55,7 +55,7 @@ def _hide(graph: Graph, head: np.ndarray, relation: np.ndarray, answer: np.ndarr
     return unlinked, hidden_ptr, hidden
 
 
-@step
+@leaf
 def is_hidden(queries: Queries, i: int, relation: int) -> bool:
     """Whether query `i` leaves out the edge from its head to its answer under `relation`."""
     found = False
@@ -64,7 +64,7 @@ def is_hidden(queries: Queries, i: int, relation: int) -> bool:
     return found
 
 
-@step
+@leaf
 def lost(queries: Queries, i: int, entity: int, relation: int) -> int:
     """How many of the edges that lead to `entity` under `relation` query `i` leaves out."""
     at_answer = entity == queries.answer[i] and is_hidden(queries, i, relation)

@@ -75,6 +75,9 @@ class SubgraphSampler(threading.local):
 
     def _rank(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
         entities, scores = self._ranker.rank(query)
+        if self.settings.fill and self.settings.heuristic == "ppr" and len(entities) < query.size:
+            rest = np.setdiff1d(np.arange(min(query.size, self.graph.entities)), entities, assume_unique=True)
+            return np.r_[entities, rest], np.r_[scores, np.zeros(len(rest), np.float32)]
         if self.settings.heuristic not in RANKERS:  # kernels trust these arrays, so check a user's
             entities, scores = np.asarray(entities, np.int64), np.asarray(scores, np.float32) + 0.0
             in_range = np.all((entities >= 0) & (entities < len(self._slot)))

@@ -1,8 +1,10 @@
 """The training loop that every task shares."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
+from itertools import count, islice
 from typing import Any, NamedTuple
 
 import safetensors.torch
@@ -39,7 +41,7 @@ class _Step(NamedTuple):
 
 class Trainer:
     """Adam on a learner. Data order and randomness depend on the seed and on `queries` alone, so a
-    restored checkpoint continues exactly as the run that wrote it would have."""
+    restored checkpoint continues as the run that wrote it would have: on the CPU, exactly."""
 
     def __init__(self, learner: Learner, threads: int = 1, meter: MemoryMeter | None = None) -> None:
         self.learner, self.threads, self.meter = learner, threads, meter
@@ -62,22 +64,24 @@ class Trainer:
         size = training.batch_size
         began = reported - self._seconds
         with thread_pool(self.threads) as pool:
-            step = self._prepare(pool, schedule, self.queries, until)
-            while step:
+            is_cpu = self.learner.device.type == "cpu"
+            upcoming = (self._prepare(pool, schedule, done, until) for done in count(self.queries, size))
+            ahead = deque(islice(upcoming, 1 if is_cpu else self.threads))
+            while step := ahead.popleft():
                 # Threads share a step on the CPU. A GPU takes its parts in turn, while they sample ahead.
-                compute = (pool if self.learner.device.type == "cpu" else Immediate()).submit
+                compute = (pool if is_cpu else Immediate()).submit
                 lanes = min(self.threads, len(step.samples))
                 shares = [
                     compute(self._gradients, step, range(lane, len(step.samples), lanes)) for lane in range(lanes)
                 ]
-                phase, step = step.phase, self._prepare(pool, schedule, self.queries + size, until)
+                ahead.append(next(upcoming))
                 loss, gradient = _total(share.result() for share in shares)
-                self._adam.step(gradient, phase.rate * training.lr, training.weight_decay)
+                self._adam.step(gradient, step.phase.rate * training.lr, training.weight_decay)
                 self._losses.append(loss)
                 self.queries += size
                 self._iterations, self._seconds = self._iterations + 1, time.monotonic() - began
-                if not step or time.monotonic() - reported > REPORT_SECONDS:
-                    point, reported = Point(self.queries, self._mean_loss(), phase.progress), time.monotonic()
+                if not ahead[0] or time.monotonic() - reported > REPORT_SECONDS:
+                    point, reported = Point(self.queries, self._mean_loss(), step.phase.progress), time.monotonic()
                     if report:
                         report(point)
 
@@ -111,11 +115,15 @@ class Trainer:
         size, weights = self.learner.config.training.batch_size, self._adam.weights
         with torch.enable_grad():
             loss = self.learner.loss(sample, key)
+        self._look()
         share = torch.full_like(loss, 1 / size)
         gradients = torch.autograd.grad(loss, weights, share, allow_unused=True, materialize_grads=True)
-        if self.meter and self.queries // size % _CHECK_STEPS == 0:
-            self.meter.look()
+        self._look()
         return loss.detach(), self._adam.flatten(gradients)
+
+    def _look(self) -> None:
+        if self.meter and self._iterations % _CHECK_STEPS == 0:
+            self.meter.look()
 
     def _mean_loss(self) -> float:
         loss, self._losses = torch.stack(self._losses).mean() / self.learner.config.training.batch_size, []

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
+from autosub.config.settings import Limits
 from autosub.errors import InputError
 from autosub.models.backends import find_device
 from autosub.tasks.threads import available_cores
@@ -28,9 +29,13 @@ class Resources:
         return 1 / -(-self.workers // self.gpus) if self.gpus else 0
 
 
-def find_resources(device: str | None, workers: int | None) -> Resources:
+def find_resources(device: str | None, workers: int | None, limits: Limits) -> Resources:
     """By default a trial on each GPU, or else on each core."""
     found, cores = find_device(device), available_cores()
+    if found.type not in ("cpu", "cuda") or found.index:
+        raise InputError("A search runs on --device cpu or cuda. Choose among GPUs with CUDA_VISIBLE_DEVICES.")
+    if limits.device == "cuda" and found.type != "cuda":
+        raise InputError("limits.device is cuda, but this search has no GPU to measure latency on.")
     gpus = 0 if found.type != "cuda" else torch.cuda.device_count() if found.index is None else 1
     if workers is not None and not 1 <= workers <= cores:
         raise InputError(f"--workers is {workers}: give from 1 to {cores}, the cores of this machine.")

@@ -9,6 +9,7 @@ from pydantic import BaseModel, SerializeAsAny
 
 from autosub.config.settings import Config
 from autosub.errors import InputError
+from autosub.models.backends import find_device
 from autosub.tasks.latency import latency_ms
 from autosub.tasks.memory import MemoryMeter
 from autosub.tasks.registry import load_task
@@ -58,6 +59,7 @@ def train_configs(
         watch(Progress(stage, time.monotonic() - started, budget, **news))  # type: ignore[arg-type]
 
     check_vacant(out)
+    find_device(first.limits.device)
     tell("preparing")
     task = load_task(first)
     for note in task.notes():

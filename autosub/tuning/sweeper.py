@@ -6,15 +6,23 @@ After `kill -9`, Ray's agents would otherwise linger for a minute.
 import contextlib
 import shutil
 import sys
+from pathlib import Path
 
 import psutil
 
+
+def belongs(process: psutil.Process, scratch: Path) -> bool:
+    """Ray's processes name the scratch folder in their command or, once they rename themselves, log into it."""
+    command = process.cmdline()
+    if command and command[0].startswith("ray::"):
+        return any(Path(file.path).is_relative_to(scratch.resolve()) for file in process.open_files())
+    return any(f"={scratch}/" in argument for argument in command)
+
+
 if __name__ == "__main__":
-    scratch = sys.argv[1]
     sys.stdin.read()  # returns when the search closes the pipe, or dies
-    for process in psutil.process_iter(["cmdline"]):
-        if any(scratch + "/" in argument for argument in process.info["cmdline"] or []):
-            with contextlib.suppress(psutil.Error):
-                for member in (*process.children(recursive=True), process):
-                    member.kill()
-    shutil.rmtree(scratch, ignore_errors=True)
+    for candidate in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if belongs(candidate, Path(sys.argv[1])):
+                candidate.kill()
+    shutil.rmtree(sys.argv[1], ignore_errors=True)

@@ -89,10 +89,11 @@ def test_bfs_keeps_whole_levels_and_draws_the_last_evenly(dataset):
         room -= len(level)
 
 
-def test_padding_to_every_entity_covers_everything(tmp_path):
+def test_filling_up_to_every_entity_covers_everything(tmp_path):
     splits = {"train": [("a", "r", "b"), ("c", "r", "d")], "valid": [("b", "r", "a")], "test": [("a", "r", "d")]}
     rows = autosub.coverage(write_folder(tmp_path, splits), heuristics=["ppr"], r_V=[0.5, 0.75, 1])
-    assert [(row.coverage, row.padded) for row in rows] == [(0, 0), (0, 0.5), (0, 1)]
+    assert [row.coverage for row in rows] == [0, 0.5, 1]
+    assert autosub.coverage(tmp_path, heuristics=["ppr"], r_V=[1], overrides={"fill": False})[0].coverage == 0
 
 
 def test_the_command_prints_every_heuristic_and_adds_up_by_relation(folder, capsys, tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from autosub.jit import kernel, step
+from autosub.jit import kernel, leaf
 from autosub.models.cpu.simd import LANES, Vector, add_to, fma, if_equal, if_less, load, splat, store, total
 from autosub.models.cpu.tensors import view, views
 from autosub.models.operands import Wiring
@@ -42,7 +42,7 @@ class Aggregate(torch.autograd.Function):
         return *grads, grad_weight if ctx.needs_input_grad[3] else None, None, None
 
 
-@step
+@leaf
 def _message(state: np.ndarray, scale: np.ndarray, shift: np.ndarray, source: int, slot: int) -> Vector:
     message = load(state, source)
     if len(scale):
@@ -50,7 +50,7 @@ def _message(state: np.ndarray, scale: np.ndarray, shift: np.ndarray, source: in
     return message + load(shift, slot) if len(shift) else message
 
 
-@step
+@leaf
 def _tag(edge: int) -> np.float32:
     """A distinct positive float for each edge, to record which one won a maximum."""
     return np.int32(edge + 2**23).view(np.float32)

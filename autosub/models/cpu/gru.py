@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autosub.jit import kernel, step
+from autosub.jit import kernel, leaf
 from autosub.models.cpu.matmul import BLOCK, add_outer, add_rows, fill_rows, multiply
 from autosub.models.cpu.simd import LANES, fma, load, sigmoid, splat, store, tanh
 
@@ -29,7 +29,7 @@ def _gates(own: np.ndarray, old: np.ndarray, operands: tuple, first: int, rows: 
             store(own, at, tanh(fma(load(own, at - 2 * dim), load(old, at), load(own, at))))
 
 
-@step
+@leaf
 def _previous(state: np.ndarray, at: int) -> Any:
     return load(state, at) if at < state.size else splat(0)
 

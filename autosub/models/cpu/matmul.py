@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from autosub.jit import kernel, step
+from autosub.jit import kernel, leaf
 from autosub.models.cpu.simd import LANES, add_to, fma, item, load, splat, store
 
 BLOCK = 64
@@ -35,19 +35,19 @@ def _product(out: np.ndarray, a: np.ndarray, b: np.ndarray, shape: tuple, stride
                 store(out, row * width + right, q)
 
 
-@step
+@leaf
 def multiply(out: np.ndarray, a: np.ndarray, b: np.ndarray, add: bool) -> None:
     """out[:len(a)] = a @ b, or += with `add`. The width of `b` is a multiple of LANES."""
     _product(out, a, b, (a.shape[0], a.shape[1], b.shape[1]), (a.shape[1], np.int64(1)), bool(add))
 
 
-@step
+@leaf
 def add_outer(out: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
     """out += a.T @ b[:len(a)]: the gradient of a weight."""
     _product(out, a, b, (a.shape[1], a.shape[0], b.shape[1]), (np.int64(1), a.shape[1]), out.size > 0)
 
 
-@step
+@leaf
 def fill_rows(out: np.ndarray, rows: int, values: np.ndarray) -> None:
     """out[:rows] = values."""
     for row in range(rows):
@@ -55,7 +55,7 @@ def fill_rows(out: np.ndarray, rows: int, values: np.ndarray) -> None:
             store(out, row * len(values) + lane, load(values, lane))
 
 
-@step
+@leaf
 def add_rows(out: np.ndarray, a: np.ndarray, rows: int) -> None:
     """out += a[:rows].sum(0): the gradient of a bias."""
     for lane in range(0, len(out), LANES):

@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, overload, register_model
 
-from autosub.jit import step
+from autosub.jit import leaf
 
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES  # type: ignore[attr-defined]
 LANES = 16 if "+avx512f" in _FEATURES else 8
@@ -156,17 +156,17 @@ _define(operator.truediv, "fdiv")
 _ROUNDER = np.float32(1.5 * 2**23)
 
 
-@step
+@leaf
 def add_to(array: np.ndarray, offset: int, value: Vector) -> None:
     store(array, offset, load(array, offset) + value)
 
 
-@step
+@leaf
 def relu(x: Vector) -> Vector:
     return if_less(x, 0, 0, x)
 
 
-@step
+@leaf
 def sigmoid(x: Vector) -> Vector:
     """Accurate to about 1e-6: exp(-x) as 2**n · exp(r), with a Taylor series for the small r."""
     y = if_less(x, -60, 60, if_less(60, x, -60, 0 - x))
@@ -176,6 +176,6 @@ def sigmoid(x: Vector) -> Vector:
     return 1 / fma(series, _power_of_two(shifted), 1)
 
 
-@step
+@leaf
 def tanh(x: Vector) -> Vector:
     return fma(sigmoid(x + x), 2, -1)

@@ -6,7 +6,7 @@ map again: a block's product costs little more than keeping it in memory would.
 
 import numpy as np
 
-from autosub.jit import kernel, step
+from autosub.jit import kernel, leaf
 from autosub.models.cpu.matmul import BLOCK, add_outer, add_rows, fill_rows, multiply
 from autosub.models.cpu.simd import LANES, Vector, add_to, fma, if_less, load, relu, splat, store, tanh, total
 from autosub.models.operands import NORM_EPSILON
@@ -39,12 +39,12 @@ def _linear(z: np.ndarray, spread: np.ndarray, operands: tuple, first: int, rows
         spread[row] = np.float32(1) / np.sqrt(spread[row] * share + np.float32(NORM_EPSILON))
 
 
-@step
+@leaf
 def _activate(x: Vector, activation: int) -> Vector:
     return relu(x) if activation == 1 else tanh(x) if activation == 2 else x
 
 
-@step
+@leaf
 def _slope(g: Vector, y: Vector, activation: int) -> Vector:
     """The gradient before the activation, given the one after it and its value `y`."""
     return if_less(0, y, g, 0) if activation == 1 else g - g * y * y if activation == 2 else g
@@ -67,7 +67,7 @@ def forward(out: np.ndarray, operands: tuple, activation: int, shortcut: bool, z
                 store(out, at, y + load(state, at) if shortcut and first + row < len(state) else y)
 
 
-@step
+@leaf
 def _through_norm(dz: np.ndarray, z: np.ndarray, spread: np.ndarray, rows: int) -> None:
     """Turn the gradient of the standardised rows `z` into that of the linear map."""
     dim = z.shape[1]

@@ -35,8 +35,6 @@ class Coverage(BaseModel):
     heuristic: str
     r_V: float
     coverage: float
-    padded: float
-    """The coverage to expect if random entities filled each subgraph up to r_V, as a top-k of dense scores does."""
     entities: int
     """The most entities that r_V keeps."""
     mean_entities: float
@@ -104,13 +102,11 @@ def tabulate(
             for r in np.flatnonzero(queries * by_relation)
         ]
         kept = np.minimum(places.ranked, entities)
-        chance = (entities - kept) / np.maximum(dataset.entity_count - kept, 1)
         rows.append(
             Coverage(
                 heuristic=heuristic,
                 r_V=r_V,
                 coverage=covered.mean(),
-                padded=np.where(covered, 1, chance).mean(),
                 entities=entities,
                 mean_entities=kept.mean(),
                 queries=len(covered),

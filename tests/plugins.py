@@ -1,0 +1,48 @@
+"""Samplers and message functions as a researcher would write them, some of them faulty."""
+
+import os
+import signal
+
+import numpy as np
+import torch
+from torch import nn
+
+import autosub
+
+
+class TwoHops(autosub.Ranker):
+    def rank(self, query):
+        near = self.neighbours(query.head, query)
+        reached = np.concatenate([near, near, *(self.neighbours(entity, query) for entity in near)])
+        return np.unique(reached, return_counts=True)
+
+
+class OutOfRange(autosub.Ranker):
+    def rank(self, query):
+        return [10**6], [1.0]
+
+
+class Gated(autosub.Message):
+    def __init__(self, relations, dim):
+        super().__init__(relations, dim)
+        self.vectors = nn.Embedding(relations, dim)
+
+    def forward(self, source, target, relation, query):
+        return source * self.vectors(relation) * torch.sigmoid(target + query)
+
+
+class Raises(Gated):
+    def forward(self, source, target, relation, query):
+        raise ArithmeticError("this message cannot be computed")
+
+
+class Diverges(Gated):
+    def forward(self, source, target, relation, query):
+        return source * torch.nan
+
+
+class KillsItsWorker(Gated):
+    def forward(self, *edges):
+        if "RAY_RAYLET_PID" in os.environ:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().forward(*edges)

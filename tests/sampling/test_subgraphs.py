@@ -1,0 +1,263 @@
+"""The one-shot sampler against networkx, brute force, and graphs that never had the left-out edge."""
+
+from collections import Counter
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import autosub
+from autosub.config.link import LinkSampler
+from autosub.sampling import features
+from autosub.sampling.heuristics import RANKERS
+from autosub.sampling.ppr import PprRanker
+from autosub.sampling.queries import make_queries
+from autosub.sampling.selection import cutoff
+from autosub.sampling.sizes import Sizes, sizes_of
+from autosub.sampling.subgraphs import SubgraphSampler
+from tests.graphs import directed, graph_of, random_triples
+
+HEURISTICS = [*RANKERS, "tests.plugins:TwoHops"]
+THINNINGS = ["labor0", "labor1", "labor_star", "labor_ppr", "ns"]
+TRIPLES = random_triples(0)
+GRAPH = graph_of(TRIPLES)
+
+
+def sample(graph, queries, entities=15, edges=10**6, key=0, depth=None, **settings):
+    head, relation, *answer = np.array(queries).T
+    leave_out = settings.pop("leave_out", "edge")
+    sizes = Sizes(np.full(graph.relations, entities), np.full(graph.relations, edges))
+    sampler = SubgraphSampler(graph, LinkSampler(**settings))
+    return sampler.sample(make_queries(graph, head, relation, *answer, leave_out=leave_out), sizes, key, depth=depth)
+
+
+def edges_of(batch, query=0):
+    """By (source entity, relation, target entity), the edge's weight."""
+    source, target, relation = batch.edges
+    rows = zip(batch.entity[source].tolist(), relation.tolist(), batch.entity[target].tolist(), strict=True)
+    pairs = [
+        (row, weight)
+        for row, weight, owner in zip(rows, batch.weight, batch.query[source], strict=True)
+        if owner == query
+    ]
+    assert len(pairs) == len(dict(pairs))
+    return dict(pairs)
+
+
+def features_of(batch, query=0):
+    ptr, column, value = batch.features
+    return {
+        (int(batch.entity[node]), int(column[entry])): float(value[entry])
+        for node in np.flatnonzero(batch.query == query)
+        for entry in range(ptr[node], ptr[node + 1])
+    }
+
+
+def exact_ppr(triples, head, restart=0.15):
+    graph = nx.Graph((h, t) for h, _, t in triples.tolist() if h != t)
+    return nx.pagerank(graph, 1 - restart, {head: 1}, max_iter=1000, tol=1e-12)
+
+
+@pytest.mark.parametrize("restart", [0.15, 0.85])
+@pytest.mark.parametrize("head", [0, 7, 23])
+def test_the_push_converges_to_networkx_pagerank(restart, head):
+    entities, scores = PprRanker(GRAPH, restart).push(head, 1e-8, 1000)
+    assert dict(zip(entities.tolist(), scores, strict=True)) == pytest.approx(
+        exact_ppr(TRIPLES, head, restart), abs=2e-6
+    )
+
+
+def test_the_default_threshold_keeps_nearly_all_the_mass_of_the_exact_best():
+    triples = random_triples(1, entities=2000, count=3500)
+    graph = graph_of(triples, 2000)
+    for head in triples[::700, 0].tolist():
+        exact = exact_ppr(triples, head)
+        kept = sample(graph, [(head, 0)], entities=100).entity
+        assert sum(exact[entity] for entity in kept) >= 0.99 * sum(sorted(exact.values())[-100:])
+
+
+def test_fill_tops_up_a_small_component_with_other_entities():
+    graph = graph_of(np.array([[8, 0, 9], [0, 0, 1]]), 10, 1)
+    assert sample(graph, [(8, 0)], entities=5).entity.tolist() == [8, 9]
+    assert sample(graph, [(8, 0)], entities=5, fill=True).entity.tolist() == [8, 9, 0, 1, 2]
+
+
+def test_a_hub_costs_a_bounded_push():
+    star = graph_of(np.c_[np.zeros(5000, int), np.zeros(5000, int), np.arange(1, 5001)], 5001, 1)
+    assert len(PprRanker(star, 0.15).push(0, 1e-9, 100)[0]) == 101
+    assert set(PprRanker(star, 0.15).push(7, 1e-9, 100)[0]) == {0, 7}
+
+
+@pytest.mark.parametrize("heuristic", HEURISTICS)
+class TestEverySampler:
+    def test_keeps_the_head_and_exactly_the_edges_among_its_entities(self, heuristic):
+        queries = [(3, 0), (9, 5), (3, 2)]
+        batch = sample(GRAPH, queries, heuristic=heuristic, prior=0.5)
+        for index, (head, _) in enumerate(queries):
+            kept = batch.entity[batch.query == index].tolist()
+            assert batch.entity[batch.head[index]] == head and len(kept) == len(set(kept)) == 15
+            assert set(edges_of(batch, index)) == {
+                (s, r, t) for s, r, t in directed(TRIPLES).tolist() if {s, t} <= set(kept)
+            }
+
+    def test_a_subgraph_does_not_depend_on_its_batch(self, heuristic):
+        options = {"heuristic": heuristic, "prior": 0.5, "fanout": 2, "edges": 40}
+        alone, together = sample(GRAPH, [(9, 5)], **options), sample(GRAPH, [(3, 0), (9, 5)], **options)
+        assert edges_of(alone) == edges_of(together, 1) and features_of(alone) == features_of(together, 1)
+
+    def test_an_entity_with_no_edges_is_its_own_subgraph_or_has_no_edge_in_it(self, heuristic):
+        batch = sample(graph_of(TRIPLES, entities=41), [(40, 0)], heuristic=heuristic)
+        assert batch.entity[0] == 40 and 0 not in batch.edges.source
+
+    def test_a_training_query_never_sees_its_edge(self, heuristic):
+        queries = directed(TRIPLES)[::9].tolist()
+        batch = sample(GRAPH, queries, entities=40, heuristic=heuristic)
+        for index, (head, relation, answer) in enumerate(queries):
+            assert not {(head, relation, answer), (answer, relation ^ 1, head)} & set(edges_of(batch, index))
+
+
+@settings(max_examples=250)
+@given(
+    seed=st.integers(0, 50),
+    row=st.integers(0, 10**6),
+    leave_out=st.sampled_from(["edge", "mirror", "pair"]),
+    options=st.fixed_dictionaries(
+        {
+            "heuristic": st.sampled_from([name for name in HEURISTICS if name != "pagerank"]),
+            "entities": st.sampled_from([2, 6, 20, 40]),
+            "edges": st.sampled_from([2, 14, 10**6]),
+            "prior": st.sampled_from([0.0, 1.0]),
+            "fill": st.booleans(),
+            "mass": st.sampled_from([1.0, 0.6]),
+            "fanout": st.sampled_from(["all", 2]),
+            "thinning": st.sampled_from(THINNINGS),
+        }
+    ),
+)
+def test_a_left_out_query_sees_a_graph_that_never_had_the_edge(seed, row, leave_out, options):
+    triples = random_triples(seed, count=80)
+    h, r, t = triples[row % len(triples)]
+    heads, relations, tails = triples.T
+    between = ((heads == h) & (tails == t)) | ((heads == t) & (tails == h))
+    gone = {"edge": between & (relations == r) & (heads == h), "mirror": between & (relations == r), "pair": between}
+    for query in directed(np.array([[h, r, t]])).tolist():
+        hidden = sample(graph_of(triples), [query], leave_out=leave_out, **options)
+        never = sample(graph_of(triples[~gone[leave_out]]), [query[:2]], **options)
+        assert features_of(hidden) == pytest.approx(features_of(never), abs=1e-6)
+        assert edges_of(hidden) == pytest.approx(edges_of(never), rel=1e-4)
+
+
+def test_features_are_the_log_counts_of_the_training_graph():
+    edges = directed(TRIPLES)
+    counts = Counter(zip(edges[:, 2].tolist(), edges[:, 1].tolist(), strict=True))
+    batch = sample(GRAPH, [(3, 4)])
+    expected = {(e, features.SCALARS + r): n for (e, r), n in counts.items() if e in batch.entity}
+    for entity in batch.entity.tolist():
+        expected |= {
+            (entity, 1): (edges[:, 2] == entity).sum(),
+            (entity, 2): counts[entity, 4],
+            (entity, 3): counts[entity, 5],
+        }
+    found = {key: value for key, value in features_of(batch).items() if key[1]}
+    assert found == pytest.approx({key: np.log1p(count) for key, count in expected.items()})
+
+
+@pytest.mark.parametrize(("entities", "count", "size"), [(40, 160, 12), (3000, 2500, 5)])
+@pytest.mark.parametrize("weight", [0.3, 1.0])
+def test_the_prior_ranks_by_its_formula(weight, entities, count, size):
+    triples = random_triples(2, entities, count=count)
+    graph, answers = graph_of(triples, entities), triples[triples[:, 1] == 1, 2]
+    for head in triples[::20, 0].tolist()[:12]:
+        touched, scores = PprRanker(graph, 0.15).rank(autosub.Query(head, 2, size, -1, 0))
+        ppr, share = np.bincount(touched, scores, entities), np.bincount(answers, minlength=entities) / len(answers)
+        value = (ppr + 1e-6) * (share + 1 / entities) ** weight
+        kept = sample(graph, [(head, 2)], entities=size, prior=weight).entity
+        assert np.sort(value[kept[1:]]) == pytest.approx(np.sort(np.delete(value, head))[1 - size :], rel=1e-5)
+
+
+def test_the_edge_cap_keeps_the_largest_products_of_scores():
+    whole, capped = sample(GRAPH, [(3, 0)]), sample(GRAPH, [(3, 0)], edges=20)
+    score = dict(zip(*PprRanker(GRAPH, 0.15).rank(autosub.Query(3, 0, 15, -1, 0)), strict=True))
+    products = [sorted(score[s] * score[t] for s, _, t in edges_of(batch)) for batch in (whole, capped)]
+    assert products[1] == pytest.approx(products[0][-20:])
+
+
+@pytest.mark.parametrize("mass", [0.3, 0.6, 0.999])
+def test_mass_keeps_the_fewest_entities_that_hold_it(mass):
+    scores = np.sort(PprRanker(GRAPH, 0.15).rank(autosub.Query(3, 0, 30, -1, 0))[1])[::-1]
+    assert len(sample(GRAPH, [(3, 0)], entities=30, mass=mass).entity) == min(30, (np.cumsum(scores) < mass).sum() + 1)
+
+
+@pytest.mark.parametrize("thinning", THINNINGS)
+def test_thinning_is_unbiased_and_spares_the_head(thinning):
+    whole, totals, sizes = edges_of(sample(GRAPH, [(3, 0)], entities=40)), Counter(), []
+    for key in range(300):
+        kept = edges_of(sample(GRAPH, [(3, 0)], 40, key=key, fanout=4, thinning=thinning, estimator="horvitz_thompson"))
+        assert all(kept[edge] == 1 for edge in whole if edge[0] == 3)
+        totals.update(kept)
+        sizes.append(len(kept))
+    assert np.mean([totals[edge] / 300 for edge in whole]) == pytest.approx(1, abs=0.02)
+    assert all(totals[edge] / 300 == pytest.approx(1, abs=0.5) for edge in whole)
+    wanted = sum(min(4, n) for n in Counter(t for s, _, t in whole if s != 3).values()) + sum(
+        s == 3 for s, _, _ in whole
+    )
+    assert wanted - 3 < np.mean(sizes) < (wanted + 3 if thinning in ("labor0", "ns") else len(whole))
+
+
+def test_labor_draws_once_for_each_source_and_relation():
+    dense = np.array([(s, r, t) for s in range(12) for r in range(3) for t in range(12) if s != t])
+    kept = edges_of(sample(graph_of(dense, 12), [(0, 0)], entities=12, fanout=20))
+    reached = Counter((s, r) for s, r, t in kept if s and t)
+    assert set(reached.values()) == {10}
+    assert any(0 < sum(s == source for s, _ in reached) < 6 for source in range(1, 12))
+
+
+@pytest.mark.parametrize("estimator", ["hajek", "none"])
+def test_a_mean_of_ones_is_one(estimator):
+    batch = sample(GRAPH, [(3, 0)], entities=40, fanout=5, estimator=estimator)
+    rows = np.unique(batch.edges.target[batch.edges.source != 0])
+    assert np.bincount(batch.edges.target, batch.weight)[rows] == pytest.approx(batch.in_degree[rows], rel=1e-5)
+
+
+def test_depth_order_matches_a_breadth_first_search():
+    options = {"entities": 30, "edges": 70, "fanout": 2}
+    plain, ordered = sample(GRAPH, [(3, 0), (9, 1)], **options), sample(GRAPH, [(3, 0), (9, 1)], depth=2, **options)
+    for index, head in enumerate((3, 9)):
+        edges = edges_of(plain, index)
+        hops = nx.single_source_shortest_path_length(nx.DiGraph((s, t) for s, _, t in edges), head)
+        assert features_of(ordered, index) == features_of(plain, index)
+        assert edges_of(ordered, index) == {edge: w for edge, w in edges.items() if hops.get(edge[0], 9) < 2}
+        for depth, count in enumerate(ordered.nodes_within):
+            within = ordered.entity[:count][ordered.query[:count] == index]
+            assert set(within) == {entity for entity, distance in hops.items() if distance <= depth}
+
+
+@given(st.dictionaries(st.integers(0, 2**62) | st.integers(0, 40), st.integers(0, 5), max_size=40), st.integers(0, 60))
+def test_the_cutoff_agrees_with_sorting(items, budget):
+    keys = sorted(items, reverse=True)
+    fitting = [key for key, total in zip(keys, np.cumsum([items[key] for key in keys]), strict=True) if total <= budget]
+    last, _ = cutoff(np.array(list(items), np.int64), np.array(list(items.values()), np.float32), float(budget))
+    assert [key for key in keys if key > last] == fitting
+
+
+def test_ratios_become_counts_and_never_round_to_nothing():
+    chosen = LinkSampler(r_V=0.25, r_E=1e-9, per_relation={"b": {"head": {"r_V": 0.5}}})
+    sizes = sizes_of(chosen, GRAPH, list("abc"))
+    assert sizes.entities.tolist() == [10, 10, 10, 20, 10, 10] and set(sizes.edges) == {2}
+    with pytest.raises(autosub.InputError, match="'b', which is no relation"):
+        sizes_of(chosen, GRAPH, list("xyz"))
+
+
+@pytest.mark.parametrize(
+    ("heuristic", "cause"),
+    [
+        ("tests.plugins:OutOfRange", "distinct entity ids"),
+        ("os:getcwd", "subclass of autosub.Ranker"),
+        ("absent:X", "Cannot load"),
+    ],
+)
+def test_a_faulty_plugin_gets_a_clear_error(heuristic, cause):
+    with pytest.raises(autosub.InputError, match=cause):
+        sample(GRAPH, [(3, 0)], heuristic=heuristic)

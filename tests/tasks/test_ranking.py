@@ -1,0 +1,98 @@
+"""Filtered ranks against brute force over all entities."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import rankdata
+
+from autosub.config.source import Source
+from autosub.data.load import from_triples, load_dataset
+from autosub.tasks.link.evaluation import rank_split
+from autosub.tasks.link.heldout import hold_out
+from autosub.tasks.link.metrics import summarise
+from autosub.tasks.link.ranking import Scored
+from tests.data.ogb_folders import write_biokg, write_wikikg2
+from tests.graphs import directed, random_triples
+
+
+def dataset_with_strangers(seed):
+    """Its held-out splits have entities and a relation that training lacks."""
+    splits = random_triples(seed, 12, 2, 50), random_triples(seed + 1, 15, 3, 16), random_triples(seed + 2, 18, 3, 16)
+    return from_triples(*([tuple(map(str, triple)) for triple in triples.tolist()] for triples in splits))
+
+
+def coarse_scores(dataset, head, relation):
+    """Some training entities and the head, with so few distinct scores that ties abound."""
+    generator = np.random.default_rng([head, relation])
+    entities = {head, *generator.integers(dataset.graph.entities, size=6).tolist()}
+    return {entity: float(generator.integers(-1, 2)) for entity in sorted(entities)}
+
+
+def ranked(dataset, split, by_popularity=True, limit=None):
+    def score(heads, relations):
+        rows = [
+            (i, *pair)
+            for i, query in enumerate(zip(heads, relations, strict=True))
+            for pair in coarse_scores(dataset, *query).items()
+        ]
+        query, entity, value = np.array(rows).T
+        return Scored(query.astype(np.int32), entity.astype(np.uint32), value.astype(np.float32)), np.zeros(len(heads))
+
+    held = hold_out(dataset, split, limit)
+    return held, rank_split(dataset, split, held, score, by_popularity, batch=5, threads=2)
+
+
+def brute_force(dataset, head, relation, candidates, by_popularity=True, scored=True):
+    """The mean rank of the first candidate."""
+    edges = directed(dataset.train)
+    answers, degree = Counter(edges[edges[:, 1] == relation, 2].tolist()), Counter(edges[:, 2].tolist())
+    inside = coarse_scores(dataset, head, relation) if scored and relation < dataset.graph.relations else {}
+    values = [1e9 + inside[e] if e in inside else by_popularity * (1000 * answers[e] + degree[e]) for e in candidates]
+    return rankdata(-np.array(values, float))[0]
+
+
+@settings(max_examples=25)
+@given(seed=st.integers(0, 1000), split=st.sampled_from(["valid", "test"]), by_popularity=st.booleans())
+def test_ranks_match_brute_force_with_ties(seed, split, by_popularity):
+    dataset = dataset_with_strangers(seed)
+    known = np.r_[dataset.train, dataset.valid, dataset.test[: None if split == "test" else 0]]
+    true, entities = {*map(tuple, directed(known).tolist())}, set(known[:, ::2].ravel().tolist())
+    held, result = ranked(dataset, split, by_popularity)
+
+    queries = list(zip(held.head.tolist(), held.relation.tolist(), held.answer.tolist(), strict=True))
+    assert sorted(queries) == sorted(map(tuple, directed(getattr(dataset, split)).tolist()))
+    for i, (head, relation, answer) in enumerate(queries):
+        candidates = [answer, *(e for e in entities if (head, relation, e) not in true)]
+        assert result.rank[i] == brute_force(dataset, head, relation, candidates, by_popularity)
+        assert result.popularity_rank[i] == brute_force(dataset, head, relation, candidates, scored=False)
+        assert result.covered[i] == (
+            relation < dataset.graph.relations and answer in coarse_scores(dataset, head, relation)
+        )
+
+
+@pytest.mark.parametrize("write", [write_biokg, write_wikikg2])
+def test_ogb_sets_are_ranked_against_their_negatives(write, tmp_path):
+    write(tmp_path)
+    dataset = load_dataset(Source(data=str(next(tmp_path.iterdir()))))
+    held, result = ranked(dataset, "test")
+    for i, (head, relation, row) in enumerate(zip(held.head.tolist(), held.relation.tolist(), held.row, strict=True)):
+        candidates = [held.answer[i], *dataset.negatives["test"][row, relation & 1]]
+        assert result.rank[i] == brute_force(dataset, head, relation, candidates)
+
+
+def test_a_sample_is_a_prefix_of_all_queries():
+    dataset = dataset_with_strangers(0)
+    assert ranked(dataset, "valid", limit=7)[1].rank.tolist() == ranked(dataset, "valid")[1].rank[:7].tolist()
+
+
+def test_metrics_follow_from_the_ranks():
+    dataset = dataset_with_strangers(3)
+    result = ranked(dataset, "test")[1]
+    summary = summarise(result, dataset.relations, "test", "")
+    assert summary.mrr == pytest.approx(np.mean(1 / result.rank)) and summary.hits_at_3 == np.mean(result.rank <= 3)
+    assert summary.mrr_interval[0] < summary.mrr < summary.mrr_interval[1]
+    heads = next(row for row in summary.by_relation if (row.relation, row.asks) == (dataset.relations[1], "head"))
+    assert heads.mrr == pytest.approx(np.mean(1 / result.rank[result.relation == 3]))

@@ -1,0 +1,47 @@
+"""Choosing a subgraph size for each relation."""
+
+import numpy as np
+import torch
+
+import autosub
+from autosub.config.reading import read_space
+from autosub.config.source import Source
+from autosub.data.load import load_dataset
+from autosub.sampling.sizes import sizes_of
+from autosub.tasks.link.metrics import Ranked
+from autosub.tasks.link.ratios import tune_ratios
+from autosub.tasks.saved import open_model
+
+NEEDS = {0: (20000, 10), 1: (20000, 100), 2: (5, 10)}
+"""By directed relation: its validation queries, and the entities that it takes to answer them."""
+
+
+def rank(sizes):
+    relation = np.repeat(list(NEEDS), [count for count, _ in NEEDS.values()])
+    entities, needed = sizes.entities[relation], np.array([need for _, need in NEEDS.values()])[relation]
+    edges = np.minimum(4 * entities, sizes.edges[relation])
+    ranks = np.where((entities >= needed) & (edges >= 2 * needed), 1.0, 50.0)
+    return Ranked(relation, relation, ranks, ranks == 1, ranks, entities, edges)
+
+
+def tuned(family, **sampler):
+    dataset, space = load_dataset(Source(data=str(family))), read_space({"sampler": sampler})
+    chosen = tune_ratios(dataset, space.base.sampler, space, rank)
+    return sizes_of(chosen, dataset.graph, dataset.relations), chosen
+
+
+def test_each_relation_gets_the_smallest_size_that_answers_it_and_rare_ones_the_shared_size(family):
+    sizes, chosen = tuned(family, r_V=[200 / 420, 1.0], r_E=[1.0, 0.5])
+    assert sizes.entities[:4].tolist() == [12, 100, 100, 100] and sizes.edges[:2].tolist() == [24, 200]
+    assert list(chosen.per_relation) == ["grandparent"]
+
+
+def test_a_ratio_that_the_space_fixes_is_left_alone(family):
+    assert tuned(family, r_V=0.5, r_E=1.0)[1].per_relation is None
+
+
+def test_a_model_keeps_its_counts_by_relation(family, tmp_path):
+    sampler = {"r_V": 0.1, "per_relation": {"value": {"grandparent": {"head": {"r_V": 0.01}}}}}
+    autosub.train({"data": str(family), "sampler": sampler, "training": {"queries": 16}}, tmp_path / "model")
+    ranked = open_model(tmp_path / "model", None, torch.device("cpu")).rank("test", None, 1)
+    assert set(ranked.entities[ranked.relation == 1]) == {4} and ranked.entities[ranked.relation == 0].min() > 4

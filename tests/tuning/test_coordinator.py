@@ -1,0 +1,173 @@
+"""The search's logic, on real Optuna studies and a made-up task."""
+
+from collections import Counter
+from statistics import fmean
+
+import optuna
+import pytest
+from optuna.trial import TrialState
+
+from autosub.config.reading import read_space
+from autosub.errors import InputError
+from autosub.tuning import plan, resuming
+from autosub.tuning.finishing import why_no_winner
+from autosub.tuning.folder import StudyFolder
+from autosub.tuning.jobs import Outcome
+from tests.tuning.simulation import SPACE, MadeUpTask, new_record, simulate
+
+FINITE = {"sampler": {"r_V": [0.1, 0.2]}, "predictor": {"message": ["nbfnet", "redgnn"], "attention": [4, 8]}}
+
+
+@pytest.fixture(scope="module")
+def five_minutes():
+    return simulate({"budget": "5m"})
+
+
+def test_five_minutes_try_many_configs_mostly_from_the_surrogate(five_minutes):
+    trials = five_minutes.study.trials
+    assert len(trials) >= 24 and len({trial.sampler for trial in trials}) >= 4
+    assert sum(trial.origin == "surrogate" for trial in trials) >= len(trials) / 2
+    assert five_minutes.seconds <= 0.45 * 300 + 2
+
+
+def test_rungs_are_equal_work_not_equal_queries(five_minutes):
+    for job in five_minutes.jobs:
+        work = job.config.training.queries * MadeUpTask().cost(job.config).small
+        assert work == pytest.approx(five_minutes.study.record.rungs[job.rung].work, rel=0.02)
+    assert len({job.config.training.queries for job in five_minutes.jobs if job.rung == 0}) > 2
+
+
+def test_halving_promotes_the_best_from_their_checkpoints(five_minutes):
+    study, counts = five_minutes.study, Counter(job.rung for job in five_minutes.jobs)
+    assert counts[0] > 1.5 * counts[1] > 2 * counts[2] > 0
+    assert all(
+        job.checkpoint == (f"{job.trial}:{job.rung - 1}".encode() if job.rung else None) for job in five_minutes.jobs
+    )
+    assert 1 in study.ranking(0)[0].results
+    assert {trial.state for trial in study.trials if 2 in trial.results} == {"complete"}
+    assert {trial.state for trial in study.trials if 2 not in trial.results} == {"pruned"}
+
+
+def test_a_conditional_setting_is_suggested_only_where_it_applies(five_minutes):
+    for trial in five_minutes.study.trials:
+        assert ("predictor.attention" in trial.params) == (trial.params["predictor.message"] == "redgnn")
+
+
+def test_the_surrogate_beats_random_draws():
+    def later_scores(strategy, seed):
+        study = simulate({"search.trials": 28, "search.strategy": strategy, "seed": seed}).study
+        return fmean(study.score(trial, 0) for trial in study.trials[14:])
+
+    means = {
+        strategy: fmean(later_scores(strategy, seed) for seed in range(3)) for strategy in ("nested", "joint", "random")
+    }
+    assert min(means["nested"], means["joint"]) > means["random"] + 0.02
+
+
+def test_the_gp_proposes_too():
+    trials = simulate({"search.trials": 9, "search.surrogate": "gp"}, workers=1).study.trials
+    assert [trial.origin for trial in trials[6:]] == ["surrogate"] * 3
+
+
+def test_optuna_holds_an_outer_study_and_an_inner_one_for_each_sampler(tmp_path):
+    folder = StudyFolder(tmp_path / "study")
+    folder.create(new_record({"search.trials": 8, "limits.memory_mb": 20}))
+    study, url = simulate(store=folder.open()).study, f"sqlite:///{folder.database}"
+    assert sorted(optuna.get_all_study_names(url)) == ["predictors-0", "predictors-1", "samplers"]
+    for outer in optuna.load_study(study_name="samplers", storage=url).trials:
+        inner = optuna.load_study(study_name=f"predictors-{outer.number}", storage=url).trials
+        assert set(outer.params) == {"sampler.r_V", "sampler.fanout"} and len(inner) == 4
+        assert {trial.state for trial in inner} <= {TrialState.COMPLETE, TrialState.PRUNED}
+        feasible = [trial for trial in inner if trial.constraints["peak_memory_mb"] <= 0]
+        assert {trial.params["predictor.dim"] for trial in feasible} <= {16}
+        assert outer.value == max(trial.intermediate_values[0] for trial in feasible or inner)
+    assert folder.read().trials == study.trials
+
+
+@pytest.mark.parametrize("outcomes", [0, 3, 7, 11])
+def test_a_killed_search_carries_on_as_if_it_had_not_been(tmp_path, outcomes):
+    folder, checkpoints = StudyFolder(tmp_path / "study"), {}
+    folder.create(new_record({"search.trials": 9}))
+    before = simulate(store=folder.open(), workers=1, stop_after=outcomes, checkpoints=checkpoints)
+    after = simulate(store=folder.open(), workers=1, checkpoints=checkpoints)
+    assert before.jobs[:-1] + after.jobs == simulate({"search.trials": 9}, workers=1).jobs
+
+
+@pytest.mark.parametrize("strategy", ["nested", "joint", "random", "grid"])
+def test_a_small_space_is_tried_whole_and_no_config_twice(strategy):
+    study = simulate({"search.strategy": strategy, "search.trials": 50}, FINITE).study
+    assert len({str(study.params(trial)) for trial in study.trials}) == len(study.trials) == 6
+
+
+def test_a_sampler_with_the_same_subgraphs_is_skipped():
+    study = simulate({"search.trials": 50, "sampler.fanout": [5, "all"]}, FINITE).study
+    assert len(study.trials) == 6
+    assert {
+        study.samplers[s.twin].params["sampler.r_V"] == s.params["sampler.r_V"] for s in study.samplers if s.skipped
+    } == {True}
+
+
+def test_a_grid_gives_every_config_the_same_queries_and_prunes_none():
+    result = simulate({"search.strategy": "grid", "budget": "5m", "predictor.layers": [2, 6]}, FINITE)
+    assert (
+        len(result.jobs) == 12 and len({(job.config.training, job.sample, job.checkpoint) for job in result.jobs}) == 1
+    )
+    assert {trial.state for trial in result.study.trials} == {"complete"}
+
+
+@pytest.mark.parametrize(
+    ("overrides", "cause"),
+    [({"search.strategy": "grid"}, "not a range, for sampler.r_V"), ({"training.queries": [9, 99]}, "no effect")],
+)
+def test_a_space_that_its_strategy_cannot_search_is_refused(overrides, cause):
+    with pytest.raises(InputError, match=cause):
+        plan.check(read_space(SPACE, overrides))
+
+
+@pytest.mark.parametrize("length", [{"budget": "5m"}, {"search.trials": 20}])
+def test_two_stage_fixes_the_sampler_and_then_the_predictor(length):
+    result = simulate({"search.strategy": "two_stage", **length})
+    first = [trial for trial in result.study.trials if trial.parent is None]
+    second = result.study.trials[len(first) :]
+    assert {trial.sampler for trial in first} == {0} and len({trial.sampler for trial in second}) == len(second) > 3
+    (parent,) = {trial.parent for trial in second}
+    assert max(first[parent].results) == len(result.study.record.rungs) - 1
+    frozen = [job for job in result.jobs if job.scored_as]
+    assert len(frozen) == len(second) and {job.config for job in frozen} == {result.study.config(first[parent])}
+
+
+def test_a_failed_trial_is_recorded_and_the_surrogate_learns_to_avoid_it():
+    def run(job):
+        return Outcome(error="MemoryError: no room") if job.config.predictor.dim == 32 else MadeUpTask().run(job)
+
+    trials = simulate({"search.trials": 30}, run=run).study.trials
+    assert {(t.state, t.error) for t in trials if t.params["predictor.dim"] == 32} == {
+        ("failed", "MemoryError: no room")
+    }
+    assert len(trials) == 30 and sum(trial.state == "failed" for trial in trials[15:]) <= 4
+
+
+def test_a_search_in_which_all_fails_stops_early_with_the_cause():
+    study = simulate({"budget": "1h"}, run=lambda job: Outcome(error="OSError: broken")).study
+    assert len(study.trials) <= 10 and "OSError: broken" in why_no_winner(study)
+
+
+def test_only_configs_within_the_limits_go_up():
+    study = simulate({"search.trials": 24, "limits.latency_ms": 5}).study
+    assert {trial.params["predictor.layers"] for trial in study.trials if 1 in trial.results} <= {2, 4}
+    assert study.contenders()[0].params["predictor.layers"] == 4
+    assert "The nearest is trial" in why_no_winner(simulate({"search.trials": 5, "limits.latency_ms": 1}).study)
+
+
+def test_a_warm_start_tries_an_earlier_study_s_best_inside_the_new_space(five_minutes):
+    narrower = {"search.trials": 4, "sampler.r_V": {"low": 0.5, "high": 1}, "predictor.dim": [48, 64]}
+    seeds = resuming.best_params(five_minutes.study, read_space(SPACE, narrower))
+    study, best = simulate(narrower, seeds=seeds).study, five_minutes.study.contenders()[0]
+    assert study.trials[0].origin == "warm_start" and study.trials[0].params == best.params | {"predictor.dim": 48}
+    assert study.samplers[0].params["sampler.r_V"] == 0.5
+
+
+@pytest.mark.parametrize("budget", [60, 600, 3600, 86400])
+def test_rungs_fit_any_budget(budget):
+    rungs = new_record({"budget": budget}).rungs
+    assert len(rungs) >= 2 and rungs[-1].work < budget / 10 and 30 * rungs[0].work < budget

@@ -1,0 +1,143 @@
+"""Whole searches, with their trials run in this process."""
+
+import shutil
+from unittest import mock
+
+import pytest
+
+import autosub
+from autosub.tuning import single
+from autosub.tuning.folder import StudyFolder
+from tests.graphs import write_family
+from tests.studies import SPACE, in_process
+
+
+def search(studies, data, **options):
+    with in_process(), mock.patch("autosub.tuning.resources.available_cores", lambda: 1):
+        return autosub.search(SPACE, data=data, studies=studies, workers=1, device="cpu", **options)
+
+
+def results(summary):
+    return {trial.id: (trial.sampler, trial.predictor, trial.training, trial.scores) for trial in summary.trials}
+
+
+@pytest.fixture(scope="module")
+def finished(family, tmp_path_factory):
+    return search(tmp_path_factory.mktemp("studies"), family)
+
+
+@pytest.fixture
+def studies(finished, tmp_path):
+    """A moved copy of the finished study."""
+    shutil.copytree(finished.path, tmp_path / "kg")
+    return tmp_path
+
+
+def test_the_winner_is_saved_tested_and_rebuilt_by_its_config(finished, tmp_path):
+    assert autosub.evaluate(finished.model_path).mrr == finished.test["mrr"] > 0.9
+    autosub.train(finished.path / "best.yaml", tmp_path / "again")
+    assert autosub.evaluate(tmp_path / "again", split="valid").mrr == pytest.approx(
+        finished.best.metrics["valid_mrr"], abs=0.01
+    )
+
+
+def test_a_promoted_trial_is_rebuilt_from_scratch_by_its_config(finished, tmp_path, monkeypatch):
+    monkeypatch.setattr(single, "available_cores", lambda: 1)
+    study = StudyFolder(finished.path).read()
+    trial = study.contenders()[0]
+    assert len(trial.results) > 1
+    rebuilt = autosub.train(study.config(trial).document(), tmp_path / "again")
+    assert rebuilt.metrics["valid_mrr"] == trial.latest.metrics["valid_mrr"]
+
+
+def test_a_different_test_file_changes_no_trial(finished, tmp_path):
+    data = write_family(tmp_path / "data")
+    (data / "test.txt").write_text(
+        "child0.0.0\tgrandparent\telder9\n0 stranger\ta new relation\telder1\nelder2\tknows\t0 other\n"
+    )
+    other = search(tmp_path / "studies", data)
+    assert results(other) == results(finished) and other.test["queries"] == 6
+
+
+def test_running_again_repeats_nothing(finished, studies, family):
+    again = search(studies, family)
+    assert again.trials == finished.trials and again.test == finished.test
+
+
+def test_more_trials_extend_a_study_and_keep_its_model_unless_beaten(finished, studies, family):
+    extended = search(studies, family, overrides={"search.trials": 8})
+    assert len(extended.trials) == 8 and extended.status == "finished"
+    assert extended.best.metrics["valid_mrr"] >= finished.best.metrics["valid_mrr"]
+    weights = [path.read_bytes() for path in (studies / "kg").glob("*/weights.safetensors")]
+    assert (finished.model_path / "weights.safetensors").read_bytes() in weights
+
+
+@pytest.mark.parametrize(
+    ("options", "difference"),
+    [({"seed": 1}, "seed was 0 and is now 1"), ({"overrides": {"predictor.dim": 32}}, "predictor.dim was 16")],
+)
+def test_a_changed_space_is_refused_with_the_difference(studies, family, options, difference):
+    before = (studies / "kg" / "optuna.db").read_bytes()
+    with pytest.raises(autosub.InputError, match=f"{difference}.*--name"):
+        search(studies, family, **options)
+    assert (studies / "kg" / "optuna.db").read_bytes() == before
+
+
+def test_changed_data_is_refused(studies, tmp_path):
+    with pytest.raises(autosub.InputError, match="the data differs"):
+        search(studies, write_family(tmp_path / "data", families=59))
+
+
+def test_a_second_search_on_a_running_study_is_refused(studies, family):
+    with StudyFolder(studies / "kg").lock(), pytest.raises(autosub.InputError, match="already running"):
+        search(studies, family)
+
+
+def test_a_folder_that_is_no_study_is_left_alone(tmp_path, family):
+    (tmp_path / "kg").mkdir()
+    (tmp_path / "kg" / "notes.txt").write_text("mine")
+    with pytest.raises(autosub.InputError, match="never overwritten"):
+        search(tmp_path, family)
+    assert [path.name for path in (tmp_path / "kg").iterdir()] == ["notes.txt"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"budget": "2s"}, "at least --budget"),
+        ({"overrides": {"predictor.message": ["nbfnet", "absent:Message"]}}, "Cannot load absent:Message"),
+        ({"overrides": {"predictor.layer": 3}}, "unknown key predictor.layer"),
+    ],
+)
+def test_bad_input_leaves_no_study(tmp_path, family, options, cause):
+    with pytest.raises(autosub.InputError, match=cause):
+        search(tmp_path / "studies", family, **options)
+    assert not (tmp_path / "studies").exists()
+
+
+@pytest.mark.parametrize("stage", ["exploring", "training", "testing"])
+def test_an_interrupted_search_ends_as_an_uninterrupted_one(finished, tmp_path, family, stage):
+    def interrupt(progress):
+        if progress.stage == stage and (stage == "testing" or progress.trial or progress.training):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        search(tmp_path, family, watch=interrupt)
+    assert autosub.show(tmp_path / "kg").status == "interrupted"
+    assert results(search(tmp_path, family)) == results(finished)
+    assert len(list((tmp_path / "kg" / "checkpoints").iterdir())) == 1
+
+
+def test_limits_that_nothing_meets_give_no_model(tmp_path, family):
+    with pytest.raises(autosub.AutosubError, match="No config meets the limits"):
+        search(tmp_path, family, overrides={"limits.latency_ms": 1e-6, "search.trials": 2})
+    assert autosub.show(tmp_path / "kg").status == "failed" and not (tmp_path / "kg" / "model").exists()
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [{"search.strategy": "two_stage"}, {"search.strategy": "grid", "training.lr": 0.01, "search.trials": 2}],
+)
+def test_other_strategies_end_in_a_model(tmp_path, family, overrides):
+    summary = search(tmp_path, family, overrides=overrides)
+    assert autosub.evaluate(summary.model_path).mrr == summary.test["mrr"] > summary.test["popularity_mrr"]
