@@ -4,6 +4,7 @@ import argparse
 import time
 
 import numpy as np
+import optuna
 import torch
 from scipy.optimize import nnls
 
@@ -16,12 +17,14 @@ from autosub.tasks.trainer import Trainer
 from autosub.tuning.surrogate import suggestions
 
 VARIED = {"training.small_entities": [128, 256, 512], "training.batch_size": [16, 32], "training.full_size": 0}
+VARIED |= {"sampler.prior": [0, 0.5]}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="+")
     parser.add_argument("--configs", type=int, default=40, help="for each graph")
     arguments = parser.parse_args()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
     terms, times = [], []
     for index, data in enumerate(arguments.data):
         task = load_task((space := read_space("kg", {"data": data, **VARIED})).base)

@@ -117,7 +117,7 @@ def products(data: str) -> Rows:
     trainer, schedule = Trainer(learner), QuerySchedule(learner.config.training, 10**9)
     ours, dense = in_turn(
         lambda: trainer.run(schedule, trainer.queries + 160),
-        lambda: [(x @ w, g @ w.T, x.T @ g) and None for _ in range(10) for x, w, g in operands],
+        lambda: [len((x @ w, g @ w.T, x.T @ g)) for _ in range(10) for x, w, g in operands],
     )
     yield (
         "Training step with sampling, ms a query, against its products",

@@ -33,9 +33,9 @@ def coverage(
 ) -> "list[Coverage]":
     """For each heuristic and ratio, the share of a split's queries, both ways, whose answer is in their subgraph.
 
-    By default all five heuristics, at r_V 0.1, 0.2 and 0.5. `overrides` set the sampler's `restart`, `prior`,
-    `mass` and `fill` (on here, as in the paper), and how the data is read, by dotted key. `plot` names a PNG, SVG or PDF file, which replaces another
-    only with `force`. `watch` is told each heuristic's name as it starts.
+    By default all five heuristics, at r_V 0.1, 0.2 and 0.5. `overrides` set the sampler's `restart`, `prior`, `mass`
+    and `fill` (on here, as in the paper), and how the data is read, by dotted key. `plot` names a PNG, SVG or PDF
+    file, which replaces another only with `force`. `watch` is told each heuristic's name as it starts.
     """
     if split not in ("valid", "test"):
         raise InputError(f"The split is {split!r}: should be 'valid' or 'test'.")

@@ -17,9 +17,8 @@ from autosub.sampling.subgraphs import SubgraphSampler
 DEPTH = 64
 
 NANOSECONDS = {
-    "query": 30000.0, "entity": 400.0, "prior": 100.0, "edge": 20.0,
-    "layer": 8000.0, "product": 0.03, "value": 0.5, "message": 0.2, "maximum": 0.1, "attention": 10.0, "feature": 0.1,
-    "parameter": 0.2,
+    "query": 49000.0, "entity": 400.0, "prior": 150.0, "edge": 5.7, "layer": 23000.0, "product": 0.031, "value": 3.0,
+    "message": 0.2, "maximum": 0.091, "attention": 9.2, "feature": 0.36, "parameter": 0.11,
 }  # fmt: skip
 _SAMPLING = ("query", "entity", "prior", "edge")
 _SCORING_SHARE = 0.3
