@@ -18,6 +18,8 @@ from autosub.tuning.surrogate import Suggestion
 
 GIVE_UP_AFTER = 8
 """The search stops if this many trials have failed and none has succeeded."""
+CLOSING_SECONDS = 0.05
+"""To close a trial's record and report on it, which adds up where trials are very short."""
 
 
 class Coordinator:
@@ -110,7 +112,7 @@ class Coordinator:
                         yield job
 
     def _fits(self, work: float) -> bool:
-        return self.clock() + work * self.pace <= self.deadline
+        return self.clock() + work * self.pace + CLOSING_SECONDS * len(self.study.trials) <= self.deadline
 
     def _new_trial(self) -> Job | None:
         study, start = self.study, self.study.record.explore_from

@@ -40,7 +40,14 @@ def _outer(study: Study, seed: int) -> Iterator[Suggestion]:
     elif len(study.trials) % study.space.base.search.predictors:
         current = study.samplers[study.trials[-1].sampler]
         yield Suggestion(current.params, current.origin)
-    yield from suggestions(study.space, OUTER, observations.of_samplers(study), OUTER_STARTUP, seed)
+    # New samplers first: among few choices the surrogate would repeat its leader, and never learn of the others.
+    tried, repeats = [sampler.params for sampler in study.samplers], []
+    for suggestion in suggestions(study.space, OUTER, observations.of_samplers(study), OUTER_STARTUP, seed):
+        if suggestion.params in tried:
+            repeats.append(suggestion)
+        else:
+            yield suggestion
+    yield from repeats
 
 
 def _inner(study: Study, seed: int) -> Iterator[Suggestion]:

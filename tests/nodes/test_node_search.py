@@ -16,7 +16,7 @@ from tests.studies import in_process
 NAMES = np.array([f"paper {number}" for number in range(NODES)])
 GRAPH = planted() | {"names": NAMES}
 GRAPH["y"] = np.array(["ai", "bio", "chem"])[GRAPH["y"]]
-SHORT = {"budget": None, "search.trials": 8, "search.predictors": 2, "training.queries": 6400, "predictor.dim": 16}
+SHORT = {"budget": None, "search.trials": 8, "search.predictors": 1, "training.queries": 6400, "predictor.dim": 16}
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +39,10 @@ def test_every_trial_reports_its_own_layers(study):
         assert {key for key in trial.metrics if key.startswith("edges_")} == {f"edges_{n}" for n in range(layers)}
     assert study.test["micro_f1"] > 0.85
     assert autosub.evaluate(study.model_path).micro_f1 == study.test["micro_f1"]
+
+
+def test_a_small_outer_space_is_explored(study):
+    assert len({trial.sampler_id for trial in study.trials}) >= 7  # on so small a graph, some samplers are twins
 
 
 def test_the_exported_config_rebuilds_the_winner(study, tmp_path):
