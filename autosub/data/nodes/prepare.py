@@ -116,7 +116,7 @@ def _classes(
 
 def _scaled(x: Features, like: NodeDataset | None) -> tuple[Features, np.ndarray]:
     """Sparse features are divided by their column's largest magnitude; dense ones, unless 0 or 1, standardised."""
-    nonzero = x.count_nonzero() if issparse(x) else np.count_nonzero(x)
+    nonzero = np.count_nonzero(x if isinstance(x, np.ndarray) else x.data)
     if issparse(like.x) if like else nonzero < SPARSE_BELOW * x.shape[0] * x.shape[1]:
         x = csr_array(x, copy=True)
         x.sum_duplicates()
@@ -126,7 +126,7 @@ def _scaled(x: Features, like: NodeDataset | None) -> tuple[Features, np.ndarray
         x.data /= scaling[1, x.indices]
         index = np.int32 if x.nnz < 2**31 else np.int64
         return csr_array((x.data, x.indices.astype(index), x.indptr.astype(index)), shape=x.shape), scaling
-    x = x.toarray() if issparse(x) else x
+    x = x if isinstance(x, np.ndarray) else x.toarray()
     if like:
         scaling = like.scaling
     else:
