@@ -137,6 +137,8 @@ def _read(source: str | os.PathLike[str]) -> tuple[dict[str, Any], str]:
         raise InputError(f"{path}: should hold keys and values, such as `data: my_graph.csv`.")
     if isinstance(data := document.get("data"), str):
         document["data"] = _locate(data, path.parent)
+    if isinstance(search := document.get("search"), dict) and isinstance(search.get("warm_start"), str):
+        search["warm_start"] = str(path.parent / _expanded(search["warm_start"]))
     return {**document, "name": document.get("name") or path.stem}, str(path)
 
 

@@ -50,7 +50,7 @@ class Search(Settings):
     edges: tuple[Count, Count] | None = None
     """Likewise for r_E."""
     warm_start: str | None = None
-    """The folder of an earlier study, whose best configs are tried first."""
+    """The folder of an earlier study, relative to the YAML file, whose best configs are tried first."""
     refine: bool = True
     """Tune r_V and r_E for each relation, once the winner is trained."""
 

@@ -71,24 +71,21 @@ def _leave_out(graph: Graph, queries: Queries, i: int, nodes: Nodes, pairs: Pair
 
 @step
 def _cap(nodes: Nodes, pairs: Pairs, first: int, size: int, triples: int) -> None:
-    """Keep the `triples` links whose ends have the largest product of scores."""
+    """Keep the pairs with the largest product of scores, up to `triples` links."""
     keys, weights = np.empty(size - first, np.int64), np.empty(size - first, np.float32)
     for j in range(len(keys)):
         one, other = np.uint32(pairs.one[first + j]), np.uint32(pairs.other[first + j])
         tie_break = mix(0, nodes.entity[one]) + mix(0, nodes.entity[other])
         keys[j] = order_key((nodes.score[one] + FLOOR) * (nodes.score[other] + FLOOR), tie_break)
         weights[j] = pairs.links[first + j]
-    last, left = cutoff(keys, weights, float(triples))
+    last = cutoff(keys, weights, float(triples))
     for j in range(len(keys)):
-        if keys[j] == last:
-            pairs.links[first + j] = min(weights[j], left)
-            left -= pairs.links[first + j]
-        pairs.links[first + j] *= keys[j] >= last
+        pairs.links[first + j] *= keys[j] > last
 
 
 @kernel
 def keep_pairs(graph: Graph, queries: Queries, nodes: Nodes, sizes: np.ndarray, slot: np.ndarray) -> Pairs:
-    """The links behind up to `sizes[i]` edges a query. A triple and its inverse stay or go together."""
+    """The links behind up to `sizes[i]` edges a query. The edges between two entities stay or go together."""
     room = 1 + len(sizes) * len(graph.frequency)
     for entity in nodes.entity:
         room += graph.partner_ptr[entity + np.uint32(1)] - graph.partner_ptr[entity]

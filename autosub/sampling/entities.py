@@ -75,7 +75,7 @@ def _size_for_mass(score: np.ndarray, mass: float) -> int:
     keys = np.empty(len(score), np.int64)
     for j in range(len(score)):
         keys[j] = order_key(score[j], j)
-    last, _ = cutoff(keys, score, mass)
+    last = cutoff(keys, score, mass)
     size = 0
     for key in keys:
         size += key >= last
@@ -116,7 +116,7 @@ def keep_entities(
             keys[j] = order_key((own + FLOOR) * factor[j], -1 - np.int64(entity[j]))
             if entity[j] == head:
                 nodes.score[first], weights[j] = own, 0
-        last, _ = cutoff(keys, weights, size - 1.0)
+        last = cutoff(keys, weights, size - 1.0)
         kept = np.uint64(first + 1)
         for j in range(len(entity)):
             nodes.entity[kept], nodes.key[kept] = entity[j], keys[j]

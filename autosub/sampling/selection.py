@@ -16,8 +16,8 @@ def order_key(score: float, tie_break: int) -> np.int64:
 
 
 @kernel
-def cutoff(keys: np.ndarray, weights: np.ndarray, budget: float) -> tuple[int, float]:
-    """Taking items by falling key: the key of the first that overruns `budget`, and what is left before it.
+def cutoff(keys: np.ndarray, weights: np.ndarray, budget: float) -> int:
+    """Taking items by falling key: the key of the first that overruns `budget`.
 
     The key is -1 if all items fit. A radix selection: each pass narrows the keys to one histogram bin.
     """
@@ -36,13 +36,13 @@ def cutoff(keys: np.ndarray, weights: np.ndarray, budget: float) -> tuple[int, f
             budget -= totals[chosen]
             chosen -= 1
         if chosen < 0:
-            return low - 1 if size < len(rest_keys) - 1 else -1, 0.0
+            return low - 1 if size < len(rest_keys) - 1 else -1
         if low == high:
-            return low, budget
+            return low
         kept = np.uint64(0)
         for j in range(size):
             key = keys[j]
             rest_keys[kept], rest_weights[kept] = key, weights[j]
             kept += np.uint64((key - low) >> shift == chosen)
         keys, weights, size = rest_keys, rest_weights, np.int64(kept)  # type: ignore[assignment]
-    return -1, 0.0
+    return -1

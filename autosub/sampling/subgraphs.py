@@ -9,7 +9,7 @@ from autosub.data.graph import Graph
 from autosub.errors import InputError
 from autosub.sampling.batch import Batch
 from autosub.sampling.depth import order_by_depth
-from autosub.sampling.edges import expand, keep_pairs
+from autosub.sampling.edges import keep_pairs
 from autosub.sampling.entities import Nodes, keep_entities
 from autosub.sampling.features import describe
 from autosub.sampling.heuristics import RANKERS, ranker_class
@@ -56,10 +56,7 @@ class SubgraphSampler(threading.local):
         graph, settings = self.graph, self.settings
         nodes = self.nodes(queries, sizes, key)
         pairs = keep_pairs(graph, queries, nodes, sizes.edges[queries.relation], self._slot)
-        fanout = None if settings.fanout == "all" else settings.fanout
-        edges, weight, in_degree = thin(
-            nodes, expand(graph.link, pairs), fanout, settings.thinning, settings.estimator, key
-        )
+        edges, weight, in_degree = thin(graph, nodes, pairs, settings, key)
 
         head, entity, score = nodes.ptr[:-1], nodes.entity, nodes.score
         query = np.repeat(np.arange(len(head), dtype=np.int32), nodes.ptr[1:] - head)

@@ -4,16 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from autosub.config.link import LinkSampler
+from autosub.data.graph import Graph
 from autosub.jit import kernel
-from autosub.sampling.edges import Edges
+from autosub.sampling.edges import Edges, Pairs, expand
 from autosub.sampling.entities import FLOOR, Nodes
-from autosub.sampling.hashing import mix, uniform
-from autosub.sampling.labor import CONVERGED, importance_probabilities, labor_probabilities, row_scale
+from autosub.sampling.fanout import draw, in_degrees, labor0
+from autosub.sampling.hashing import mix
+from autosub.sampling.labor import CONVERGED, importance_probabilities, labor_probabilities
 from autosub.sampling.lookup import group
 from autosub.sampling.neighbours import choose
 
 _ROUNDS = {"labor1": 1, "labor_star": CONVERGED}
-_ESTIMATORS = ("none", "horvitz_thompson", "hajek")
 
 
 class Thinned(NamedTuple):
@@ -24,47 +26,56 @@ class Thinned(NamedTuple):
     in_degree: np.ndarray
 
 
-def thin(nodes: Nodes, edges: Edges, fanout: int | None, method: str, estimator: str, key: int) -> Thinned:
-    """Keep `fanout` edges a node in expectation, besides those from the head; all of them for None."""
-    size = len(nodes.entity)
-    if fanout is None:
-        in_degree = np.bincount(edges.target, minlength=size).astype(np.float32)
-        return Thinned(edges, np.ones(len(edges.source), np.float32), in_degree)
-    is_head = np.zeros(size, np.bool_)
+def thin(graph: Graph, nodes: Nodes, pairs: Pairs, settings: LinkSampler, key: int) -> Thinned:
+    """Keep `fanout` edges a node in expectation, besides those from the head."""
+    is_head = np.zeros(len(nodes.entity), np.bool_)
     is_head[nodes.ptr[:-1]] = True
-    probability, draw = _labor0(nodes.entity, is_head, edges, fanout, key)
-    if method != "labor0":
-        free = np.flatnonzero(~is_head[edges.source])
-        if method == "ns":  # in a fixed order, so that the choice depends on the row's content alone
-            free = free[np.lexsort((edges.relation[free], nodes.entity[edges.source[free]]))]
-        row_ptr, order = group(edges.target[free], size)
-        rows = free[order]
-        if method == "ns":
-            draw[rows] = _dropped(row_ptr, nodes.entity, fanout, key)
-        elif method == "labor_ppr":
-            probability[rows] = importance_probabilities(row_ptr, nodes.score[edges.source[rows]] + FLOOR, fanout)
-        else:
-            unit, units = _units(*group(edges.source[rows], size), edges.relation[rows])
-            probability[rows] = labor_probabilities(row_ptr, unit, units, fanout, _ROUNDS[method])
-    return _keep(edges, is_head, probability, draw, _ESTIMATORS.index(estimator))
+    in_degree, free = in_degrees(pairs, is_head)
+    if settings.fanout == "all":
+        edges = expand(graph.link, pairs)
+        return Thinned(edges, np.ones(len(edges.source), np.float32), in_degree)
+    if settings.thinning == "labor0":
+        edges, probability = labor0(graph, nodes.entity, is_head, pairs, free, settings.fanout, key)
+    else:
+        edges, probability = _by_rows(
+            nodes, expand(graph.link, pairs), is_head, settings.thinning, settings.fanout, key
+        )
+    if settings.estimator == "none":
+        kept = np.bincount(edges.target, minlength=len(is_head)).astype(np.float32)
+        return Thinned(edges, np.ones_like(probability), kept)
+    weight = 1 / probability
+    if settings.estimator == "hajek":
+        _rescale(weight, edges, is_head, free)
+    return Thinned(edges, weight, in_degree)
+
+
+def _by_rows(nodes: Nodes, edges: Edges, is_head: np.ndarray, method: str, fanout: int, key: int) -> tuple:
+    """The methods that need each node's whole row of edges."""
+    size, free = len(is_head), np.flatnonzero(~is_head[edges.source])
+    if method == "ns":  # in a fixed order, so that the choice depends on the row's content alone
+        free = free[np.lexsort((edges.relation[free], nodes.entity[edges.source[free]]))]
+    row_ptr, order = group(edges.target[free], size)
+    rows, probability = free[order], np.ones(len(edges.source), np.float32)
+    draws = _draws(nodes.entity[edges.source], edges.relation, key)
+    if method == "ns":
+        lengths = np.diff(row_ptr)
+        probability[rows] = np.minimum(1, fanout / np.repeat(lengths, lengths))
+        draws[rows] = _dropped(row_ptr, nodes.entity, fanout, key)
+    elif method == "labor_ppr":
+        probability[rows] = importance_probabilities(row_ptr, nodes.score[edges.source[rows]] + FLOOR, fanout)
+    else:
+        unit, units = _units(*group(edges.source[rows], size), edges.relation[rows])
+        probability[rows] = labor_probabilities(row_ptr, unit, units, fanout, _ROUNDS[method])
+    kept = np.flatnonzero(draws < probability)
+    return Edges(*(column[kept] for column in edges)), probability[kept]
 
 
 @kernel
-def _labor0(entity: np.ndarray, is_head: np.ndarray, edges: Edges, fanout: int, key: int) -> tuple:
-    """Each edge's probability, and its draw: one for each (source, relation), so parallel edges differ."""
-    source, target, relation = edges
-    degree = np.zeros(len(entity), np.int32)
-    for edge in range(len(source)):
-        degree[np.uint32(target[edge])] += not is_head[np.uint32(source[edge])]
-    scale = np.empty(len(entity), np.float32)
-    for node in range(len(entity)):
-        scale[node] = row_scale(degree[node], np.int64(degree[node]), fanout)
-    probability, draw = np.empty(len(source), np.float32), np.empty(len(source), np.float32)
-    for edge in range(len(source)):
-        sender = np.uint32(source[edge])
-        probability[edge] = np.float32(1) if is_head[sender] else scale[np.uint32(target[edge])]
-        draw[edge] = uniform(key, (np.int64(entity[sender]) << 31) + relation[edge])
-    return probability, draw
+def _draws(entity: np.ndarray, relation: np.ndarray, key: int) -> np.ndarray:
+    draws = np.empty(len(entity), np.float32)
+    for edge in range(len(draws)):
+        draws[edge] = draw(key, entity[edge], relation[edge])
+    return draws
 
 
 @kernel
@@ -86,38 +97,25 @@ def _units(source_ptr: np.ndarray, order: np.ndarray, relation: np.ndarray) -> t
 @kernel
 def _dropped(row_ptr: np.ndarray, entity: np.ndarray, fanout: int, key: int) -> np.ndarray:
     """Neighbour sampling as draws: 0 for the edges that it keeps, 1 for the others."""
-    draw, chosen = np.zeros(row_ptr[-1], np.float32), np.empty(min(fanout, row_ptr[-1]), np.int64)
+    draws, chosen = np.zeros(row_ptr[-1], np.float32), np.empty(min(fanout, row_ptr[-1]), np.int64)
     for node in range(len(entity)):
         start, stop = row_ptr[node], row_ptr[node + 1]
         if stop - start > fanout:
             choose(mix(key, entity[node]), stop - start, fanout, chosen)
-            draw[start:stop] = 1
+            draws[start:stop] = 1
             for position in chosen:
-                draw[start + position] = 0
-    return draw
+                draws[start + position] = 0
+    return draws
 
 
 @kernel
-def _keep(edges: Edges, is_head: np.ndarray, probability: np.ndarray, draw: np.ndarray, estimator: int) -> Thinned:
-    room = len(draw) + 1
-    source, target, relation = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.int32)
-    weight, in_degree = np.empty(room, np.float32), np.zeros(len(is_head), np.float32)
-    size = np.uint64(0)
-    for edge in range(len(draw)):
-        source[size], target[size], relation[size] = (edges.source[edge], edges.target[edge], edges.relation[edge])
-        weight[size] = probability[edge]
-        kept = draw[edge] < probability[edge]
-        in_degree[np.uint32(edges.target[edge])] += kept | (estimator > 0)
-        size += np.uint64(kept)
-    for edge in range(size):
-        weight[edge] = np.float32(1) / weight[edge] if estimator > 0 else np.float32(1)
-    if estimator == 2:  # Hájek: rescale the weights of each row's thinned edges to add up to their number
-        wanted, total = in_degree.copy(), np.zeros(len(is_head), np.float32)
-        for edge in range(size):
-            certain = is_head[np.uint32(source[edge])]
-            wanted[np.uint32(target[edge])] -= certain
-            total[np.uint32(target[edge])] += np.float32(0) if certain else weight[edge]
-        for edge in range(size):
-            if not is_head[np.uint32(source[edge])]:
-                weight[edge] *= wanted[np.uint32(target[edge])] / total[np.uint32(target[edge])]
-    return Thinned(Edges(source[:size], target[:size], relation[:size]), weight[:size], in_degree)
+def _rescale(weight: np.ndarray, edges: Edges, is_head: np.ndarray, free: np.ndarray) -> None:
+    """Hájek's estimator: make the weights of a row's thinned edges add up to their number before thinning."""
+    total = np.zeros(len(is_head), np.float32)
+    for edge in range(len(weight)):
+        total[np.uint32(edges.target[edge])] += (
+            np.float32(0) if is_head[np.uint32(edges.source[edge])] else weight[edge]
+        )
+    for edge in range(len(weight)):
+        if not is_head[np.uint32(edges.source[edge])]:
+            weight[edge] *= np.float32(free[np.uint32(edges.target[edge])]) / total[np.uint32(edges.target[edge])]

@@ -135,6 +135,9 @@ class Task(ABC):
     def notes(self) -> list[str]:
         """What a user should know about the data, in sentences."""
 
+    def write_splits(self, folder: Path) -> None:  # noqa: B027 (optional)
+        """If autosub made the data's split, write it into `folder` for people to read."""
+
     def fit(self, space: Space) -> Space:
         """The space, fitted to this data."""
         return space

@@ -85,6 +85,12 @@ class Trainer:
                     if report:
                         report(point)
 
+    def try_full_size(self) -> None:
+        """Compute one step's gradients at full size and discard them, for the meter to see."""
+        examples = shuffled(0, self.learner.config.training.batch_size, self.learner.task.examples, 0)
+        with thread_pool(1):
+            self._gradient(self.learner.sample(self.learner.parts(examples, 1, False)[0], 0, False), 0, True)
+
     def checkpoint(self) -> bytes:
         """The weights, the optimiser's state and the place in the data."""
         return safetensors.torch.save({**self._adam.state, "queries": torch.tensor(self.queries)})
@@ -111,19 +117,18 @@ class Trainer:
         """The loss and the gradient of some of a step's parts."""
         return _total(self._gradient(step.samples[part].result(), step.key + part) for part in parts)
 
-    def _gradient(self, sample: Any, key: int) -> tuple[Tensor, Tensor]:
+    def _gradient(self, sample: Any, key: int, is_metered: bool = False) -> tuple[Tensor, Tensor]:
         size, weights = self.learner.config.training.batch_size, self._adam.weights
         with torch.enable_grad():
             loss = self.learner.loss(sample, key)
-        self._look()
+        meter = self.meter if is_metered or self._iterations % _CHECK_STEPS == 0 else None
+        if meter:
+            meter.look()
         share = torch.full_like(loss, 1 / size)
         gradients = torch.autograd.grad(loss, weights, share, allow_unused=True, materialize_grads=True)
-        self._look()
+        if meter:
+            meter.look()
         return loss.detach(), self._adam.flatten(gradients)
-
-    def _look(self) -> None:
-        if self.meter and self._iterations % _CHECK_STEPS == 0:
-            self.meter.look()
 
     def _mean_loss(self) -> float:
         loss, self._losses = torch.stack(self._losses).mean() / self.learner.config.training.batch_size, []

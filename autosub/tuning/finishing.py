@@ -76,6 +76,14 @@ class Finisher:
         assert trial.latest is not None
         return 1.2 * trial.latest.metrics["latency_ms"] / 1000 / min(self.resources.cores, 4) ** 0.8
 
+    def _threads(self, trial: TrialRecord) -> int:
+        """Each thread can hold as much as the trial's one did, so a memory limit bounds them."""
+        assert trial.latest is not None
+        room = (self.store.study.space.base.limits.memory_mb or math.inf) / max(
+            trial.latest.metrics["peak_memory_mb"], 1
+        )
+        return int(max(1, min(self.resources.cores, room / 1.5)))
+
     def _contenders(self) -> list[TrialRecord]:
         study, begun = self.store.study, self.store.study.record.finishing
 
@@ -100,7 +108,7 @@ class Finisher:
         rehearse(task, config, self.resources.device)
         meter = MemoryMeter(self.resources.device)
         learner = task.learner(config, self.resources.device)
-        trainer = Trainer(learner, cores, meter)
+        trainer = Trainer(learner, self._threads(trial), meter)
         schedule, earlier_seconds = self._schedule(trial, config, trainer, left - reserve)
         curve, seconds = self._run(trial, trainer, schedule)
         measured = {

@@ -67,6 +67,7 @@ def _run(task: Task, job: Job, device: torch.device, threads: int, start: float)
     points: list[Point] = []
     began = time.monotonic()
     trainer.run(schedule, round(training.hold * training.queries) or training.queries, points.append)
+    trainer.try_full_size()  # the winner ends at full size, so that is the memory which a limit must allow
     peak_mb, checkpoint = meter.peak_mb, trainer.checkpoint()
     trainer.run(schedule, report=points.append)
     measured = {"train_seconds": time.monotonic() - began, "peak_memory_mb": peak_mb, "queries": trainer.queries}

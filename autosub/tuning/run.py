@@ -86,6 +86,7 @@ class Search:
             explore_from=self.clock(),
         )
         self.folder.create(record)
+        task.write_splits(self.folder.path / "splits")
 
     def _resume(self, store: Store, fitted: Space) -> None:
         record = store.study.record

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import autosub
 from autosub.config.link import LinkSampler
 from autosub.sampling import features
+from autosub.sampling import thinning as thinning_module
 from autosub.sampling.heuristics import RANKERS
 from autosub.sampling.ppr import PprRanker
 from autosub.sampling.queries import make_queries
@@ -181,7 +182,7 @@ def test_the_edge_cap_keeps_the_largest_products_of_scores():
     whole, capped = sample(GRAPH, [(3, 0)]), sample(GRAPH, [(3, 0)], edges=20)
     score = dict(zip(*PprRanker(GRAPH, 0.15).rank(autosub.Query(3, 0, 15, -1, 0)), strict=True))
     products = [sorted(score[s] * score[t] for s, _, t in edges_of(batch)) for batch in (whole, capped)]
-    assert products[1] == pytest.approx(products[0][-20:])
+    assert 16 <= len(products[1]) <= 20 and products[1] == pytest.approx(products[0][-len(products[1]) :])
 
 
 @pytest.mark.parametrize("mass", [0.3, 0.6, 0.999])
@@ -214,6 +215,16 @@ def test_labor_draws_once_for_each_source_and_relation():
     assert any(0 < sum(s == source for s, _ in reached) < 6 for source in range(1, 12))
 
 
+@pytest.mark.parametrize("fanout", [1, 8, 60])
+def test_looking_up_many_parallel_edges_gives_what_reading_them_gives(fanout, monkeypatch):
+    triples = random_triples(0, entities=20, relations=60, count=14_000)
+    graph, query = graph_of(triples, 20, 60), directed(triples)[5]
+    looked_up = sample(graph, [query], entities=18, edges=12_000, fanout=fanout)
+    monkeypatch.setitem(thinning_module._ROUNDS, "labor1", 0)
+    read = sample(graph, [query], entities=18, edges=12_000, fanout=fanout, thinning="labor1")
+    assert edges_of(looked_up) == pytest.approx(edges_of(read), rel=1e-4)
+
+
 @pytest.mark.parametrize("estimator", ["hajek", "none"])
 def test_a_mean_of_ones_is_one(estimator):
     batch = sample(GRAPH, [(3, 0)], entities=40, fanout=5, estimator=estimator)
@@ -238,7 +249,7 @@ def test_depth_order_matches_a_breadth_first_search():
 def test_the_cutoff_agrees_with_sorting(items, budget):
     keys = sorted(items, reverse=True)
     fitting = [key for key, total in zip(keys, np.cumsum([items[key] for key in keys]), strict=True) if total <= budget]
-    last, _ = cutoff(np.array(list(items), np.int64), np.array(list(items.values()), np.float32), float(budget))
+    last = cutoff(np.array(list(items), np.int64), np.array(list(items.values()), np.float32), float(budget))
     assert [key for key in keys if key > last] == fitting
 
 

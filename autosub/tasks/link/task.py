@@ -4,6 +4,7 @@ import hashlib
 import time
 from collections.abc import Callable
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ class LinkTask(Task):
     objective = "valid_mrr"
     learner_type = LinkLearner
     most_epochs = 16
+    is_split_here = False
 
     def __init__(self, dataset: Dataset) -> None:
         self.dataset, self.fingerprint, self.examples = dataset, dataset.fingerprint, 2 * len(dataset.train)
@@ -46,6 +48,7 @@ class LinkTask(Task):
     @classmethod
     def load(cls, config: Config) -> "LinkTask":
         task = cls(load_dataset(config))
+        task.is_split_here = Path(config.data).is_file()
         if not len(task._probe):
             raise InputError(f"{config.data}: no validation triple has a relation that training has.")
         return task
@@ -74,6 +77,10 @@ class LinkTask(Task):
     def probe(self, count: int) -> np.ndarray:
         """`[3, count]`: the heads, relations and answers of a fixed sample of validation queries."""
         return self._probe[:count].T
+
+    def write_splits(self, folder: Path) -> None:
+        if self.is_split_here:
+            self.dataset.write_splits(folder)
 
     def fit(self, space: Space) -> Space:
         graph, search = self.dataset.graph, space.base.search
