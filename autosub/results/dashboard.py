@@ -18,8 +18,6 @@ from autosub.tuning.mirror import caught_up
 from autosub.tuning.mlflow_store import MlflowStore
 
 HOST, USUAL_PORT = "127.0.0.1", 5000
-_MOST_UNFOLDED = 100
-"""A view must fit in a tag."""
 
 
 def serve(folder: StudyFolder, port: int | None, ready: Callable[[str], object]) -> None:
@@ -42,17 +40,14 @@ def serve(folder: StudyFolder, port: int | None, ready: Callable[[str], object])
 
 
 def _prepare(folder: StudyFolder) -> tuple[str, str]:
-    """The experiment, and the key of a shared view: by default MLflow folds the runs away and shows no metric."""
+    """The experiment, and the key of a shared view: by default MLflow cuts names short and shows no metric."""
     objective = folder.read().record.objective
     metrics = [objective, objective.replace("valid_", "test_"), "latency_ms", "peak_memory_mb", "train_seconds"]
+    name, columns = "attributes.`Run Name`", [f"metrics.`{metric}`" for metric in metrics]
+    view = {"selectedColumns": [*columns, "tags.`state`"], "columnOrder": [name, *columns], "columnWidths": {name: 480}}
+    key = f"autosub-{objective}"
     with caught_up(folder) as writer:
         publish(writer, folder)
-        parents = [run.id for run in writer.stored.values() if run.tags.get("level") in ("search", "sampler")]
-        view = {
-            "runsExpanded": dict.fromkeys(parents[-_MOST_UNFOLDED:], True),
-            "selectedColumns": [*(f"metrics.`{key}`" for key in metrics), "tags.`state`"],
-        }
-        key = f"autosub-{writer.uid[:8]}"
         writer.client.set_experiment_tag(writer.experiment, f"mlflow.sharedViewState.{key}", json.dumps(view))
         return writer.experiment, key
 
@@ -82,7 +77,7 @@ def _start(store: MlflowStore, listener: socket.socket) -> subprocess.Popen[byte
         "_MLFLOW_SERVER_ARTIFACT_ROOT": store.artifacts.as_uri(),
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         "MLFLOW_ENABLE_AI_GATEWAY": "false",
-        "MLFLOW_LOGGING_LEVEL": "ERROR",
+        "MLFLOW_LOGGING_LEVEL": "CRITICAL",  # its own pages cause harmless errors
     }
     command = [
         sys.executable,

@@ -88,14 +88,15 @@ def _search(study: Study) -> Run:
     status = {"finished": "FINISHED", "failed": "FAILED"}.get(record.status, "RUNNING")
     params = {"task": base.task, "seed": base.seed} | _settings(base, ("search", "limits", *OUTER, *INNER))
     params |= {key: json.dumps(dimension.document()) for key, dimension in study.space.dimensions.items()}
-    tags = {"level": "search", "state": record.status, "data": base.data, "budget_seconds": base.budget}
-    tags |= {"trials": len(study.trials), "error": record.message, "search.trials": params.pop("search.trials", None)}
+    tags: dict[str, Any] = {"level": "search", "state": record.status, "error": record.message, "data": base.data}
+    tags |= {"budget_seconds": base.budget, "trials": len(study.trials)}
+    tags |= {"search.trials": params.pop("search.trials", None)}
     points = [Point(f"best_{record.objective}", score, round(at), at) for at, score in best_so_far(study)]
     files = {}
     if winner := record.winner:
         points += _final_points(winner, round(winner.result.at))
         files = {"best.yaml": best_yaml(study), "space.yaml": format_yaml(record.fitted)}
-    tags |= base.tracking.tags
+    tags = base.tracking.tags | {key: value for key, value in tags.items() if value is not None}
     return Run(SEARCH, None, base.name, status, 0, record.used, params, tags, points, files=files)
 
 
