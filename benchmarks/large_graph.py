@@ -57,9 +57,7 @@ def time_loading(data: Path) -> None:
     with tempfile.TemporaryDirectory() as cache:
         for load in ("first", "second"):
             start = time.perf_counter()
-            child = subprocess.Popen(
-                [sys.executable, "-c", program, data], env=os.environ | {"AUTOSUB_CACHE": cache}
-            )
+            child = subprocess.Popen([sys.executable, "-c", program, data], env=os.environ | {"AUTOSUB_CACHE": cache})
             _, status, usage = os.wait4(child.pid, 0)
             if status:
                 sys.exit(f"The {load} load failed.")

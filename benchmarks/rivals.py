@@ -40,6 +40,7 @@ class Baseline(PlainBackend):
 
 def learner_of(data: str, entities: int, **predictor: Any) -> Any:
     """A learner on subgraphs of that many entities, with all their edges."""
+    predictor |= {"mask_unreached": False}  # every layer does all its work
     config = read_config({"data": data, "predictor": predictor, "training": {"small_entities": "all"}})
     task: Any = load_task(config)
     config = config.replace("sampler", r_V=min(1, entities / task.dataset.graph.entities), r_E=1, fill=True)

@@ -78,9 +78,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         whole = Path(scratch) / "wordnet.tsv"
-        whole.write_text(
-            "".join("\t".join(row) + "\n" for row in sorted(core(read_wordnet(options.wordnet), 3)))
-        )
+        whole.write_text("".join("\t".join(row) + "\n" for row in sorted(core(read_wordnet(options.wordnet), 3))))
         dataset = load_dataset(Source(data=str(whole)))
         dataset.write_splits(Path(scratch))
         for split in SPLITS:

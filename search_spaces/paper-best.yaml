@@ -20,6 +20,7 @@ predictor:
   norm: false
   features: false
   outside: tied
+  mask_unreached: false
 
 training:
   lr: 1e-4

@@ -91,7 +91,7 @@ class LinkPredictor(Settings):
     """Give the readout each entity's PPR, degree and edge counts by relation."""
     outside: Literal["popularity", "tied"] = "popularity"
     """The order of entities outside the subgraph: by how often they answer the relation, or all tied."""
-    mask_unreached: bool = False
+    mask_unreached: bool = True
     """Keep entities silent until the query's signal reaches them, so that early layers skip them."""
 
     @classmethod

@@ -40,6 +40,7 @@ class Search:
     started: float
     """When the command began, on `time.monotonic`."""
     _store: Store | None = field(default=None, init=False)
+    _stage: str = field(default="preparing", init=False)
 
     def run(self) -> None:
         """Bring the study to its end."""
@@ -55,7 +56,11 @@ class Search:
             store = self.folder.open()
             resuming.check_same(store.study, self.space, task.fingerprint, self.folder.path)
             self._resume(store, fitted)
-            with mirrored(self.folder, store.study, lambda note: self._tell("preparing", note=note)):
+            with mirrored(
+                self.folder,
+                store.study,
+                lambda note: self.watch(Progress(self._stage, self.clock(), fitted.base.budget, note=note)),
+            ):
                 try:
                     if store.study.record.status == "exploring":
                         self._explore(store, task, seeds)
@@ -168,7 +173,7 @@ class Search:
             del folder.checkpoints[name]
 
     def _tell(self, stage: str, **news: Any) -> None:
-        store, study = self._store, None
+        store, study, self._stage = self._store, None, stage
         if store:
             study = store.study
             if stage != "preparing" and self.clock() > study.record.used + HEARTBEAT_SECONDS:

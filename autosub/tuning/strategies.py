@@ -12,7 +12,7 @@ from autosub.tuning.surrogate import Suggestion, nearest_defaults, suggestions
 OUTER_STARTUP = 3
 INNER_STARTUP = 6
 """The observations that each surrogate waits for. All inner studies share theirs."""
-FIRST_STAGE = 0.7
+FIRST_STAGE = 0.6
 """The share of exploring that `two_stage` gives to the predictor."""
 
 
@@ -64,7 +64,11 @@ def two_stage(study: Study, progress: float, seed: int) -> Iterator[Proposal]:
         fixed = Suggestion(nearest_defaults(space, OUTER), "default")
         yield from (Proposal(fixed, predictor) for predictor in _inner(study, seed))
     leaders = [study.trials[trial.parent] for trial in heirs if trial.parent is not None] or contenders
-    if leaders and leaders[0].state == "paused":
+    # Proposing nothing sends the leaders up the rungs, so the second stage starts from the highest if there is time.
+    is_trained = bool(leaders) and (
+        len(study.record.rungs) - 1 in leaders[0].results or progress > (1 + FIRST_STAGE) / 2
+    )
+    if (heirs or is_trained) and leaders[0].state == "paused":
         parent, seen = leaders[0], observations.of_samplers(study)[1:]
         for sampler in suggestions(space, OUTER, seen, OUTER_STARTUP, seed):
             yield Proposal(sampler, Suggestion(parent.params, parent.origin), parent.id)

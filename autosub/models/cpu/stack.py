@@ -97,7 +97,7 @@ class _Pass:
         g.start[:] += grad_incoming[self.head]
 
         by_edge = np.empty(len(tape.weight) if tape.alpha is not None or g.weight is not None else 0, np.float32)
-        inputs = grad_incoming, tape.winner, tape.state, w.scale, w.shift, tape.weight
+        inputs: tuple[np.ndarray, ...] = grad_incoming, tape.winner, tape.state, w.scale, w.shift, tape.weight
         aggregate.backward(grad_state, g.scale, g.shift, by_edge, *inputs, *self.wiring)
         if g.weight is not None:
             g.weight[: len(by_edge)] += by_edge if tape.alpha is None else by_edge * tape.alpha
@@ -130,7 +130,8 @@ class Propagate(torch.autograd.Function):
         ctx.run = run = _Pass(settings, flow, by_query, Weights(*(None if x is None else view(x) for x in inputs)))
         state = zeros(flow.rows[0], settings.dim)
         state[run.head] = run.weights.start
-        ctx.tapes, states = [], []
+        ctx.tapes = []
+        states: list[np.ndarray] = []
         for layer in range(settings.layers):
             state, tape = run.forward(layer, state)
             ctx.tapes += [tape] if needs_tape else []

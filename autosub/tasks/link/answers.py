@@ -1,7 +1,7 @@
 """What `predict` gives back for link prediction."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
@@ -70,7 +70,7 @@ def answer_table(predictions: Sequence[Prediction]) -> "pd.DataFrame":
     """One row for each answer: its query's number, the whole triple, and the answer's fields."""
     import pandas as pd
 
-    rows = [
+    rows: list[tuple[Any, ...]] = [
         (index, asked.head or a.entity, asked.relation, asked.tail or a.entity, *(value for _, value in a))
         for index, asked in enumerate(predictions)
         for a in asked.answers

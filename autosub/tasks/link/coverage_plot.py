@@ -23,7 +23,9 @@ def draw(dataset: Dataset, split: str, places: Mapping[str, Places], ratios: Seq
         share = np.searchsorted(np.sort(place.needed), sizes, "right") / len(place.needed)
         axes.plot(sizes / total, share, marker=marker, markevery=np.isin(sizes, marked), label=heuristic)
     axes.set(xscale="log", xlabel="r_V, the share of entities kept", ylabel="coverage", ylim=(0, 1.02))
-    above = axes.secondary_xaxis("top", (lambda r_V: r_V * total, lambda size: size / total), xlabel="entities")
+    above = axes.secondary_xaxis(
+        "top", (lambda r_V: np.multiply(r_V, total), lambda size: np.divide(size, total)), xlabel="entities"
+    )
     for axis in (axes.xaxis, above.xaxis):
         axis.set_major_formatter("{x:,.10g}")
         axis.set_minor_formatter("")

@@ -19,7 +19,7 @@ def softmax_table(graph: Graph, queries: Queries, entity: np.ndarray, query: np.
         table[i, last] = nodes + i
         others[i] = count_of(graph.incoming_ptr, graph.incoming, graph.incoming_count, head[i], relation[i] ^ 1) - 1
     for node in range(nodes):
-        i, is_known = np.uint32(query[node]), False
+        i, is_known = query[node], False
         if entity[node] == answer[i]:
             target[i] = position[node]
         elif others[i]:
