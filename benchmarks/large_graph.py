@@ -22,7 +22,7 @@ ENTITIES, TRIPLES, RELATIONS = 2_500_000, 17_000_000, 535
 HELD_OUT = 0.03
 
 
-def generate(folder: Path, scale: float = 1.0, seed: int = 0) -> None:
+def generate(folder: Path, scale: float = 1.0, held_out: int | None = None, seed: int = 0) -> None:
     """Every entity is a head. Tails and relations follow Zipf's law, and each relation has its own hubs."""
     rng = np.random.default_rng(seed)
     entities, size = round(ENTITIES * scale), round(TRIPLES * scale)
@@ -35,7 +35,7 @@ def generate(folder: Path, scale: float = 1.0, seed: int = 0) -> None:
 
     names = pa.array([f"Q{number}" for number in rng.permutation(entities)])
     pools = (names, pa.array([f"P{number}" for number in range(RELATIONS)]), names)
-    held = round(len(triples) * HELD_OUT)
+    held = held_out or round(len(triples) * HELD_OUT)
     options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
     folder.mkdir(parents=True, exist_ok=True)
     for split, rows in zip(("valid", "test", "train"), np.split(triples, [held, 2 * held]), strict=True):
@@ -68,12 +68,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Write a large random graph, or time loading one.")
     parser.add_argument("folder", type=Path)
     parser.add_argument("--scale", type=float, default=1.0, help="the share of wikikg2's size")
+    parser.add_argument("--held-out", type=int, help="the triples of each held-out split; by default 3%%")
     parser.add_argument("--time", action="store_true", help="time loading what is there")
     options = parser.parse_args()
     if options.time:
         time_loading(options.folder)
     else:
-        generate(options.folder, options.scale)
+        generate(options.folder, options.scale, options.held_out)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ sampler:                # the outer study
   fanout: [5, 10, 20, all]
 
 predictor:              # the inner study
-  layers: [3, 4, 6, 8]
+  layers: [4, 6, 8]
   aggregation: [sum, mean, max]
   message: [drum, nbfnet, redgnn]
   dim: [16, 32, 64]

@@ -105,7 +105,9 @@ class Coordinator:
             return
         for rung in reversed(range(len(self.rungs) - 1)):
             ranked = self.study.ranking(rung)
-            for trial in ranked[: quota(ranked)]:
+            # A surrogate's trials keep getting better, and would all go up. Past the quota, only a new leader does.
+            is_full = sum(trial.rung > rung for trial in self.study.trials) >= quota(ranked)
+            for trial in ranked[: min(quota(ranked), 1) if is_full else quota(ranked)]:
                 if trial.state == "paused" and trial.rung == rung:
                     job = self._job(trial, rung + 1)
                     if self._fits(job.work):

@@ -51,9 +51,10 @@ def of_configs(study: Study) -> list[Observation]:
 
 
 def _values(study: Study) -> dict[int, float]:
-    """By trial: its first score, plus what it gained on each later rung beyond the others that got there."""
+    """By trial: its promise on the first rung, plus what it gained on each later rung beyond the others that got there."""
     trials = [trial for trial in study.trials if 0 in trial.results and not trial.error]
-    values = {trial.id: study.score(trial, 0) for trial in trials}
+    promise = study.promise(0)
+    values = {trial.id: promise[trial.id] for trial in trials}
     for rung in range(1, len(study.record.rungs)):
         gains = {
             trial.id: study.score(trial, rung) - study.score(trial, rung - 1)

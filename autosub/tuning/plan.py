@@ -21,7 +21,7 @@ DECAY = 0.15
 """A rung is scored on a copy whose learning rate falls to zero over this last share of its queries."""
 MOST_GRID = 10_000
 START_SECONDS = 12
-_LEAST_SAMPLE = 384
+_LEAST_SAMPLE = 768
 
 
 def reference(space: Space) -> Config:
@@ -66,12 +66,12 @@ def rungs(space: Space, task: Task, workers: int) -> list[Rung]:
     top = longest * cost.small / ETA
     first = top / ETA**2
     if budget:
-        # A longer search takes both more trials and longer ones. Five minutes on two cores start at 1.5 s.
+        # A longer search takes both more trials and longer ones. Five minutes on two cores start at 1.7 s.
         top = min(top, search.explore * budget / 5)
-        first = min(1.5 * (search.explore * budget * workers / 270) ** 0.6, top / ETA)
+        first = min(1.7 * (search.explore * budget * workers / 270) ** 0.6, top / ETA)
     count = 1 + int(math.log(top / first, ETA) + 1e-9)
-    sample = max(_LEAST_SAMPLE, int(first / 5 / cost.scoring))
-    return [Rung(work=first * ETA**rung, sample=min(valid, sample * 2**rung)) for rung in range(count)]
+    sample = max(_LEAST_SAMPLE, int(first / 3 / cost.scoring))
+    return [Rung(work=first * ETA**rung, sample=min(valid, sample)) for rung in range(count)]
 
 
 def schedule(config: Config, cost: Cost, levels: list[Rung], rung: int) -> dict[str, Any]:

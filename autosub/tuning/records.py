@@ -1,7 +1,9 @@
 """What a study remembers. These are stored as JSON in Optuna's file, so a change here is a change of format."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import fmean
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -11,6 +13,8 @@ from autosub.config.settings import Config
 from autosub.config.space import Params, Space
 
 FORMAT = 1
+FADING_LEAD = 0.8
+"""The share of a lead from more queries that is expected to be gone by the end of the winner's training."""
 
 Origin = Literal["default", "random", "surrogate", "grid", "warm_start"]
 """What proposed a sampler or a predictor."""
@@ -156,6 +160,22 @@ class Study:
     def score(self, trial: TrialRecord, rung: int) -> float:
         return trial.results[rung].metrics[self.record.objective]
 
+    def promise(self, rung: int) -> dict[int, float]:
+        """By trial, its score on `rung` with credit for the queries that it has seen fewer of than others.
+
+        For equal work a cheap config sees more queries, a lead that the winner's long training mostly wipes out.
+        What a factor of queries is worth is measured on the promoted trials, so it fades where curves flatten.
+        """
+        gains = [
+            (self.score(trial, level) - self.score(trial, level - 1)) / math.log(growth)
+            for trial in self.trials
+            for level in trial.results
+            if level - 1 in trial.results and (growth := _queries(trial, level) / _queries(trial, level - 1)) > 1
+        ]
+        slope = FADING_LEAD * max(fmean(gains), 0) if gains else 0
+        scored = [trial for trial in self.trials if rung in trial.results]
+        return {trial.id: self.score(trial, rung) - slope * math.log(_queries(trial, rung)) for trial in scored}
+
     def excess(self, metrics: dict[str, float]) -> dict[str, float]:
         """By limit, the share by which `metrics` exceed it. Zero or less is within the limit."""
         limits = self.space.base.limits
@@ -166,14 +186,15 @@ class Study:
         return all(share <= 0 for share in self.excess(metrics).values())
 
     def ranking(self, rung: int) -> list[TrialRecord]:
-        """The trials that are within the limits at `rung`, best first."""
+        """The trials that are within the limits at `rung`, the most promising first."""
         scored = [
             trial for trial in self.trials if rung in trial.results and self.within_limits(trial.results[rung].metrics)
         ]
-        return sorted(scored, key=lambda trial: -self.score(trial, rung))
+        promise = self.promise(rung)
+        return sorted(scored, key=lambda trial: -promise[trial.id])
 
     def contenders(self) -> list[TrialRecord]:
-        """The trials that could win, best first: by the rung that they reached, then by their score on it."""
+        """The trials that could win, best first: by the rung that they reached, then by their promise on it."""
         rungs = reversed(range(len(self.record.rungs)))
         return [
             trial for rung in rungs for trial in self.ranking(rung) if max(trial.results) == rung and not trial.error
@@ -186,3 +207,7 @@ class Study:
         scored = [trial for trial in own if rung in trial.results]
         feasible = [trial for trial in scored if self.within_limits(trial.results[rung].metrics)]
         return max((self.score(trial, rung) for trial in feasible or scored), default=None)
+
+
+def _queries(trial: TrialRecord, rung: int) -> int:
+    return trial.results[rung].schedule["queries"]

@@ -1,5 +1,6 @@
 """The search's logic, on real Optuna studies and a made-up task."""
 
+import math
 from collections import Counter
 from statistics import fmean
 
@@ -171,3 +172,15 @@ def test_a_warm_start_tries_an_earlier_study_s_best_inside_the_new_space(five_mi
 def test_rungs_fit_any_budget(budget):
     rungs = new_record({"budget": budget}).rungs
     assert len(rungs) >= 2 and rungs[-1].work < budget / 10 and 30 * rungs[0].work < budget
+
+
+def test_a_deep_model_that_trails_only_for_seeing_fewer_queries_wins():
+    def run(job):
+        score = 0.03 * math.log(job.config.training.queries) + 0.004 * job.config.predictor.layers
+        return Outcome({"valid_mrr": score, "train_seconds": job.work}, seconds=job.work)
+
+    study = simulate(
+        {"search.trials": 12}, {"predictor": {"layers": [2, 6]}, "training": SPACE["training"]}, run=run
+    ).study
+    assert max(study.trials, key=lambda trial: study.score(trial, 0)).params["predictor.layers"] == 2
+    assert study.contenders()[0].params["predictor.layers"] == 6
