@@ -1,4 +1,4 @@
-"""Seconds for each command in a new process, and for its Python function once autosub is loaded, on finished studies."""
+"""Seconds for each command in a new process, and for its Python function in a running one, on finished studies."""
 
 import argparse
 import subprocess

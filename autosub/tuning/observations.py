@@ -51,7 +51,7 @@ def of_configs(study: Study) -> list[Observation]:
 
 
 def _values(study: Study) -> dict[int, float]:
-    """By trial: its promise on the first rung, plus what it gained on each later rung beyond the others that got there."""
+    """By trial: its promise on the first rung, plus what it gained on later ones beyond the others there."""
     trials = [trial for trial in study.trials if 0 in trial.results and not trial.error]
     promise = study.promise(0)
     values = {trial.id: promise[trial.id] for trial in trials}

@@ -180,7 +180,9 @@ def test_a_deep_model_that_trails_only_for_seeing_fewer_queries_wins():
         return Outcome({"valid_mrr": score, "train_seconds": job.work}, seconds=job.work)
 
     study = simulate(
-        {"search.trials": 12}, {"predictor": {"layers": [2, 6]}, "training": SPACE["training"]}, run=run
+        {"search.trials": 12},
+        {"sampler": {"r_V": 0.1}, "predictor": {"layers": [2, 6]}, "training": SPACE["training"]},
+        run=run,
     ).study
     assert max(study.trials, key=lambda trial: study.score(trial, 0)).params["predictor.layers"] == 2
     assert study.contenders()[0].params["predictor.layers"] == 6
