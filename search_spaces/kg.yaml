@@ -4,8 +4,8 @@ data: wordnet-small
 budget: 3m
 
 sampler:                # the outer study
-  r_V: {low: 0.002, high: 0.05, log: true}
-  r_E: {low: 0.002, high: 0.2, log: true}
+  r_V: {low: 1e-5, high: 1, log: true}
+  r_E: {low: 1e-5, high: 1, log: true}
   prior: {low: 0, high: 1}
   fanout: [5, 10, 20, all]
 
@@ -20,6 +20,6 @@ training:
   lr: {low: 2e-3, high: 1e-2, log: true}
 
 search:
-  # The two ranges above are moved, for each graph, to keep this many entities and edges.
+  # The two ranges above are narrowed, for each graph, to the part that keeps this many entities and edges.
   entities: [200, 2000]
   edges: [2000, 30000]

@@ -18,6 +18,7 @@ from autosub.errors import InputError, did_you_mean
 
 CONFIGS: dict[str, type[Config]] = {"link": LinkConfig, "node": NodeConfig}
 MAX_CHOICES = 1000
+_NARROWED_BY = {"sampler.r_V": "search.entities", "sampler.r_E": "search.edges"}
 
 Document = str | os.PathLike[str] | Mapping[str, Any]
 """A YAML file, the name of a shipped space, or the same content as a mapping."""
@@ -43,6 +44,9 @@ def read_space(source: Document, overrides: Mapping[str, Any] | None = None) -> 
         if key.count(".") >= MAX_DEPTH:
             raise InputError(f"the options: {key:.60}... is past the limit of {MAX_DEPTH} levels of nesting.")
         _assign(document, key, value)
+        bounds = _NARROWED_BY.get(key)
+        if bounds and bounds not in (overrides or {}):  # a range given here is meant as it is
+            _assign(document, bounds, None)
         if key.count(".") < 2 and document.get("task", "link") in tuple(CONFIGS):
             # Refused alone, a bad override is not looked for in the file.
             parse_space(_assign({"task": document.get("task")}, key, value), "the options")

@@ -46,7 +46,7 @@ class Search(Settings):
     explore: Annotated[float, Field(gt=0, lt=1)] = 0.45
     """The share of the budget spent on trials; the winner gets the rest."""
     entities: tuple[Count, Count] | None = None
-    """Move a range of r_V, for each graph, to keep between this many entities."""
+    """As `[least, most]`: narrow a range of r_V, for each graph, to the part that keeps so many entities."""
     edges: tuple[Count, Count] | None = None
     """Likewise for r_E."""
     warm_start: str | None = None

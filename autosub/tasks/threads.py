@@ -1,17 +1,17 @@
 """Threads for training and evaluation. Kernels release the GIL, so each takes whole subgraphs."""
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
+import joblib
 import torch
 
 
 def available_cores() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use, within its affinity and its container's quota."""
+    return int(joblib.cpu_count())
 
 
 class Immediate(Executor):

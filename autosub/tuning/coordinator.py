@@ -40,7 +40,7 @@ class Coordinator:
         self.search, self.rungs = self.study.space.base.search, self.study.record.rungs
         self.running: dict[int, Job] = {}
         self._interrupted = [trial.id for trial in self.study.trials if trial.state == "running"]
-        self._work, self._seconds = 1.0, 1.0
+        self._work, self._seconds, self._earlier = 1.0, 1.0, len(self.study.trials)
 
     @property
     def pace(self) -> float:
@@ -88,7 +88,7 @@ class Coordinator:
             trial = trials[self._interrupted.pop()]
             yield self._job(trial, trial.rung)
         has_result = any(trial.results for trial in trials)
-        if not has_result and sum(trial.state == "failed" for trial in trials) >= GIVE_UP_AFTER:
+        if not has_result and sum(trial.state == "failed" for trial in trials[self._earlier :]) >= GIVE_UP_AFTER:
             return
         yield from self._promotions(lambda ranked: len(ranked) // plan.ETA if len(ranked) >= 2 * plan.ETA else 0)
         # Start a trial only while it could still climb the rungs; but a search always gets one result.
@@ -137,7 +137,7 @@ class Coordinator:
         """The points of a small space, for when random draws keep finding those already tried."""
         space = self.study.space
         is_small = math.prod(dimension.count for dimension in space.dimensions.values()) <= 2000
-        return islice(space.points(), None if is_small and self.search.strategy != "two_stage" else 0)
+        return islice(space.points(), None if is_small and self.search.strategy not in ("two_stage", "grid") else 0)
 
     def _start(self, proposal: Proposal, sampler: SamplerRecord) -> Job:
         params, origin = proposal.predictor

@@ -19,11 +19,10 @@ from autosub.tuning.records import Finishing, Result, Study, TrialRecord, Winner
 from autosub.tuning.resources import Resources
 from autosub.tuning.store import Store
 
-CHECKPOINT = "winner"
 CHECKPOINT_SECONDS = 15
 LATENCY_QUERIES = 512
-LATENCY_MARGIN = 0.9
-"""Contenders this far inside the latency limit come first, so that the winner meets it when measured again."""
+MARGIN = 0.1
+"""Contenders this share inside the limits come first, so that the winner meets them when measured again."""
 _REFINE_PASSES = 6
 _REFINE_SHARE, _VALID_SHARE, _TEST_SHARE = 0.1, 0.1, 0.5
 """The most of the remaining time that each may take."""
@@ -38,13 +37,15 @@ class Finisher:
     checkpoints: Checkpoints
     resources: Resources
     clock: Callable[[], float]
-    report: Callable[[str, Point | None], None]
-    """Takes the stage, and during training the latest point."""
+    report: Callable[..., None]
+    """Takes the stage, and any other fields of a `Progress`."""
 
     def train(self) -> tuple[TrialRecord, Learner, Result, Evaluation]:
         """The best contender that, fully trained, is still sound and within the limits."""
         study, problem = self.store.study, None
         for trial in self._contenders()[:_MOST_CONTENDERS]:
+            if problem:
+                self.report("training", note=f"{problem} Trial {trial.id} takes its place, with the time that is left.")
             try:
                 learner, result, valid = self._train(trial)
             except DivergedError as error:
@@ -57,7 +58,7 @@ class Finisher:
 
     def test(self, trial: TrialRecord, learner: Learner, result: Result, valid: Evaluation) -> Winner:
         """The one pass over the test split."""
-        self.report("testing", None)
+        self.report("testing")
         test = learner.evaluate("test", threads=self.resources.cores)
         config = Space(learner.config, {}, "").document()
         return Winner(
@@ -85,11 +86,15 @@ class Finisher:
         return int(max(1, min(self.resources.cores, room / 1.5)))
 
     def _contenders(self) -> list[TrialRecord]:
-        study, begun = self.store.study, self.store.study.record.finishing
+        study = self.store.study
+        begun, earlier = study.record.finishing, study.record.winner
+        # In an extension too short to catch up with the study's model, carry on training that model.
+        if not begun and earlier and self._left() < 1.5 * earlier.result.metrics["train_seconds"]:
+            begun = Finishing(trial=earlier.trial)
 
         def drawbacks(trial: TrialRecord) -> tuple[bool, ...]:
             assert trial.latest is not None
-            near_limit = study.excess(trial.latest.metrics).get("latency_ms", -1) > LATENCY_MARGIN - 1
+            near_limit = any(share > -MARGIN for share in study.excess(trial.latest.metrics).values())
             slow_test = self._scoring_seconds(trial) * self.task.size("test") > _TEST_SHARE * self._left() > 0
             return begun is not None and begun.trial != trial.id, near_limit, slow_test
 
@@ -100,6 +105,7 @@ class Finisher:
         config = study.space.config(study.params(trial))
         each, left, size = self._scoring_seconds(trial), max(self._left(), 0), task.size("valid")
         validated = int(min(size, max(study.record.rungs[-1].sample, _VALID_SHARE * left / each)))
+        validated = study.record.winner.valid["queries"] if study.record.winner else validated  # to compare fairly
         refined = int(min(size, _REFINE_SHARE * left / each / _REFINE_PASSES)) if config.search.refine else 0
         reserve = _SAVING_SECONDS + each * (
             task.size("test") + validated + _REFINE_PASSES * refined + 2 * LATENCY_QUERIES
@@ -120,7 +126,7 @@ class Finisher:
         trained = schedule.as_trained(trainer.queries)
         learner.config = config.replace("training", **trained)
 
-        self.report("validating", None)
+        self.report("validating")
         if refined:
             learner.refine(study.space, refined, cores)
         valid = learner.evaluate("valid", validated, cores)
@@ -133,7 +139,9 @@ class Finisher:
         assert trial.latest is not None
         training, last, cost = config.training, trial.latest.schedule, self.task.cost(config)
         is_grid, spent = config.search.strategy == "grid", trial.latest.metrics["train_seconds"]
-        checkpoint = self.checkpoints.get(str(trial.id))
+        pace, earlier = spent / (last["queries"] * cost.mixed(last["full_size"])), self.store.study.record.winner
+        spent = earlier.result.metrics["train_seconds"] if earlier and earlier.trial == trial.id else spent
+        checkpoint, name = self.checkpoints.get(str(trial.id)), finishing_checkpoint(trial.id)
         queries = training.queries or (self.task.default_queries if config.budget is None else None)
         inherits = bool(checkpoint) and is_grid == (queries is not None)
         if checkpoint and inherits:
@@ -141,12 +149,11 @@ class Finisher:
         first, warmed = trainer.queries, round(last["warmup"] * last["queries"])
 
         begun = self.store.study.record.finishing
-        if begun and begun.trial == trial.id and CHECKPOINT in self.checkpoints:
-            trainer.restore(self.checkpoints[CHECKPOINT])
+        if begun and begun.trial == trial.id and name in self.checkpoints:
+            trainer.restore(self.checkpoints[name])
         else:
-            del self.checkpoints[CHECKPOINT]
+            del self.checkpoints[name]
             self.store.update(finishing=(begun := Finishing(trial=trial.id)))
-        pace = spent / (last["queries"] * cost.mixed(last["full_size"]))
         if queries and (queries - trainer.queries) * cost.mixed(training.full_size) * pace <= max(seconds, 0):
             return QuerySchedule(training, queries), spent * inherits
         most = queries or max(self.task.most_epochs * self.task.examples, 2 * first)
@@ -163,8 +170,8 @@ class Finisher:
         start = saved = time.monotonic()
 
         def keep() -> Finishing:
-            self.checkpoints[CHECKPOINT] = trainer.checkpoint()
-            seconds, full_from = (begun.seconds + time.monotonic() - start, getattr(schedule, "full_from", None))
+            self.checkpoints[finishing_checkpoint(trial.id)] = trainer.checkpoint()
+            seconds, full_from = begun.seconds + time.monotonic() - start, getattr(schedule, "full_from", None)
             state = Finishing(trial=trial.id, seconds=seconds, full_from=full_from, curve=thinned_curve(points, 200))
             self.store.update(finishing=state, used=self.clock())
             return state
@@ -172,15 +179,20 @@ class Finisher:
         def observe(point: Point) -> None:
             nonlocal saved
             points.append(point)
-            self.report("training", point)
+            self.report("training", training=point)
             if time.monotonic() - saved > CHECKPOINT_SECONDS:
                 keep()
                 saved = time.monotonic()
 
-        self.report("training", None)
+        self.report("training")
         trainer.run(schedule, report=observe)
         state = keep()
         return state.curve, state.seconds
+
+
+def finishing_checkpoint(trial: int) -> str:
+    """The name of the checkpoint of a trial's training as the winner."""
+    return f"winner-{trial}"
 
 
 def why_no_winner(study: Study) -> str:

@@ -49,9 +49,13 @@ def check_budget(space: Space, task: Task, cores: int) -> None:
     """Refuse a budget that cannot cover the start, a trial and the test."""
     budget, cost = space.base.budget, task.cost(reference(space))
     needed = START_SECONDS + 2 * cost.scoring * (task.size("test") / cores + _LEAST_SAMPLE)
+    if budget is not None and space.base.search.strategy == "grid" and space.base.training.queries:
+        configs = [space.config(params) for params in islice(space.points(), space.base.search.trials)]
+        work = [(each.training.queries or 0) * task.cost(each).mixed(each.training.full_size) for each in configs]
+        needed += max(sum(work) / cores, *work)
     if budget is not None and budget < needed:
         raise InputError(
-            f"A budget of {budget:g}s cannot cover the start, a few trials and the test on this data. "
+            f"A budget of {budget:g}s cannot cover the start, the trials and the test on this data. "
             f"Give at least --budget {math.ceil(needed / 5) * 5}s."
         )
 

@@ -1,6 +1,7 @@
 """One run of the search command on a study: prepare, explore, finish. Each part carries on after a crash."""
 
 import contextlib
+import itertools
 import math
 import shutil
 import time
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from autosub.config.space import Choice, Space
+from autosub.config.space import Choice, Range, Space
 from autosub.errors import AutosubError, InputError
 from autosub.tasks.registry import load_task
 from autosub.tasks.saved import save_model
@@ -17,7 +18,7 @@ from autosub.tasks.task import Task
 from autosub.tuning import plan, resuming
 from autosub.tuning.best_file import best_yaml
 from autosub.tuning.coordinator import Coordinator
-from autosub.tuning.finishing import Finisher
+from autosub.tuning.finishing import Finisher, finishing_checkpoint
 from autosub.tuning.folder import StudyFolder, write_whole
 from autosub.tuning.jobs import rehearse
 from autosub.tuning.local_ray import local_ray
@@ -49,6 +50,11 @@ class Search:
         for note in task.notes():
             self._tell("preparing", note=note)
         fitted, earlier = task.fit(self.space), self.space.base.search.warm_start
+        for key, dimension in fitted.dimensions.items():
+            if isinstance(dimension, Range) and dimension != self.space.dimensions[key]:
+                self._tell(
+                    "preparing", note=f"On this graph {key} runs from {dimension.low:.3g} to {dimension.high:.3g}."
+                )
         seeds = resuming.best_params(StudyFolder(Path(earlier)).read(), fitted) if earlier else []
         if not self.folder.exists():
             self._create(task, fitted)
@@ -114,6 +120,10 @@ class Search:
         elif has_ended:
             self._tell("preparing", note=f"{self.folder.path} has ended. A larger --budget extends it.")
         else:
+            before, now = store.study.space.base.budget, self.space.base.budget
+            if before and now and now < before:  # most likely --budget was forgotten, and would cut hours short
+                self._tell("preparing", note=f"The study keeps its budget of {before:g}s, which can only grow.")
+                self.space, fitted = self.space.with_base(budget=before), fitted.with_base(budget=before)
             store.update(space=self.space.document(), fitted=fitted.document())
             if record.used:
                 self._tell("preparing", note=f"Resuming {self.folder.path} after {record.used:.0f}s.")
@@ -135,14 +145,7 @@ class Search:
 
     def _finish(self, store: Store, task: Task) -> None:
         folder, record = self.folder, store.study.record
-        finisher = Finisher(
-            store,
-            task,
-            folder.checkpoints,
-            self.resources,
-            self.clock,
-            lambda stage, point: self._tell(stage, training=point),
-        )
+        finisher = Finisher(store, task, folder.checkpoints, self.resources, self.clock, self._tell)
         ended: dict[str, Any] = {"status": "finished"}
         try:
             trial, learner, result, valid = finisher.train()
@@ -165,10 +168,14 @@ class Search:
             return
         if staged.exists():
             if folder.model.exists():
-                folder.model.rename(folder.path / f"earlier-model-{len(list(folder.path.glob('earlier-model-*'))) + 1}")
+                places = (folder.path / f"earlier-model-{number}" for number in itertools.count(1))
+                folder.model.rename(next(place for place in places if not place.exists()))
             write_whole(folder.best, best_yaml(store.study).encode())
             staged.rename(folder.model)
-        kept = {str(trial.id) for trial in store.study.contenders()[:1]}  # for a larger budget to carry on from
+        # A larger budget carries on from the winner's last weights, which become its trial's checkpoint.
+        kept = {str(record.winner.trial)} if record.winner else set()
+        if record.winner and (last := folder.checkpoints.get(finishing_checkpoint(record.winner.trial))):
+            folder.checkpoints[str(record.winner.trial)] = last
         for name in set(folder.checkpoints) - kept:
             del folder.checkpoints[name]
 

@@ -32,8 +32,14 @@ def tuned(family, **sampler):
 
 def test_each_relation_gets_the_smallest_size_that_answers_it_and_rare_ones_the_shared_size(family):
     sizes, chosen = tuned(family, r_V=[200 / 420, 1.0], r_E=[1.0, 0.5])
-    assert sizes.entities[:4].tolist() == [12, 100, 100, 100] and sizes.edges[:2].tolist() == [24, 200]
+    assert sizes.entities[:4].tolist() == [12, 100, 200, 200] and sizes.edges[:2].tolist() == [24, 200]
     assert list(chosen.per_relation) == ["grandparent"]
+
+
+def test_a_handful_of_validation_queries_changes_no_ratio(family, monkeypatch):
+    monkeypatch.setitem(NEEDS, 0, (200, 10))
+    monkeypatch.setitem(NEEDS, 1, (200, 10))
+    assert set(tuned(family, r_V=[200 / 420, 1.0])[0].entities) == {200}
 
 
 def test_a_ratio_that_the_space_fixes_is_left_alone(family):

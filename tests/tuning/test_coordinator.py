@@ -6,6 +6,7 @@ from statistics import fmean
 
 import optuna
 import pytest
+from optuna.storages import InMemoryStorage
 from optuna.trial import TrialState
 
 from autosub.config.reading import read_space
@@ -14,6 +15,7 @@ from autosub.tuning import plan, resuming
 from autosub.tuning.finishing import why_no_winner
 from autosub.tuning.folder import StudyFolder
 from autosub.tuning.jobs import Outcome
+from autosub.tuning.store import Store
 from tests.tuning.simulation import SPACE, MadeUpTask, new_record, simulate
 
 FINITE = {"sampler": {"r_V": [0.1, 0.2]}, "predictor": {"message": ["nbfnet", "redgnn"], "attention": [4, 8]}}
@@ -186,3 +188,20 @@ def test_a_deep_model_that_trails_only_for_seeing_fewer_queries_wins():
     ).study
     assert max(study.trials, key=lambda trial: study.score(trial, 0)).params["predictor.layers"] == 2
     assert study.contenders()[0].params["predictor.layers"] == 6
+
+
+def test_extending_a_finished_grid_repeats_no_config():
+    store = Store(InMemoryStorage(), new_record({"search.strategy": "grid"}, FINITE))
+    assert len(simulate(store=store).jobs) == 6 and not simulate(store=store).jobs
+
+
+def test_a_study_in_which_all_failed_can_be_extended():
+    store = Store(InMemoryStorage(), new_record({"search.trials": 12}))
+    simulate(store=store, run=lambda job: Outcome(error="MemoryError"))
+    assert simulate(store=store).study.contenders()
+
+
+def test_a_grid_whose_queries_cannot_fit_its_budget_is_refused():
+    space = read_space(FINITE, {"search.strategy": "grid", "training.queries": 10**6, "budget": "5m"})
+    with pytest.raises(InputError, match="at least --budget"):
+        plan.check_budget(space, MadeUpTask(), 2)

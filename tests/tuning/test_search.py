@@ -6,6 +6,8 @@ from unittest import mock
 import pytest
 
 import autosub
+from autosub.config.reading import read_space
+from autosub.tasks.link.task import LinkTask
 from autosub.tuning import single
 from autosub.tuning.folder import StudyFolder
 from tests.graphs import write_family
@@ -141,3 +143,36 @@ def test_limits_that_nothing_meets_give_no_model(tmp_path, family):
 def test_other_strategies_end_in_a_model(tmp_path, family, overrides):
     summary = search(tmp_path, family, overrides=overrides)
     assert autosub.evaluate(summary.model_path).mrr == summary.test["mrr"] > summary.test["popularity_mrr"]
+
+
+def test_a_forgotten_budget_does_not_cut_an_interrupted_study_short(tmp_path, family):
+    def interrupt(progress):
+        if progress.trial:
+            raise KeyboardInterrupt
+
+    for budget in ("1h", "3m"):
+        with pytest.raises(KeyboardInterrupt):
+            search(tmp_path, family, budget=budget, watch=interrupt)
+    assert autosub.show(tmp_path / "kg").budget == 3600
+
+
+def test_an_extension_carries_on_from_the_winner_s_last_weights(tmp_path, family, monkeypatch):
+    monkeypatch.setattr(LinkTask, "most_epochs", 1)
+    options, seen = {"overrides": {"training.queries": None, "search.trials": 1}}, []
+    first = search(tmp_path, family, budget="1h", **options).best.metrics["queries"]
+    search(tmp_path, family, budget="2h", watch=lambda progress: seen.append(progress.training), **options)
+    assert max(point.queries for point in seen if point) == 2 * first
+
+
+@pytest.mark.parametrize(
+    ("overrides", "expected"),
+    [
+        ({}, (200 / 420, 1)),
+        ({"sampler.r_V.high": 0.8}, (200 / 420, 0.8)),
+        ({"sampler.r_V": {"low": 0.1, "high": 0.9}}, (0.1, 0.9)),
+    ],
+)
+def test_the_default_range_fits_the_graph_and_a_given_one_stands(family, overrides, expected):
+    space = read_space("kg", {"data": str(family), **overrides})
+    fitted = LinkTask.load(space.base).fit(space).dimensions["sampler.r_V"]
+    assert (fitted.low, fitted.high) == expected

@@ -13,10 +13,12 @@ from autosub.data.dataset import Dataset
 from autosub.sampling.sizes import SIDES, Sizes, sizes_of
 from autosub.tasks.link.metrics import Ranked
 
-TOLERANCE = 0.001
+TOLERANCE = 0.0015
 """The validation MRR that each of the two ratios may give up for speed."""
 PRIOR_QUERIES = 30
 """A relation's own results count as much as everyone's at this many queries. With fewer it has no ratio."""
+LEAST_QUERIES = 500
+"""On fewer validation queries, a choice of sizes would lose more than it could save."""
 ENTITY_FACTORS = (2, 1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
 EDGE_FACTORS = (1 / 2, 1 / 4)
 _EDGE_COST = 0.05  # in entities
@@ -40,38 +42,50 @@ def tune_ratios(
         )
         counts = np.unique(np.clip(np.multiply(ENTITY_FACTORS, sizes.entities[0]).round().astype(np.int64), 2, most))
         levels = [Sizes(np.full(graph.relations, count), sizes.edges) for count in counts]
-        overall, chosen = choose_levels([rank(level) for level in levels], graph.relations, tolerance)
+        passes = [rank(level) for level in levels]
+        if len(passes[0].rank) < LEAST_QUERIES:
+            return sampler
+        overall = _shared_level(passes, int(np.searchsorted(counts, sizes.entities[0])))
+        chosen = choose_levels(passes, graph.relations, tolerance, overall)
         sizes = Sizes(counts[chosen], sizes.edges)
         shared["r_V"], own["r_V"] = counts[overall] / graph.entities, sizes.entities / graph.entities
     if "sampler.r_E" in space.dimensions:
         whole = rank(sizes)
+        if len(whole.rank) < LEAST_QUERIES:
+            return sampler
         seen = np.bincount(whole.relation, minlength=graph.relations)[: graph.relations]
         typical = np.bincount(whole.relation, whole.edges, graph.relations)[: graph.relations] / np.maximum(seen, 1)
         caps = np.array(
             [*(np.maximum(2, typical * factor).round() for factor in EDGE_FACTORS[::-1]), sizes.edges], np.int64
         )
         passes = [*(rank(Sizes(sizes.entities, cap)) for cap in caps[:-1]), whole]
-        _, chosen = choose_levels(passes, graph.relations, tolerance, len(caps) - 1)
+        chosen = choose_levels(passes, graph.relations, tolerance, len(caps) - 1)
         shared["r_E"], own["r_E"] = (
             sizes.edges[0] / graph.edges,
             caps[chosen, np.arange(graph.relations)] / graph.edges,
         )
 
+    shared = {key: min(float(ratio), 1.0) for key, ratio in shared.items()}
     per_relation: dict[str, dict[str, dict[str, float]]] = {}
     for key, ratios in own.items():
+        ratios = np.minimum(ratios, 1.0)
         for relation in np.flatnonzero(ratios != shared[key]):
             sides = per_relation.setdefault(dataset.relations[relation >> 1], {})
             sides.setdefault(SIDES[relation & 1], {})[key] = float(ratios[relation])
     return LinkSampler.model_validate({**dict(sampler), **shared, "per_relation": per_relation or None})
 
 
-def choose_levels(
-    passes: list[Ranked], relations: int, tolerance: float, overall: int | None = None
-) -> tuple[int, np.ndarray]:
-    """Among passes from cheap to dear: the level for relations with few queries, and each relation's level."""
+def _shared_level(passes: list[Ranked], trained: int) -> int:
+    """The level that the model was trained for, unless the best one beats it by more than a standard error."""
+    gains = np.array([1 / ranked.rank - 1 / passes[trained].rank for ranked in passes])
+    best = int(gains.mean(1).argmax())
+    return best if gains[best].mean() > gains[best].std() / np.sqrt(gains.shape[1]) else trained
+
+
+def choose_levels(passes: list[Ranked], relations: int, tolerance: float, best: int) -> np.ndarray:
+    """Each relation's level, among passes from cheap to dear. Those with few queries get the level `best`."""
     relation = np.minimum(passes[0].relation, relations)
     reciprocal = np.array([1 / ranked.rank for ranked in passes])
-    best = int(reciprocal.mean(1).argmax()) if overall is None else overall
 
     def sums(values: np.ndarray) -> np.ndarray:
         return np.array([np.bincount(relation, row, relations + 1)[:relations] for row in values])
@@ -90,7 +104,7 @@ def choose_levels(
         if loss[candidate, np.arange(relations)].sum() > tolerance:
             break
         chosen = candidate
-    return best, chosen
+    return chosen
 
 
 def _highest(space: Space, entities: int) -> int:

@@ -89,8 +89,8 @@ class LinkTask(Task):
             ("sampler.r_E", search.edges, graph.edges),
         ):
             if bounds and isinstance(ratios := space.dimensions.get(key), Range):
-                low, high = min(bounds[0] / total, 0.5), min(bounds[1] / total, 1.0)
-                space = space.with_dimension(key, Range(low, high, ratios.log))
+                low, high = max(ratios.low, min(bounds[0] / total, 0.5)), min(ratios.high, bounds[1] / total)
+                space = space.with_dimension(key, Range(low, high, ratios.log)) if low < high else space
         return space
 
     def profile(self, config: Config) -> Profile:
