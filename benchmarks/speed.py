@@ -130,10 +130,10 @@ def products(data: str) -> Rows:
 
 
 def cores(data: str) -> Rows:
-    for entities in (256, 1000):
+    for entities in (256, 1000, 4094):
         trainers = [Trainer(learner_of(data, entities), threads) for threads in (2, 1)]
-        schedule, queries = QuerySchedule(trainers[0].learner.config.training, 10**9), 16 * (48_000 // entities)
-        times = in_turn(*(lambda t=t, s=schedule, q=queries: t.run(s, t.queries + q) for t in trainers), rounds=3)
+        schedule, queries = QuerySchedule(trainers[0].learner.config.training, 10**9), 16 * (24_000 // entities)
+        times = in_turn(*(lambda t=t, s=schedule, q=queries: t.run(s, t.queries + q) for t in trainers), rounds=7)
         yield _row(
             f"Two cores against one, {entities:,} entities, ms a query", "1.7x", times[0] / queries, times[1] / queries
         )
@@ -145,7 +145,11 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--data", default="WN18RR")
     arguments = parser.parse_args()
-    torch.set_num_threads(1)
     keep_freed_memory()
-    rows = (row for name in arguments.parts for row in parts[name](arguments.data))
-    print_table(["What", "autosub", "Baseline", "Ratio", "Target", "Aided baseline"], rows)
+
+    def rows() -> Rows:
+        for name in arguments.parts:
+            torch.set_num_threads(1)  # for each part, since starting Numba's threads resets it
+            yield from parts[name](arguments.data)
+
+    print_table(["What", "autosub", "Baseline", "Ratio", "Target", "Aided baseline"], rows())

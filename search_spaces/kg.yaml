@@ -17,7 +17,8 @@ predictor:              # the inner study
   mask_unreached: [true, false]
 
 training:
-  lr: {low: 2e-3, high: 1e-2, log: true}
+  lr: {low: 3e-3, high: 1.2e-2, log: true}
+  batch_size: 32
 
 search:
   # The two ranges above are narrowed, for each graph, to the part that keeps this many entities and edges.

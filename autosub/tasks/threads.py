@@ -14,7 +14,7 @@ def available_cores() -> int:
     return int(joblib.cpu_count())
 
 
-class Immediate(Executor):
+class _Immediate(Executor):
     """Runs work where it is submitted."""
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Future[Any]:
@@ -24,11 +24,15 @@ class Immediate(Executor):
 
 
 @contextmanager
-def thread_pool(threads: int) -> Iterator[Executor]:
-    """A pool in which torch starts no threads of its own."""
+def thread_pool(threads: int, caller_works: bool = False) -> Iterator[Executor]:
+    """A pool in which torch starts no threads of its own. If the caller works too, it counts among `threads`."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
-    pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) if threads > 1 else Immediate()
+    pool = (
+        ThreadPoolExecutor(threads - caller_works, initializer=torch.set_num_threads, initargs=(1,))
+        if threads > 1
+        else _Immediate()
+    )
     try:
         yield pool
     finally:

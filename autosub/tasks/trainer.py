@@ -3,8 +3,9 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
-from itertools import count, islice
+from concurrent.futures import Executor
+from functools import partial
+from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
 import safetensors.torch
@@ -18,7 +19,7 @@ from autosub.tasks.optimiser import FlatAdam
 from autosub.tasks.order import shuffled
 from autosub.tasks.schedule import Phase, Schedule
 from autosub.tasks.task import Learner
-from autosub.tasks.threads import Immediate, thread_pool
+from autosub.tasks.threads import thread_pool
 
 REPORT_SECONDS = 0.25
 _CHECK_STEPS = 16
@@ -36,7 +37,9 @@ class Point(NamedTuple):
 class _Step(NamedTuple):
     phase: Phase
     key: int
-    samples: list[Future[Any]]
+    samples: list[Callable[[], Any]]
+    lanes: int
+    """The threads that share it. A GPU takes all parts in one lane, while the pool only samples."""
 
 
 class Trainer:
@@ -63,19 +66,15 @@ class Trainer:
         training, reported = self.learner.config.training, time.monotonic()
         size = training.batch_size
         began = reported - self._seconds
-        with thread_pool(self.threads) as pool:
-            is_cpu = self.learner.device.type == "cpu"
+        with thread_pool(self.threads, caller_works=True) as pool:
             upcoming = (self._prepare(pool, schedule, done, until) for done in count(self.queries, size))
-            ahead = deque(islice(upcoming, 1 if is_cpu else self.threads))
+            ahead = deque(islice(upcoming, 1 if self.learner.device.type == "cpu" else self.threads))
             while step := ahead.popleft():
-                # Threads share a step on the CPU. A GPU takes its parts in turn, while they sample ahead.
-                compute = (pool if is_cpu else Immediate()).submit
-                lanes = min(self.threads, len(step.samples))
-                shares = [
-                    compute(self._gradients, step, range(lane, len(step.samples), lanes)) for lane in range(lanes)
-                ]
+                # This thread takes the first lane, so it never waits to be woken. The others sample during Adam.
+                lanes = [range(lane, len(step.samples), step.lanes) for lane in range(step.lanes)]
+                others = [pool.submit(self._gradients, step, parts) for parts in lanes[1:]]
                 ahead.append(next(upcoming))
-                loss, gradient = _total(share.result() for share in shares)
+                loss, gradient = _total(chain([self._gradients(step, lanes[0])], (other.result() for other in others)))
                 self._adam.step(gradient, step.phase.rate * training.lr, training.weight_decay)
                 self._losses.append(loss)
                 self.queries += size
@@ -111,11 +110,16 @@ class Trainer:
         key = derive_key(config.seed, done)
         examples = shuffled(done, config.training.batch_size, learner.task.examples, config.seed)
         parts = learner.parts(examples, self.threads, phase.small)
-        return _Step(phase, key, [pool.submit(learner.sample, part, key, phase.small) for part in parts])
+        lanes = min(self.threads, len(parts)) if learner.device.type == "cpu" else 1
+        samples: list[Callable[[], Any]] = [partial(learner.sample, part, key, phase.small) for part in parts]
+        for index, sample in enumerate(samples):
+            if index % lanes or lanes < self.threads:  # otherwise no other thread has time to spare for it
+                samples[index] = pool.submit(sample).result
+        return _Step(phase, key, samples, lanes)
 
     def _gradients(self, step: _Step, parts: range) -> tuple[Tensor, Tensor]:
         """The loss and the gradient of some of a step's parts."""
-        return _total(self._gradient(step.samples[part].result(), step.key + part) for part in parts)
+        return _total(self._gradient(step.samples[part](), step.key + part) for part in parts)
 
     def _gradient(self, sample: Any, key: int, is_metered: bool = False) -> tuple[Tensor, Tensor]:
         size, weights = self.learner.config.training.batch_size, self._adam.weights

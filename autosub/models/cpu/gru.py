@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from autosub.jit import kernel, leaf
-from autosub.models.cpu.matmul import BLOCK, add_outer, add_rows, fill_rows, multiply
+from autosub.models.cpu.matmul import BLOCK, add_outer, add_rows, affine, live_end, multiply
 from autosub.models.cpu.simd import LANES, fma, load, sigmoid, splat, store, tanh
 
 
@@ -17,10 +17,8 @@ def _gates(own: np.ndarray, old: np.ndarray, operands: tuple, first: int, rows: 
     """`own` gets a block's reset, update and candidate values; `old` the state's linear parts of them."""
     x, state, from_x, from_state, bias_x, bias_state = operands
     dim = x.shape[1]
-    fill_rows(own, rows, bias_x)
-    multiply(own, x[first : first + rows], from_x, True)
-    fill_rows(old, rows, bias_state)
-    multiply(old, state[first : first + rows], from_state, True)
+    affine(own, rows, x[first : first + rows], from_x, bias_x)
+    affine(old, rows, state[first : live_end(state, first, rows)], from_state, bias_state)
     for row in range(0, rows * 3 * dim, 3 * dim):
         for at in range(row, row + 2 * dim, LANES):
             store(own, at, sigmoid(load(own, at) + load(old, at)))
@@ -76,5 +74,5 @@ def backward(
         add_outer(grad_from_x, x[first : first + rows], own)
         multiply(grad_x[first:], own[:rows], transposed[0], False)
         if first < len(state):
-            add_outer(grad_from_state, state[first : first + rows], old)
+            add_outer(grad_from_state, state[first : live_end(state, first, rows)], old)
             multiply(grad_state[first:], old[: min(rows, len(state) - first)], transposed[1], True)

@@ -1,58 +1,100 @@
 """Matrix products on blocks that stay in the cache, for the kernels that fuse work around them."""
 
+from typing import Any
+
 import numpy as np
+from numba import types
+from numba.core import cgutils
 
 from autosub.jit import kernel, leaf
-from autosub.models.cpu.simd import LANES, add_to, fma, item, load, splat, store
+from autosub.models.cpu.simd import (
+    LANES,
+    add_to,
+    emit_fma,
+    emit_splat,
+    if_equal,
+    intrinsic,
+    load,
+    splat,
+    total,
+    vector_pointer,
+)
 
 BLOCK = 64
 """The rows that a kernel takes through all its stages at once."""
+TILE_ROWS = 8 if LANES == 16 else 6
+"""With two vectors a row, a tile's sums fill half of AVX-512's registers, or three quarters of AVX2's."""
+
+
+def _tile(vectors: int) -> Any:
+    """out = start + a @ b on TILE_ROWS rows and some `vectors`, unrolled so that the sums stay in registers.
+
+    `sizes` is (row, column, last row, inner, width, a's strides down and along, start's stride down or -1 for
+    zeros). Rows past the last repeat it.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        out, start, a, b = (
+            context.make_array(kind)(context, builder, x).data
+            for kind, x in zip(signature.args[:4], args, strict=False)
+        )
+        row, column, last, inner, width, down, along, start_down = cgutils.unpack_tuple(builder, args[4])
+
+        def at(array: Any, index: Any, stride: Any, offset: Any) -> Any:
+            return builder.gep(array, [builder.add(builder.mul(index, stride), offset)])
+
+        rows = [builder.add(row, row.type(i)) for i in range(TILE_ROWS)]
+        rows = [builder.select(builder.icmp_signed("<", each, last), each, last) for each in rows]
+        lanes = [builder.add(column, column.type(j * LANES)) for j in range(vectors)]
+        zero = emit_splat(builder, context.get_constant(types.float32, 0))
+        sums = {(i, j): cgutils.alloca_once_value(builder, zero) for i in range(TILE_ROWS) for j in range(vectors)}
+        with builder.if_then(builder.icmp_signed(">=", start_down, start_down.type(0))):
+            for (i, j), running in sums.items():
+                builder.store(
+                    builder.load(vector_pointer(builder, at(start, rows[i], start_down, lanes[j])), align=4), running
+                )
+        with cgutils.for_range(builder, inner) as k:
+            right = [builder.load(vector_pointer(builder, at(b, k.index, width, lane)), align=4) for lane in lanes]
+            left = [emit_splat(builder, builder.load(at(a, each, down, builder.mul(k.index, along)))) for each in rows]
+            for (i, j), running in sums.items():
+                builder.store(emit_fma(builder, left[i], right[j], builder.load(running)), running)
+        for (i, j), running in sums.items():
+            builder.store(builder.load(running), vector_pointer(builder, at(out, rows[i], width, lanes[j])), align=4)
+
+    return intrinsic(lambda _, out, start, a, b, sizes: (types.void(out, start, a, b, sizes), emit))
+
+
+_wide_tile, _narrow_tile = _tile(2), _tile(1)
 
 
 @kernel
-def _product(out: np.ndarray, a: np.ndarray, b: np.ndarray, shape: tuple, strides: tuple, add: bool) -> None:
-    """Tiles of 4 rows by 2 vectors in registers. At an edge, the last row or vector is computed twice."""
-    rows, inner, width = shape
-    down, along = strides
-    for column in range(0, width, 2 * LANES):
-        left, right = column, min(column + LANES, width - LANES)
-        for r0 in range(0, rows, 4):
-            r1, r2, r3 = min(r0 + 1, rows - 1), min(r0 + 2, rows - 1), min(r0 + 3, rows - 1)
-            p0 = p1 = p2 = p3 = q0 = q1 = q2 = q3 = splat(0)
-            if add:
-                p0, q0 = load(out, r0 * width + left), load(out, r0 * width + right)
-                p1, q1 = load(out, r1 * width + left), load(out, r1 * width + right)
-                p2, q2 = load(out, r2 * width + left), load(out, r2 * width + right)
-                p3, q3 = load(out, r3 * width + left), load(out, r3 * width + right)
-            for k in range(inner):
-                p, q = load(b, k * width + left), load(b, k * width + right)
-                x0, x1 = item(a, r0 * down + k * along), item(a, r1 * down + k * along)
-                x2, x3 = item(a, r2 * down + k * along), item(a, r3 * down + k * along)
-                p0, p1, p2, p3 = fma(x0, p, p0), fma(x1, p, p1), fma(x2, p, p2), fma(x3, p, p3)
-                q0, q1, q2, q3 = fma(x0, q, q0), fma(x1, q, q1), fma(x2, q, q2), fma(x3, q, q3)
-            for row, p, q in ((r0, p0, q0), (r1, p1, q1), (r2, p2, q2), (r3, p3, q3)):
-                store(out, row * width + left, p)
-                store(out, row * width + right, q)
+def _product(out: np.ndarray, start: np.ndarray, a: np.ndarray, b: np.ndarray, rows: int, sizes: tuple) -> None:
+    width = sizes[1]
+    for column in range(0, width - LANES, 2 * LANES):
+        for row in range(0, rows, TILE_ROWS):
+            _wide_tile(out, start, a, b, (row, column, rows - 1, *sizes))
+    if width % (2 * LANES):
+        for row in range(0, rows, TILE_ROWS):
+            _narrow_tile(out, start, a, b, (row, width - LANES, rows - 1, *sizes))
 
 
 @leaf
 def multiply(out: np.ndarray, a: np.ndarray, b: np.ndarray, add: bool) -> None:
     """out[:len(a)] = a @ b, or += with `add`. The width of `b` is a multiple of LANES."""
-    _product(out, a, b, (a.shape[0], a.shape[1], b.shape[1]), (a.shape[1], np.int64(1)), bool(add))
+    _product(out, out, a, b, len(a), (a.shape[1], b.shape[1], a.shape[1], np.int64(1), b.shape[1] if add else -1))
+
+
+@leaf
+def affine(out: np.ndarray, rows: int, a: np.ndarray, b: np.ndarray, bias: np.ndarray) -> None:
+    """out[:rows] = a @ b + bias, where rows that `a` lacks count as zeros."""
+    _product(out, bias, a, b, len(a), (a.shape[1], b.shape[1], a.shape[1], np.int64(1), np.int64(0)))
+    _product(out[len(a) :], bias, a, b, rows - len(a), (np.int64(0), b.shape[1], np.int64(0), np.int64(0), np.int64(0)))
 
 
 @leaf
 def add_outer(out: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
     """out += a.T @ b[:len(a)]: the gradient of a weight."""
-    _product(out, a, b, (a.shape[1], a.shape[0], b.shape[1]), (np.int64(1), a.shape[1]), out.size > 0)
-
-
-@leaf
-def fill_rows(out: np.ndarray, rows: int, values: np.ndarray) -> None:
-    """out[:rows] = values."""
-    for row in range(rows):
-        for lane in range(0, len(values), LANES):
-            store(out, row * len(values) + lane, load(values, lane))
+    _product(out, out, a, b, a.shape[1], (len(a), b.shape[1], np.int64(1), a.shape[1], b.shape[1]))
 
 
 @leaf
@@ -63,3 +105,13 @@ def add_rows(out: np.ndarray, a: np.ndarray, rows: int) -> None:
         for row in range(rows):
             running = running + load(a, row * len(out) + lane)
         add_to(out, lane, running)
+
+
+@leaf
+def live_end(state: np.ndarray, first: int, rows: int) -> int:
+    """Where a block of `state` ends; at its start if it is all zeros, as most of a first layer's are."""
+    stop = min(first + rows, len(state))
+    for at in range(first * state.shape[1], stop * state.shape[1], LANES):
+        if total(if_equal(load(state, at), 0, 0, 1)):
+            return stop
+    return first

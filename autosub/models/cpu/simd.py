@@ -41,6 +41,20 @@ class _VectorModel(models.PrimitiveModel):
 _VECTOR = _VectorType()
 
 
+def vector_pointer(builder: Any, pointer: Any) -> Any:
+    """The `emit_` functions and this one are for intrinsics, which write LLVM's own code."""
+    return builder.bitcast(pointer, _FLOATS.as_pointer())
+
+
+def emit_splat(builder: Any, number: Any) -> Any:
+    lane = builder.insert_element(_FLOATS(ir.Undefined), number, _INT(0))
+    return builder.shuffle_vector(lane, lane, _INTS(None))
+
+
+def emit_fma(builder: Any, *operands: Any) -> Any:
+    return _call(builder, "fmuladd", _FLOATS, list(operands))
+
+
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     return builder.gep(data, [args[1]])
@@ -48,12 +62,11 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 def _vectors(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
     """The arguments as vectors: a number fills every lane."""
-
-    def widen(value: Any, kind: Any) -> Any:
-        lane = builder.insert_element(_FLOATS(ir.Undefined), context.cast(builder, value, kind, types.float32), _INT(0))
-        return builder.shuffle_vector(lane, lane, _INTS(None))
-
-    return [arg if kind == _VECTOR else widen(arg, kind) for arg, kind in zip(args, signature.args, strict=True)]
+    pairs = zip(args, signature.args, strict=True)
+    return [
+        x if kind == _VECTOR else emit_splat(builder, context.cast(builder, x, kind, types.float32))
+        for x, kind in pairs
+    ]
 
 
 def _call(builder: Any, name: str, result: Any, args: list[Any], **flags: Any) -> Any:
@@ -70,7 +83,7 @@ def _lanewise(emit: Callable[..., Any], *kinds: Any, result: Any = _VECTOR) -> t
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, *call: Any) -> Any:
-        return builder.load(builder.bitcast(_address(context, builder, *call), _FLOATS.as_pointer()), align=4)
+        return builder.load(vector_pointer(builder, _address(context, builder, *call)), align=4)
 
     return _VECTOR(array, types.intp), emit
 
@@ -78,9 +91,7 @@ def load(_: Any, array: Any, offset: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(
-            args[2], builder.bitcast(_address(context, builder, signature, args), _FLOATS.as_pointer()), align=4
-        )
+        builder.store(args[2], vector_pointer(builder, _address(context, builder, signature, args)), align=4)
 
     return types.void(array, types.intp, _VECTOR), emit
 
@@ -101,7 +112,7 @@ def splat(_: Any, number: Any) -> Any:
 @intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a · b + c."""
-    return _lanewise(lambda builder, *args: _call(builder, "fmuladd", _FLOATS, list(args)), a, b, c)
+    return _lanewise(emit_fma, a, b, c)
 
 
 @intrinsic

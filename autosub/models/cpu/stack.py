@@ -52,16 +52,18 @@ class _Tape(NamedTuple):
     weight: np.ndarray
     winner: np.ndarray
     incoming: np.ndarray
+    linear: tuple[np.ndarray, np.ndarray]
     x: np.ndarray
 
 
 class _Pass:
-    def __init__(self, settings: LinkPredictor, flow: Flow, by_query: bool, weights: Weights) -> None:
+    def __init__(self, settings: LinkPredictor, flow: Flow, by_query: bool, needs_tape: bool, weights: Weights) -> None:
         self.settings, self.weights, self.rows, self.edges = settings, weights, flow.rows, flow.edges
         self.head, self.source, self.target, self.slot = map(view, (flow.head, flow.source, flow.target, flow.slot))
         self.wiring = self.source, self.target, self.slot if by_query else view(flow.relation)
         self.keep, self.is_gru = [view(mask) for mask in flow.keep], settings.update == "gru"
         self.options = update.ACTIVATIONS.index(settings.activation), settings.shortcut and not self.is_gru
+        self.needs_tape = needs_tape
         self.scratch = tuple(empty(2, BLOCK, settings.dim))
         self.gates = tuple(empty(2, BLOCK, 3 * settings.dim)) if self.is_gru else ()
 
@@ -76,8 +78,11 @@ class _Pass:
         winner = empty(*shape) if self.settings.aggregation == "max" else ABSENT
         aggregate.forward(incoming, winner, state, w.scale, w.shift, weight, *self.wiring)
         incoming[self.head] += w.start
-        tape = _Tape(state, projected, alpha, weight, winner, incoming, x)
-        update.forward(x, self._operands(layer, w, tape), *self.options, self.scratch[0])
+        rows = len(x) if self.needs_tape else BLOCK
+        tape = _Tape(
+            state, projected, alpha, weight, winner, incoming, (empty(rows, shape[1]), np.empty(rows, np.float32)), x
+        )
+        update.forward(x, self._operands(layer, w, tape), *self.options, tape.linear)
         if not self.is_gru:
             return x, tape
         gru.forward(out := empty(*shape), (x, state, *w[-4:]), float(self.settings.shortcut), *self.gates)
@@ -93,7 +98,9 @@ class _Pass:
             grad = outputs[0]
         outputs = (grad_state, grad_incoming, g.from_state, g.from_incoming, g.bias, g.norm)
         operands = self._operands(layer, w, tape)
-        update.backward(outputs, grad, operands, (t.from_state, t.from_incoming), *self.options, self.scratch)
+        update.backward(
+            outputs, grad, operands, (t.from_state, t.from_incoming), *self.options, tape.linear, self.scratch
+        )
         g.start[:] += grad_incoming[self.head]
 
         by_edge = np.empty(len(tape.weight) if tape.alpha is not None or g.weight is not None else 0, np.float32)
@@ -126,8 +133,8 @@ class Propagate(torch.autograd.Function):
     def forward(
         ctx: Any, options: tuple[LinkPredictor, Flow, bool, bool], *inputs: Tensor | None
     ) -> tuple[Tensor, ...]:
-        settings, flow, by_query, needs_tape = options
-        ctx.run = run = _Pass(settings, flow, by_query, Weights(*(None if x is None else view(x) for x in inputs)))
+        settings, flow, _, needs_tape = options
+        ctx.run = run = _Pass(*options, Weights(*(None if x is None else view(x) for x in inputs)))
         state = zeros(flow.rows[0], settings.dim)
         state[run.head] = run.weights.start
         ctx.tapes = []

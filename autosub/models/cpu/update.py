@@ -1,27 +1,25 @@
 """The linear map, layer norm, activation, dropout and shortcut of one layer, a block of rows at a time.
 
-The operands are (state, incoming, from_state, from_incoming, bias, norm, keep). Backward computes the linear
-map again: a block's product costs little more than keeping it in memory would.
+The operands are (state, incoming, from_state, from_incoming, bias, norm, keep).
 """
 
 import numpy as np
 
 from autosub.jit import kernel, leaf
-from autosub.models.cpu.matmul import BLOCK, add_outer, add_rows, fill_rows, multiply
+from autosub.models.cpu.matmul import BLOCK, add_outer, add_rows, affine, live_end, multiply
 from autosub.models.cpu.simd import LANES, Vector, add_to, fma, if_less, load, relu, splat, store, tanh, total
 from autosub.models.operands import NORM_EPSILON
 
 ACTIVATIONS = ("identity", "relu", "tanh")
 
 
-@kernel
+@leaf
 def _linear(z: np.ndarray, spread: np.ndarray, operands: tuple, first: int, rows: int) -> None:
-    """A block's linear map into `z`. With a norm, each row is standardised and `spread` gets 1/deviation."""
+    """A block's linear map into `z`. With a norm, each row is centred and `spread` gets 1/deviation."""
     state, incoming, from_state, from_incoming, bias, norm, _ = operands
     dim = len(bias)
-    fill_rows(z, rows, bias)
-    multiply(z, incoming[first : first + rows], from_incoming, True)
-    multiply(z, state[first : first + rows], from_state, True)
+    affine(z, rows, incoming[first : first + rows], from_incoming, bias)
+    multiply(z, state[first : live_end(state, first, rows)], from_state, True)
     if not len(norm):
         return
     share = np.float32(1 / dim)
@@ -51,11 +49,12 @@ def _slope(g: Vector, y: Vector, activation: int) -> Vector:
 
 
 @kernel
-def forward(out: np.ndarray, operands: tuple, activation: int, shortcut: bool, z: np.ndarray) -> None:
-    state, norm, keep = operands[0], operands[5], operands[6]
-    dim, spread = out.shape[1], np.empty(BLOCK, np.float32)
+def forward(out: np.ndarray, operands: tuple, activation: int, shortcut: bool, kept: tuple) -> None:
+    """`kept` gets the linear map and its spread, for `backward`. With only BLOCK rows, it is scratch."""
+    state, norm, keep, dim = operands[0], operands[5], operands[6], out.shape[1]
     for first in range(0, len(out), BLOCK):
-        rows = min(BLOCK, len(out) - first)
+        rows, place = min(BLOCK, len(out) - first), first if len(kept[0]) >= len(out) else 0
+        z, spread = kept[0][place:], kept[1][place:]
         _linear(z, spread, operands, first, rows)
         for lane in range(0, dim, LANES):
             gain, offset = (load(norm, lane), load(norm, dim + lane)) if len(norm) else (splat(1), splat(0))
@@ -83,20 +82,26 @@ def _through_norm(dz: np.ndarray, z: np.ndarray, spread: np.ndarray, rows: int) 
 
 @kernel
 def backward(
-    grads: tuple, grad: np.ndarray, operands: tuple, transposed: tuple, activation: int, shortcut: bool, scratch: tuple
+    grads: tuple,
+    grad: np.ndarray,
+    operands: tuple,
+    transposed: tuple,
+    activation: int,
+    shortcut: bool,
+    kept: tuple,
+    scratch: tuple,
 ) -> None:
     grad_state, grad_incoming, grad_from_state, grad_from_incoming, grad_bias, grad_norm = grads
     state, incoming, norm, keep = operands[0], operands[1], operands[5], operands[6]
-    (z, dz), dim, spread = scratch, grad.shape[1], np.empty(BLOCK, np.float32)
+    (z, dz), dim = scratch, grad.shape[1]
     for first in range(0, len(grad), BLOCK):
-        rows = min(BLOCK, len(grad) - first)
-        _linear(z, spread, operands, first, rows)
+        rows, spread = min(BLOCK, len(grad) - first), kept[1][first:]
         for lane in range(0, dim, LANES):
             gain, offset = (load(norm, lane), load(norm, dim + lane)) if len(norm) else (splat(1), splat(0))
             grad_gain = grad_offset = splat(0)
             for row in range(rows):
-                at, x = (first + row) * dim + lane, load(z, row * dim + lane)
-                x, g = x * spread[row] if len(norm) else x, load(grad, at)
+                at = (first + row) * dim + lane
+                x, g = load(kept[0], at) * spread[row] if len(norm) else load(kept[0], at), load(grad, at)
                 if shortcut and first + row < len(state):
                     store(grad_state, at, g)
                 if len(keep):
@@ -114,5 +119,5 @@ def backward(
         add_outer(grad_from_incoming, incoming[first : first + rows], dz)
         multiply(grad_incoming[first:], dz[:rows], transposed[1], False)
         if first < len(state):
-            add_outer(grad_from_state, state[first : first + rows], dz)
+            add_outer(grad_from_state, state[first : live_end(state, first, rows)], dz)
             multiply(grad_state[first:], dz[: min(rows, len(state) - first)], transposed[0], shortcut)
