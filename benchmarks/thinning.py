@@ -19,14 +19,15 @@ CONFIG = {
     "predictor": {"layers": 3, "mask_unreached": True},
     "training": {"small_entities": "all", "lr": 0.008},
 }
-METHODS = ["none", "ns", "labor0", "labor1", "labor_star", "labor_ppr"]
+METHODS = [("none", 0), ("ns", 1), ("labor0", 1), ("labor1", 1), ("labor_star", 1), ("labor_ppr", 1), ("labor0", 2)]
+"""Each with its multiple of the fan-out. The last keeps about as many edges as `labor_ppr`."""
 
 
 def rows(data: str, fanout: int, queries: int, seeds: int, scored: int) -> Iterator[tuple[object, ...]]:
     base, cpu = read_config({"data": data, **CONFIG}), torch.device("cpu")
     task = load_task(base)
-    for method in METHODS:
-        config = base if method == "none" else base.replace("sampler", fanout=fanout, thinning=method)
+    for method, factor in METHODS:
+        config = base if method == "none" else base.replace("sampler", fanout=factor * fanout, thinning=method)
         rehearse(task, config, cpu)
         scores, seconds = [], 0.0
         for seed in range(seeds):
@@ -36,7 +37,7 @@ def rows(data: str, fanout: int, queries: int, seeds: int, scored: int) -> Itera
             scores.append(learner.evaluate("valid", scored).mrr)
         each = ", ".join(f"{score:.4f}" for score in scores)
         yield (
-            f"`{method}`",
+            f"`{method}`, k {factor * fanout}" if factor else method,
             round(task.profile(config).metrics["edges"]),
             1000 * seconds / seeds / queries,
             f"{statistics.fmean(scores):.4f}",
