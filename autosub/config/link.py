@@ -38,7 +38,7 @@ class LinkSampler(Settings):
     """w, the weight of the relation prior in the ranking."""
     fanout: Count | All = "all"
     """k, the incoming edges that an entity keeps, in expectation."""
-    thinning: Literal["labor0", "labor1", "labor_star", "labor_ppr", "ns"] = "labor0"
+    thinning: Literal["labor0", "labor1", "labor_star", "labor_ppr", "ns"] = "labor_ppr"
     """How those edges are chosen."""
     estimator: Literal["hajek", "horvitz_thompson", "none"] = "hajek"
     """The weights that make up for dropped edges in sum and mean."""

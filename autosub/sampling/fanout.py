@@ -1,4 +1,4 @@
-"""LABOR-0 straight from the linked pairs, so that edges which it drops are never made.
+"""LABOR-0 and PPR-weighted LABOR, straight from the linked pairs, so that dropped edges are never made.
 
 Where a pair has many parallel edges and few will stay, they are not even read: the source's relations with the
 smallest draws are looked up among them instead. The result is the same.
@@ -9,8 +9,9 @@ import numpy as np
 from autosub.data.graph import Graph
 from autosub.jit import kernel, leaf
 from autosub.sampling.edges import Edges, Pairs
+from autosub.sampling.entities import FLOOR, Nodes
 from autosub.sampling.hashing import uniform
-from autosub.sampling.labor import row_scale
+from autosub.sampling.labor import importance_probabilities
 from autosub.sampling.lookup import find
 from autosub.sampling.spans import span
 
@@ -37,15 +38,27 @@ def in_degrees(pairs: Pairs, is_head: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return every, free
 
 
-def labor0(
-    graph: Graph, entity: np.ndarray, is_head: np.ndarray, pairs: Pairs, free: np.ndarray, fanout: int, key: int
-) -> tuple:
-    """The edges that stay, and the probability of each."""
-    scale, lucky = _prepare(graph, entity, is_head, pairs, free, fanout, key)
-    room = 2 * int(np.minimum(free, fanout).sum()) + graph.relations
+def labor_by_pairs(
+    graph: Graph,
+    nodes: Nodes,
+    is_head: np.ndarray,
+    pairs: Pairs,
+    free: np.ndarray,
+    fanout: int,
+    by_score: bool,
+    key: int,
+) -> tuple[Edges, np.ndarray]:
+    """The edges that stay, and the probability of each. A source's importance is its score, or else 1."""
+    source, target = np.concatenate([pairs.one, pairs.other]), np.concatenate([pairs.other, pairs.one])
+    is_free = ~is_head.take(source)
+    importance = (nodes.score + FLOOR).take(source) if by_score else np.ones(len(source), np.float32)
+    chance = importance_probabilities(target, importance, np.tile(pairs.links, 2) * is_free, free, fanout)
+    chance = np.where(is_free, chance, np.float32(1)).reshape(2, -1)
+    lucky = _luckiest(graph, nodes.entity, pairs, chance, key)
+    room = 4 * int(np.minimum(free, fanout).sum()) + graph.relations
     while True:
         edges, probability = Edges(*np.empty((3, room), np.int32)), np.empty(room, np.float32)
-        size = _emit(graph.link, entity, is_head, pairs, scale, lucky, key, edges, probability)
+        size = _emit(graph.link, nodes.entity, pairs, chance, lucky, key, edges, probability)
         if size >= 0:
             return Edges(*(column[:size] for column in edges)), probability[:size]
         room *= 2
@@ -57,22 +70,17 @@ def _is_looked_up(links: int, relations: int, probability: float) -> bool:
 
 
 @kernel
-def _prepare(
-    graph: Graph, entity: np.ndarray, is_head: np.ndarray, pairs: Pairs, free: np.ndarray, fanout: int, key: int
-) -> tuple:
-    """Each node's probability as a target; and as a source its count of relations and its luckiest, by rising draw."""
+def _luckiest(graph: Graph, entity: np.ndarray, pairs: Pairs, chance: np.ndarray, key: int) -> tuple:
+    """Each node's count of relations and, as far as lookups will need them, those relations by rising draw."""
     nodes, rows, incoming = len(entity), graph.incoming_ptr, graph.incoming
-    scale, relations, bar = np.empty(nodes, np.float32), np.empty(nodes, np.int64), np.zeros(nodes, np.float32)
+    relations, bar = np.empty(nodes, np.int64), np.zeros(nodes, np.float32)
     for node in range(nodes):
-        scale[node], relations[node] = (
-            row_scale(free[node], free[node], fanout),
-            rows[entity[node] + 1] - rows[entity[node]],
-        )
+        relations[node] = rows[entity[node] + 1] - rows[entity[node]]
     for j in range(len(pairs.one)):
         if pairs.links[j] > LOOKUP_COST:
-            for source, target in ((pairs.one[j], pairs.other[j]), (pairs.other[j], pairs.one[j])):
-                if not is_head[source] and _is_looked_up(pairs.links[j], relations[source], scale[target]):
-                    bar[source] = max(bar[source], scale[target])
+            for flip, source in ((0, pairs.one[j]), (1, pairs.other[j])):
+                if _is_looked_up(pairs.links[j], relations[source], chance[flip, j]):
+                    bar[source] = max(bar[source], chance[flip, j])
 
     ptr, keys = np.zeros(nodes + 1, np.int64), np.empty((relations * (bar > 0)).sum() + 1, np.int64)
     for node in range(nodes):
@@ -89,16 +97,15 @@ def _prepare(
                 keys[key_at] = packed
                 size += 1
         ptr[node + 1] = size
-    return scale, (relations, ptr, keys)
+    return relations, ptr, keys
 
 
 @kernel
 def _emit(
     link: np.ndarray,
     entity: np.ndarray,
-    is_head: np.ndarray,
     pairs: Pairs,
-    scale: np.ndarray,
+    chances: np.ndarray,
     lucky: tuple,
     key: int,
     edges: Edges,
@@ -111,7 +118,7 @@ def _emit(
         if size + 2 * links >= len(probability):
             return -1
         for flip, source, target in ((0, one, other), (1, other, one)):
-            chance = np.float32(1) if is_head[source] else scale[target]
+            chance = chances[flip, j]
             if links > LOOKUP_COST and _is_looked_up(links, relations[source], chance):
                 for place in span(ptr[source], ptr[source + 1]):
                     if keys[place] >> 32 >= np.float32(chance).view(np.int32):

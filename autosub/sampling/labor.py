@@ -82,31 +82,28 @@ def labor_probabilities(row_ptr: np.ndarray, unit: np.ndarray, units: int, fanou
     return probability
 
 
-@step
-def _solve(importance: np.ndarray, fanout: int) -> float:
-    """The root of (1) for any positive π. It is approached from below, as more edges saturate."""
-    target = len(importance) ** 2 / fanout
-    scale, saturated = 0.0, -1
-    while True:
-        count, inverse_sum = 0, 0.0
-        for value in importance:
-            if scale * value >= 1:
-                count += 1
-            else:
-                inverse_sum += 1 / np.float64(value)
-        if count <= saturated:
-            return scale
-        scale, saturated = inverse_sum / (target - count), count
-
-
 @kernel
-def importance_probabilities(row_ptr: np.ndarray, importance: np.ndarray, fanout: int) -> np.ndarray:
-    """Each edge's probability under (1), given a positive π for each edge."""
-    probability = np.ones(len(importance), np.float32)
-    for row in range(len(row_ptr) - 1):
-        start, stop = row_ptr[row], row_ptr[row + 1]
-        if stop - start > fanout:
-            scale = _solve(importance[start:stop], fanout)
-            for edge in range(start, stop):
-                probability[edge] = min(1.0, scale * importance[edge])
+def importance_probabilities(
+    row: np.ndarray, importance: np.ndarray, count: np.ndarray, degree: np.ndarray, fanout: int
+) -> np.ndarray:
+    """The probability under (1) of each bundle of `count` edges that share a `row` and a positive π.
+
+    Bundles come in any order, and `degree` adds up their counts by row. Each root is approached from below, as
+    more edges saturate.
+    """
+    scale, saturated, is_solved = np.zeros(len(degree)), np.full(len(degree), -1.0), False
+    while not is_solved:
+        full, inverse_sum, is_solved = np.zeros(len(degree)), np.zeros(len(degree)), True
+        for bundle in range(len(row)):
+            s = np.uint32(row[bundle])
+            is_full = scale[s] * importance[bundle] >= 1
+            full[s] += count[bundle] * is_full
+            inverse_sum[s] += count[bundle] * (not is_full) / np.float64(importance[bundle])
+        for t in range(len(degree)):
+            if degree[t] > fanout and full[t] > saturated[t]:
+                scale[t], saturated[t], is_solved = inverse_sum[t] / (degree[t] ** 2 / fanout - full[t]), full[t], False
+    probability = np.empty(len(row), np.float32)
+    for bundle in range(len(row)):
+        s = np.uint32(row[bundle])
+        probability[bundle] = 1 if degree[s] <= fanout else min(1.0, scale[s] * importance[bundle])
     return probability

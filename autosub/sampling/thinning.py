@@ -8,10 +8,10 @@ from autosub.config.link import LinkSampler
 from autosub.data.graph import Graph
 from autosub.jit import kernel
 from autosub.sampling.edges import Edges, Pairs, expand
-from autosub.sampling.entities import FLOOR, Nodes
-from autosub.sampling.fanout import draw, in_degrees, labor0
+from autosub.sampling.entities import Nodes
+from autosub.sampling.fanout import draw, in_degrees, labor_by_pairs
 from autosub.sampling.hashing import mix
-from autosub.sampling.labor import CONVERGED, importance_probabilities, labor_probabilities
+from autosub.sampling.labor import CONVERGED, labor_probabilities
 from autosub.sampling.lookup import group
 from autosub.sampling.neighbours import choose
 
@@ -34,8 +34,9 @@ def thin(graph: Graph, nodes: Nodes, pairs: Pairs, settings: LinkSampler, key: i
     if settings.fanout == "all":
         edges = expand(graph.link, pairs)
         return Thinned(edges, np.ones(len(edges.source), np.float32), in_degree)
-    if settings.thinning == "labor0":
-        edges, probability = labor0(graph, nodes.entity, is_head, pairs, free, settings.fanout, key)
+    if settings.thinning in ("labor0", "labor_ppr"):
+        by_score = settings.thinning == "labor_ppr"
+        edges, probability = labor_by_pairs(graph, nodes, is_head, pairs, free, settings.fanout, by_score, key)
     else:
         edges, probability = _by_rows(
             nodes, expand(graph.link, pairs), is_head, settings.thinning, settings.fanout, key
@@ -61,8 +62,6 @@ def _by_rows(nodes: Nodes, edges: Edges, is_head: np.ndarray, method: str, fanou
         lengths = np.diff(row_ptr)
         probability[rows] = np.minimum(1, fanout / np.repeat(lengths, lengths))
         draws[rows] = _dropped(row_ptr, nodes.entity, fanout, key)
-    elif method == "labor_ppr":
-        probability[rows] = importance_probabilities(row_ptr, nodes.score[edges.source[rows]] + FLOOR, fanout)
     else:
         unit, units = _units(*group(edges.source[rows], size), edges.relation[rows])
         probability[rows] = labor_probabilities(row_ptr, unit, units, fanout, _ROUNDS[method])

@@ -80,4 +80,6 @@ def test_given_importances_of_any_scale_are_solved_exactly(exponents, fanout, fa
     expected = [p for row in rows for p in np.minimum(1, solve(row, fanout) * row)]
     importance = np.array([factor * value for row in rows for value in row], np.float32)
     row_ptr = np.cumsum([0, *map(len, rows)])
-    assert importance_probabilities(row_ptr, importance, fanout).tolist() == pytest.approx(expected, 1e-5)
+    row, degree = np.repeat(np.arange(len(row_ptr) - 1), np.diff(row_ptr)), np.diff(row_ptr)
+    found = importance_probabilities(row, importance, np.ones_like(row), degree, fanout)
+    assert found.tolist() == pytest.approx(expected, 1e-5)

@@ -209,7 +209,7 @@ def test_thinning_is_unbiased_and_spares_the_head(thinning):
 
 def test_labor_draws_once_for_each_source_and_relation():
     dense = np.array([(s, r, t) for s in range(12) for r in range(3) for t in range(12) if s != t])
-    kept = edges_of(sample(graph_of(dense, 12), [(0, 0)], entities=12, fanout=20))
+    kept = edges_of(sample(graph_of(dense, 12), [(0, 0)], entities=12, fanout=20, thinning="labor0"))
     reached = Counter((s, r) for s, r, t in kept if s and t)
     assert set(reached.values()) == {10}
     assert any(0 < sum(s == source for s, _ in reached) < 6 for source in range(1, 12))
@@ -219,10 +219,26 @@ def test_labor_draws_once_for_each_source_and_relation():
 def test_looking_up_many_parallel_edges_gives_what_reading_them_gives(fanout, monkeypatch):
     triples = random_triples(0, entities=20, relations=60, count=14_000)
     graph, query = graph_of(triples, 20, 60), directed(triples)[5]
-    looked_up = sample(graph, [query], entities=18, edges=12_000, fanout=fanout)
+    looked_up = sample(graph, [query], entities=18, edges=12_000, fanout=fanout, thinning="labor0")
     monkeypatch.setitem(thinning_module._ROUNDS, "labor1", 0)
     read = sample(graph, [query], entities=18, edges=12_000, fanout=fanout, thinning="labor1")
     assert edges_of(looked_up) == pytest.approx(edges_of(read), rel=1e-4)
+
+
+def test_ppr_weighted_labor_has_the_variance_of_neighbour_sampling():
+    triples = random_triples(0, entities=20, relations=60, count=6000)
+    graph, options = (
+        graph_of(triples, 20, 60),
+        {"entities": 18, "thinning": "labor_ppr", "estimator": "horvitz_thompson"},
+    )
+    whole, inverse = edges_of(sample(graph, [(0, 0)], **options)), {}
+    for key in range(30):
+        inverse |= {
+            (s, t): w for (s, _, t), w in edges_of(sample(graph, [(0, 0)], key=key, fanout=20, **options)).items()
+        }
+    for target in {t for _, _, t in whole}:
+        row = [inverse[s, t] for s, _, t in whole if t == target and s != 0]
+        assert sum(row) == pytest.approx(len(row) ** 2 / 20, rel=1e-3)
 
 
 @pytest.mark.parametrize("estimator", ["hajek", "none"])
