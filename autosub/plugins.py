@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from autosub.errors import InputError
+from autosub.errors import InputError, did_you_mean
 
 
 def load_plugin(name: str, base: type) -> Any:
@@ -14,9 +14,11 @@ def load_plugin(name: str, base: type) -> Any:
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
-        found = getattr(importlib.import_module(module), attribute)
-    except (ImportError, AttributeError, SyntaxError) as error:
+        members = vars(importlib.import_module(module))
+    except (ImportError, SyntaxError) as error:
         raise InputError(f"Cannot load {name}: {error}. Its module must be installed, or lie in this folder.") from None
+    if (found := members.get(attribute)) is None:
+        raise InputError(f"Cannot load {name}: {module} has no {attribute}.{did_you_mean(attribute, members)}")
     if not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(f"{name} must be a subclass of autosub.{base.__name__}.")
     return found

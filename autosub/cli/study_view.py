@@ -67,7 +67,7 @@ def _leaderboard(summary: "Summary", trials: list["Trial"], scored: int) -> Iter
     yield from ("", Heading("Leaderboard" + (f", the first {len(trials)} of {scored:,}" * (scored > len(trials)))))
     yield from fitted(["trial ", "rung", *map(label, keys)], rows, least=5, left=())
     legend = "".join(f"{mark} {meaning}. " for mark, meaning in _MARKS.items() if mark in marks)
-    yield from paragraph(f"{legend}Scores compare within a rung only.")
+    yield from paragraph(f"{legend}A higher rung trains for longer, so scores compare within a rung only.")
 
 
 def _settings(summary: "Summary", trials: list["Trial"]) -> Iterator[str]:
@@ -79,12 +79,11 @@ def _settings(summary: "Summary", trials: list["Trial"]) -> Iterator[str]:
 
 def _front(summary: "Summary") -> Iterator[str]:
     front, keys = summary.pareto, metric_columns(summary.objective, ())
-    trials = {trial.id: trial for trial in summary.trials}
     rows = [
         [
             f"{point.id}{'*' if point.winner else ' ' if point.within_limits else '!'}",
             *(figure(key, point.metrics[key]) for key in keys),
-            *(setting(trials[point.id].setting(key)) for key in summary.searched),
+            *(setting(point.settings.get(key)) for key in summary.searched),
         ]
         for point in front.trials
     ]

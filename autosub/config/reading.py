@@ -135,7 +135,8 @@ def _read(source: str | os.PathLike[str]) -> tuple[dict[str, Any], str]:
     if not path.is_file() and str(path) in (path.stem, f"search_spaces/{path.stem}.yaml") and path.stem in shipped:
         path = shipped[path.stem]
     if not path.exists():
-        raise InputError(f"{path}: no such file. The shipped spaces are {', '.join(shipped)}.")
+        hint = did_you_mean(path.name, (other.name for other in path.parent.glob("*.y*ml")))
+        raise InputError(f"{path}: no such file. The shipped spaces are {', '.join(shipped)}.{hint}")
     document = read_yaml(path)
     if not isinstance(document, dict):
         raise InputError(f"{path}: should hold keys and values, such as `data: my_graph.csv`.")

@@ -8,7 +8,7 @@ _DROPPED = {
     "test_in_valid": "{:,} test triples also stand in validation; they are scored in both.",
     "off_target": "Dropped {:,} held-out triples outside target_relations.",
     "literals": "Dropped {:,} statements whose object is a literal, not an entity.",
-    "title_lines": "Skipped {:,} lines above a header.",
+    "title_lines": "Lines skipped above a header: {:,}.",
     "unknown_relation_edges": "Dropped {:,} training triples whose relation the model does not know.",
     "trained_on": "{:,} held-out triples count as training triples, because the model trained on them.",
     "self_loops": "{:,} training triples link an entity to itself.",
@@ -78,7 +78,7 @@ class DataReport(_Record):
             notes.append(f"Mirrored relations: {', '.join(shown)}{more}.")
         if any(split.linked_share for split in self.held_out.values()):
             shares = " and ".join(f"{s.linked_share:.1%} of {name}" for name, s in self.held_out.items())
-            notes.append(f"{shares} pairs are already linked in training.")
+            notes.append(f"{shares} pairs are already linked in training, which makes them easier to guess.")
         if self.look_alikes:
             groups = "; ".join(" and ".join(map(repr, group)) for group in self.look_alikes)
             notes.append(f"Some names look alike, and are read as different: {groups}.")

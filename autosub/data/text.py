@@ -23,7 +23,7 @@ import pyarrow.csv
 
 from autosub.config.source import Columns
 from autosub.data import limits
-from autosub.data.header import ROLES, find_columns, no_header
+from autosub.data.header import HEADER_ADVICE, ROLES, find_columns, no_header
 from autosub.data.rows import Rows, clean
 from autosub.errors import InputError
 
@@ -144,13 +144,14 @@ def _find_layout(path: Path, columns: Columns) -> _Layout:
     where = f"{path}, line {number}"
     if delimiter != "\t" and len(fitting) > 1:
         raise InputError(f"{where}: both {fitting[0]!r} and {fitting[1]!r} may separate names. Add a header.")
-    if columns != Columns() or len(_filled(first)) > len(ROLES):
-        number, widest = max(cells[delimiter].items(), key=lambda item: len(_filled(item[1])))
-        raise no_header(widest, columns, f"{path}, line {number}")
+    line, widest = max(cells[delimiter].items(), key=lambda item: len(_filled(item[1])))
+    is_titled = len(_filled(first)) == 1 and bool(fitting) and delimiter != " "
+    if columns != Columns() or len(_filled(first)) > len(ROLES) or (is_titled and len(_filled(widest)) > len(ROLES)):
+        raise no_header(widest, columns, f"{path}, line {line}")
     if len(_filled(first)) < len(ROLES):
         raise InputError(
             f"{where}: expected a known header, or a head, a relation and a tail separated by tabs, commas, "
-            f"semicolons or spaces, but found {sample[number].strip()[:80]!r}."
+            f"semicolons or spaces, but found {sample[number].strip()[:80]!r}.{f' {HEADER_ADVICE}' * is_titled}"
         )
     return _Layout(delimiter, dict(zip(ROLES, _filled(first), strict=True)), len(first), number - 1)
 

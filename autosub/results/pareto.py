@@ -1,6 +1,7 @@
 """The trials that no other beats on score, latency and memory at once."""
 
 from collections import Counter
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -16,6 +17,8 @@ class Point(BaseModel):
     metrics: dict[str, float]
     within_limits: bool
     winner: bool
+    settings: dict[str, Any]
+    """The searched settings behind these figures: the winner's ratios may have been tuned since."""
 
 
 class Front(BaseModel):
@@ -44,7 +47,13 @@ def pareto_front(study: Study) -> Front:
         if not any(_dominates(losses[other], losses[number]) for other in kept):
             kept.append(number)
     points = [
-        Point(id=each, metrics=measured[each], within_limits=study.within_limits(measured[each]), winner=each == winner)
+        Point(
+            id=each,
+            metrics=measured[each],
+            within_limits=study.within_limits(measured[each]),
+            winner=each == winner,
+            settings=study.params(study.trials[each]),
+        )
         for each in kept
     ]
     return Front(rung=rung, compared=len(measured), trials=points)

@@ -16,7 +16,7 @@ from safetensors import SafetensorError
 
 from autosub.config.reading import parse_space
 from autosub.config.space import Space
-from autosub.errors import InputError
+from autosub.errors import InputError, did_you_mean
 from autosub.tasks.registry import TASKS
 from autosub.tasks.task import Learner
 
@@ -53,7 +53,13 @@ def open_model(folder: Path, data: Any, device: torch.device) -> Learner:
     """The model in `folder`, or in the study there, on its own data or on other `data`."""
     folder = folder / "model" if (folder / "model" / "model.json").is_file() else folder
     if not (folder / "model.json").is_file():
-        raise InputError(f"{folder}: not a model folder. `search` writes one in its study, and `train` at --out.")
+        study = folder.parent if folder.name == "model" else folder
+        if (study / "optuna.db").is_file():
+            raise InputError(
+                f"{study} has no model yet. `autosub show` says whether its search runs, stopped or failed."
+            )
+        hint = did_you_mean(study.name, (path.name for path in study.parent.glob("*/") if path != study))
+        raise InputError(f"{folder}: not a model folder. `search` writes one in its study, and `train` at --out.{hint}")
     try:
         manifest = json.loads((folder / "model.json").read_bytes())
         if manifest["format"] != FORMAT:

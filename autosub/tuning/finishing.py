@@ -27,6 +27,7 @@ _REFINE_PASSES = 6
 _REFINE_SHARE, _VALID_SHARE, _TEST_SHARE = 0.1, 0.1, 0.5
 """The most of the remaining time that each may take."""
 _SAVING_SECONDS = 3
+_METERED_STEPS = 4
 _MOST_CONTENDERS = 3
 
 
@@ -112,14 +113,13 @@ class Finisher:
         )
 
         rehearse(task, config, self.resources.device)
-        meter = MemoryMeter(self.resources.device)
         learner = task.learner(config, self.resources.device)
-        trainer = Trainer(learner, self._threads(trial), meter)
+        trainer = Trainer(learner, self._threads(trial))
         schedule, earlier_seconds = self._schedule(trial, config, trainer, left - reserve)
         curve, seconds = self._run(trial, trainer, schedule)
         measured = {
             "train_seconds": earlier_seconds + seconds,
-            "peak_memory_mb": meter.peak_mb,
+            "peak_memory_mb": self._peak_mb(config, trainer.threads),
             "queries": trainer.queries,
             **trainer.speed(),
         }
@@ -133,6 +133,13 @@ class Finisher:
         measured |= {"latency_ms": latency_ms(learner, LATENCY_QUERIES), "parameters": learner.parameters}
         metrics = task.profile(learner.config).metrics | valid.metrics() | measured
         return learner, Result(schedule=trained, metrics=metrics, curve=curve, at=self.clock()), valid
+
+    def _peak_mb(self, config: Config, threads: int) -> float:
+        """Measured on a few steps at full size: over a whole training, MLflow's thread would add its own memory."""
+        meter, training = MemoryMeter(self.resources.device), config.training.model_copy(update={"full_size": 1.0})
+        trainer = Trainer(self.task.learner(config, self.resources.device), threads, meter)
+        trainer.run(QuerySchedule(training, _METERED_STEPS * training.batch_size))
+        return meter.peak_mb
 
     def _schedule(self, trial: TrialRecord, config: Config, trainer: Trainer, seconds: float) -> tuple[Schedule, float]:
         """Restore `trainer` where it can carry on. Also gives the training time that it so inherits."""

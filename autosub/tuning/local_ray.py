@@ -69,12 +69,13 @@ def local_ray(cores: int, gpus: int) -> Iterator[Path]:
                 )
             yield Path(scratch)
         finally:
-            ray.shutdown()
+            with _own_signals():
+                ray.shutdown()
 
 
 @contextmanager
 def _own_signals() -> Iterator[None]:
-    """Put back the SIGTERM handler, which Ray replaces."""
+    """Put back the SIGTERM handler, which Ray replaces as it starts and as it stops."""
     handler = signal.getsignal(signal.SIGTERM)
     try:
         yield

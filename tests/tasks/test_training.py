@@ -211,6 +211,12 @@ def test_an_unreadable_model_says_why(tmp_path, content, cause):
         autosub.evaluate(tmp_path)
 
 
+def test_a_study_with_no_model_says_so(tmp_path):
+    (tmp_path / "optuna.db").touch()
+    with pytest.raises(autosub.InputError, match="no model yet"):
+        autosub.evaluate(tmp_path / "model")
+
+
 def test_seeds_report_each_run_with_mean_and_deviation(family, tmp_path):
     result = autosub.train(small(family, 32).document(), tmp_path / "out", seeds=[0, 1, 2])
     scores = [autosub.evaluate(tmp_path / "out" / f"seed-{seed}", split="valid").mrr for seed in range(3)]

@@ -27,6 +27,13 @@ SPACE = {
 ROOT = Path(__file__).parents[2]
 
 
+def isolated(command):
+    """The command, in a network namespace with loopback alone where the system allows one."""
+    isolate = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    is_allowed = shutil.which("unshare") and subprocess.run([*isolate, "true"], capture_output=True).returncode == 0
+    return isolate + command if is_allowed else command
+
+
 def has_a_result(study):
     return (study / "optuna.db").exists() and any(trial.metrics for trial in autosub.show(study).trials)
 
@@ -48,9 +55,7 @@ def run(family, tmp_path_factory):
     # The product has to apply its own offline settings.
     inherited = {key: value for key, value in os.environ.items() if not key.startswith(("MLFLOW_", "RAY_", "PYTEST_"))}
     options = {"cwd": folder, "env": inherited | {"HOME": str(folder / "home"), "PYTHONPATH": str(ROOT)}, "text": True}
-    isolate = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    if shutil.which("unshare") and subprocess.run([*isolate, "true"], capture_output=True).returncode == 0:
-        command = isolate + command
+    command = isolated(command)
 
     with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options) as first:
         while first.poll() is None and not has_a_result(folder / "studies" / "space"):
@@ -132,6 +137,19 @@ def test_mlflow_has_the_nested_runs_with_none_left_running(run):
         2,
     ]  # the search; its sampler and its winner; the trials
     assert "RUNNING" not in {item.info.status for item in runs.values()}
+
+
+def test_sigterm_reaches_our_handler_during_and_after_ray():
+    program = """if True:
+        import os, signal, time
+        from autosub.tuning.local_ray import local_ray
+        signal.signal(signal.SIGTERM, lambda *_: print("caught"))
+        with local_ray(1, 0):
+            os.kill(os.getpid(), signal.SIGTERM)
+        os.kill(os.getpid(), signal.SIGTERM)
+    """
+    done = subprocess.run(isolated([sys.executable, "-c", program]), capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stdout.split()) == (0, ["caught", "caught"]), done.stderr
 
 
 def test_nothing_is_written_outside_the_studies_folder(run):

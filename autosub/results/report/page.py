@@ -32,7 +32,7 @@ def render(folder: StudyFolder) -> str:
         lstrip_blocks=True,
     )
     templates.filters |= {each.__name__: each for each in (words.figure, words.tick, words.duration, words.metric_name)}
-    templates.filters |= {"score": "{:.3f}".format, "percent": "{:.0%}".format}
+    templates.filters |= {"score": "{:.3f}".format, "percent": "{:.1%}".format}
     return templates.get_template("page.html").render(
         study=summary,
         best=best,
