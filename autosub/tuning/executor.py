@@ -1,4 +1,4 @@
-"""Runs the coordinator's jobs as Ray Tune trials, on workers that are reused. Import it under `local_ray`."""
+"""Runs the coordinator's jobs as Ray Tune trials, on workers that are reused. Import it once Ray runs."""
 
 import faulthandler
 import logging
@@ -18,6 +18,7 @@ from autosub.tuning.coordinator import Coordinator
 from autosub.tuning.jobs import Job, Outcome, run_job
 from autosub.tuning.records import TrialRecord
 from autosub.tuning.resources import Resources
+from autosub.tuning.shipment import Shipment
 
 GRACE_SECONDS = 60
 PATIENCE = 10
@@ -38,7 +39,8 @@ class _Worker(tune.Trainable):
     """One step is one job. The task, and so the graph, stays loaded from job to job."""
 
     def setup(self, config: dict[str, Any]) -> None:
-        self.task: Task = config["setting"].content[0]
+        task = config["setting"].content[0]
+        self.task: Task = task.open() if isinstance(task, Shipment) else task
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         return True
@@ -59,7 +61,10 @@ class _Dispatcher(Searcher):
     ) -> None:
         super().__init__()
         self.coordinator, self.notify = coordinator, notify
-        self.setting = _Parcel((coordinator.task, resources.device.type, resources.threads))
+        self.cluster = resources.cluster
+        task, each = (self.cluster.shipment, self.cluster) if self.cluster else (coordinator.task, resources)
+        self.setting = _Parcel((task, each.device.type, each.threads))
+        self.needs = {"cpu": each.threads, "gpu": each.gpus_per_trial}
         # A job waits for the next free worker, so that none idles while the surrogate thinks. With one worker,
         # each job is chosen knowing all before it, which makes a search repeatable.
         self.room = resources.workers + (resources.workers > 1)
@@ -70,7 +75,7 @@ class _Dispatcher(Searcher):
 
     def suggest(self, trial_id: str) -> Any:
         self.notify(None)
-        if len(self.sent) >= self.room or self.is_waiting:
+        if len(self.sent) >= (self.cluster.room() if self.cluster else self.room) or self.is_waiting:
             return None
         job = self.retries.pop() if self.retries else self.coordinator.ask()
         if job is None:
@@ -112,7 +117,7 @@ def explore(
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     with mock.patch.dict(os.environ, TUNE_MAX_PENDING_TRIALS_PG=str(dispatcher.room)):
         tune.Tuner(
-            tune.with_resources(_Worker, {"cpu": resources.threads, "gpu": resources.gpus_per_trial}),
+            tune.with_resources(_Worker, dispatcher.needs),
             tune_config=tune.TuneConfig(
                 search_alg=dispatcher,
                 num_samples=-1,

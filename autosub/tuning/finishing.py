@@ -28,7 +28,7 @@ _REFINE_PASSES = 6
 _REFINE_SHARE, _VALID_SHARE, _TEST_SHARE = 0.1, 0.1, 0.5
 """The most of the remaining time that each may take."""
 _SAVING_SECONDS = 3
-_MOST_CONTENDERS = 3
+MOST_CONTENDERS = 3
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Finisher:
     def train(self) -> tuple[TrialRecord, Learner, Result, Evaluation]:
         """The best contender that, fully trained, is still sound and within the limits."""
         study, problem = self.store.study, None
-        for trial in self._contenders()[:_MOST_CONTENDERS]:
+        for trial in self._contenders()[:MOST_CONTENDERS]:
             try:
                 learner, result, valid = self._train(trial)
             except DivergedError as error:

@@ -15,7 +15,7 @@ from unittest import mock
 
 import psutil
 
-_SETTINGS = {
+SETTINGS = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this binds everything to loopback
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
@@ -34,8 +34,7 @@ _SOCKET_ROOM = 43
 @contextmanager
 def local_ray(cores: int, gpus: int) -> Iterator[Path]:
     """Start Ray, and yield a scratch folder that goes away with it."""
-    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
-        raise RuntimeError("autosub starts a Ray of its own: call ray.shutdown() before a search.")
+    check_unconnected()
     short = len(os.fsencode(tempfile.gettempdir())) + len("/autosub-12345678") <= _SOCKET_ROOM
     scratch = tempfile.mkdtemp(prefix="autosub-", dir=None if short else "/tmp")
     sweeper = subprocess.Popen(
@@ -44,7 +43,7 @@ def local_ray(cores: int, gpus: int) -> Iterator[Path]:
         start_new_session=True,
     )
     search_path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
-    settings = {**_SETTINGS, "RAY_AUTH_TOKEN": _TOKEN, "PYTHONPATH": search_path}
+    settings = {**SETTINGS, "RAY_AUTH_TOKEN": _TOKEN, "PYTHONPATH": search_path}
     with sweeper, mock.patch.dict(os.environ, settings):
         import ray
         from ray._private import node, ray_constants
@@ -55,7 +54,7 @@ def local_ray(cores: int, gpus: int) -> Iterator[Path]:
             with (
                 mock.patch.object(node.Node, "start_api_server"),
                 mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
-                _own_signals(),
+                own_signals(),
             ):
                 ray.init(
                     address="local",
@@ -72,8 +71,14 @@ def local_ray(cores: int, gpus: int) -> Iterator[Path]:
             ray.shutdown()
 
 
+def check_unconnected() -> None:
+    """Refuse to take over the Ray that a program is using."""
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        raise RuntimeError("autosub starts or joins Ray itself: call ray.shutdown() before a search.")
+
+
 @contextmanager
-def _own_signals() -> Iterator[None]:
+def own_signals() -> Iterator[None]:
     """Put back the SIGTERM handler, which Ray replaces."""
     handler = signal.getsignal(signal.SIGTERM)
     try:

@@ -12,13 +12,15 @@ CONTEXT_TRIALS = 3
 
 def of_samplers(study: Study) -> list[Observation]:
     """Each sampler with its value. One that broke a limit, or whose trials all failed, is a failure."""
-    observations = []
+    observations, ended = [], defaultdict(list)
+    for trial in study.trials:
+        if trial.results or trial.error:
+            ended[trial.sampler].append(trial)
     for sampler in study.samplers:
-        source = sampler.id if sampler.twin is None else sampler.twin
-        trials = [trial for trial in study.trials if trial.sampler == source and (trial.results or trial.error)]
+        trials = ended[sampler.id if sampler.twin is None else sampler.twin]
         if trials or (sampler.skipped and sampler.twin is None):
             excess = min((_excess(study, trial) for trial in trials), default=0)
-            observations.append(Observation(sampler.params, study.value(source), excess))
+            observations.append(Observation(sampler.params, study.best_score(trials), excess))
     return observations
 
 
@@ -60,8 +62,9 @@ def _values(study: Study) -> dict[int, float]:
             for trial in trials
             if rung in trial.results
         }
+        usual = fmean(gains.values()) if gains else 0
         for trial, gain in gains.items():
-            values[trial] += gain - fmean(gains.values())
+            values[trial] += gain - usual
     return values
 
 

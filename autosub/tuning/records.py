@@ -181,8 +181,11 @@ class Study:
 
     def value(self, sampler: int) -> float | None:
         """An outer trial's value: the best score of its inner study at the first rung that it has."""
-        own = [trial for trial in self.trials if trial.sampler == sampler and trial.results]
-        rung = min((min(trial.results) for trial in own), default=0)
+        return self.best_score([trial for trial in self.trials if trial.sampler == sampler])
+
+    def best_score(self, own: list[TrialRecord]) -> float | None:
+        """The `value` of the sampler whose trials these are."""
+        rung = min((min(trial.results) for trial in own if trial.results), default=0)
         scored = [trial for trial in own if rung in trial.results]
         feasible = [trial for trial in scored if self.within_limits(trial.results[rung].metrics)]
         return max((self.score(trial, rung) for trial in feasible or scored), default=None)

@@ -1,6 +1,7 @@
 """How this machine's cores and GPUs are shared among trials."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import torch
 
@@ -8,6 +9,10 @@ from autosub.config.settings import Limits
 from autosub.errors import InputError
 from autosub.models.backends import find_device
 from autosub.tasks.threads import available_cores
+from autosub.tuning.shares import Node, divide
+
+if TYPE_CHECKING:
+    from autosub.tuning.cluster import Cluster
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,8 @@ class Resources:
     gpus: int
     workers: int
     """Trials that run at once."""
+    cluster: "Cluster | None" = None
+    """Where trials run, if not on this machine. The device and the cores above are still this machine's."""
 
     @property
     def threads(self) -> int:
@@ -29,7 +36,9 @@ class Resources:
         return 1 / -(-self.workers // self.gpus) if self.gpus else 0
 
 
-def find_resources(device: str | None, workers: int | None, limits: Limits) -> Resources:
+def find_resources(
+    device: str | None, workers: int | None, limits: Limits, gpus_per_trial: float | None = None
+) -> Resources:
     """By default a trial on each GPU, or else on each core."""
     found, cores = find_device(device), available_cores()
     if found.type not in ("cpu", "cuda") or found.index:
@@ -37,6 +46,8 @@ def find_resources(device: str | None, workers: int | None, limits: Limits) -> R
     if limits.device == "cuda" and found.type != "cuda":
         raise InputError("limits.device is cuda, but this search has no GPU to measure latency on.")
     gpus = 0 if found.type != "cuda" else torch.cuda.device_count() if found.index is None else 1
+    if gpus_per_trial:
+        workers, _ = divide([Node(cores, gpus)], workers, gpus_per_trial, "this machine")
     if workers is not None and not 1 <= workers <= cores:
         raise InputError(f"--workers is {workers}: give from 1 to {cores}, the cores of this machine.")
     return Resources(found, cores, gpus, workers or min(gpus or cores, cores))

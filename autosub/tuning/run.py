@@ -6,8 +6,11 @@ import shutil
 import time
 import uuid
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import torch
 
 from autosub.config.space import Choice, Space
 from autosub.errors import AutosubError, InputError
@@ -74,7 +77,8 @@ class Search:
         """Everything that can refuse the search comes before the study exists."""
         self.folder.check_vacant()
         plan.check_budget(fitted, task, self.resources.cores)
-        _rehearse_space(fitted, task, self.resources)
+        _rehearse_space(fitted, task, self.resources.device)
+        self._prepare_cluster(task, fitted)
         record = StudyRecord(
             uid=uuid.uuid4().hex,
             space=self.space.document(),
@@ -87,6 +91,11 @@ class Search:
         )
         self.folder.create(record)
         task.write_splits(self.folder.path / "splits")
+
+    def _prepare_cluster(self, task: Task, fitted: Space) -> None:
+        if cluster := self.resources.cluster:
+            for note in cluster.prepare(task, partial(_rehearse_space, fitted)):
+                self._tell("preparing", note=note)
 
     def _resume(self, store: Store, fitted: Space) -> None:
         record = store.study.record
@@ -120,8 +129,10 @@ class Search:
             deadline = start + plan.exploring_seconds(space, task, space.base.budget - start, self.resources.cores)
         coordinator = Coordinator(store, task, self.folder.checkpoints, self.clock, deadline, seeds)
         if self.clock() < deadline or not store.study.contenders():
+            self._prepare_cluster(task, space)
             self._tell("exploring")
-            with local_ray(self.resources.cores, self.resources.gpus) as scratch:
+            cluster = self.resources.cluster
+            with cluster.scratch() if cluster else local_ray(self.resources.cores, self.resources.gpus) as scratch:
                 from autosub.tuning.executor import explore
 
                 explore(coordinator, self.resources, scratch, lambda trial: self._tell("exploring", trial=trial))
@@ -130,7 +141,8 @@ class Search:
 
     def _finish(self, store: Store, task: Task) -> None:
         folder, record = self.folder, store.study.record
-        finisher = Finisher(
+        self._prepare_cluster(task, store.study.space)
+        finisher = _finisher_type(self.resources)(
             store,
             task,
             folder.checkpoints,
@@ -176,7 +188,15 @@ class Search:
         self.watch(Progress(stage, self.clock(), self.space.base.budget, study, **news))
 
 
-def _rehearse_space(space: Space, task: Task, resources: Resources) -> None:
+def _finisher_type(resources: Resources) -> type[Finisher]:
+    if not resources.cluster:
+        return Finisher
+    from autosub.tuning.cluster_finishing import ClusterFinisher  # Ray is imported only under our settings
+
+    return ClusterFinisher
+
+
+def _rehearse_space(space: Space, task: Task, device: torch.device) -> None:
     """Take a step with every named option: kernels compile once, not in each worker, and a bad plugin shows now."""
     typical = plan.reference(space)
     configs = [typical]
@@ -187,10 +207,10 @@ def _rehearse_space(space: Space, task: Task, resources: Resources) -> None:
             configs += [typical.replace(section, **{name: value}) for value in named]
     for config in configs:
         try:
-            rehearse(task, config, resources.device)
+            rehearse(task, config, device)
         except InputError:
             raise
         except Exception:  # the trial that meets it records the cause
             continue
     with contextlib.suppress(Exception):
-        task.learner(typical, resources.device).evaluate("valid", 2)
+        task.learner(typical, device).evaluate("valid", 2)

@@ -1,5 +1,6 @@
 """Proposes parameters from past observations, with Optuna's TPE or Gaussian process."""
 
+import random
 import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,6 +13,9 @@ from autosub.tuning.records import Origin
 
 MODEL_TRIES = 6
 RANDOM_TRIES = 12
+MOST_OBSERVATIONS = 256
+LEADERS = 25
+"""The most observations that Optuna's TPE counts as good."""
 
 
 class Observation(NamedTuple):
@@ -37,7 +41,7 @@ def suggestions(
     keys = list(space.within(sections))
     values = [observation.value for observation in seen if observation.value is not None]
     if startup is not None and len(seen) >= startup and values and keys:
-        study = _modelled(space, keys, seen, min(values), seed)
+        study = _modelled(space, keys, abridged(seen, seed), min(values), seed)
         for _ in range(MODEL_TRIES):
             yield Suggestion(_ask(study, space, keys), "surrogate")
     study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed))
@@ -54,6 +58,15 @@ def nearest_defaults(space: Space, sections: tuple[str, ...]) -> Params:
         if space.applies(key, params):
             params[key] = default if dimension.holds(default) else dimension.middle
     return params
+
+
+def abridged(seen: list[Observation], seed: int) -> list[Observation]:
+    """A history whose cost to model is bounded: the leaders and a sample of the others, in their order."""
+    if len(seen) <= MOST_OBSERVATIONS:
+        return seen
+    ranked = sorted(range(len(seen)), key=lambda i: (seen[i].value is None, seen[i].excess, -(seen[i].value or 0)))
+    others = random.Random(seed).sample(ranked[LEADERS:], MOST_OBSERVATIONS - LEADERS)
+    return [seen[index] for index in sorted(ranked[:LEADERS] + others)]
 
 
 def _modelled(space: Space, keys: list[str], seen: list[Observation], worst: float, seed: int) -> optuna.Study:

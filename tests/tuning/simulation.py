@@ -52,21 +52,33 @@ def new_record(overrides, space=SPACE, workers=2):
 
 
 def simulate(
-    overrides=None, space=SPACE, workers=2, store=None, run=None, stop_after=math.inf, checkpoints=None, seeds=None
+    overrides=None,
+    space=SPACE,
+    workers=2,
+    store=None,
+    run=None,
+    stop_after=math.inf,
+    checkpoints=None,
+    seeds=None,
+    handover=0.0,
 ):
-    """Explore until the end, or until `stop_after` outcomes, as if killed then."""
+    """Explore until the end, or until `stop_after` outcomes, as if killed then.
+
+    The coordinator takes `handover` seconds over each job, in which it serves no other worker.
+    """
     task, now, queue, jobs, busy = MadeUpTask(), 0.0, [], [], 0.0
     store = store or Store(InMemoryStorage(), new_record(overrides, space, workers))
     deadline = (store.study.space.base.budget or math.inf) * store.study.space.base.search.explore
     coordinator = Coordinator(store, task, {} if checkpoints is None else checkpoints, lambda: now, deadline, seeds)
     while True:
         while len(queue) < workers and (job := coordinator.ask()):
+            now += handover
             heapq.heappush(queue, (now + job.work, len(jobs), job))
             jobs.append(job)
         if not queue:
             coordinator.close()
         if not queue or len(jobs) - len(queue) >= stop_after:
             return SimpleNamespace(study=store.study, jobs=jobs, seconds=now, busy=busy / workers)
-        now, _, job = heapq.heappop(queue)
-        busy += job.work
+        end, _, job = heapq.heappop(queue)
+        now, busy = max(now, end), busy + job.work
         coordinator.tell(job.trial, (run or task.run)(job))

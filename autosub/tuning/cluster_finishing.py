@@ -1,0 +1,148 @@
+"""Finishing on a cluster: spare nodes train the runners-up, and the best model on validation wins."""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any, NamedTuple
+
+import ray
+from optuna.storages import InMemoryStorage
+from ray.exceptions import RayError
+
+from autosub.errors import DivergedError
+from autosub.tasks.task import Evaluation, Learner
+from autosub.tasks.trainer import Point
+from autosub.tuning.cluster import Cluster, on_node
+from autosub.tuning.finishing import CHECKPOINT, MOST_CONTENDERS, Finisher
+from autosub.tuning.folder import Checkpoints
+from autosub.tuning.records import Finishing, Result, Study, TrialRecord
+from autosub.tuning.resources import Resources
+from autosub.tuning.shipment import Shipment
+from autosub.tuning.store import Store
+
+PULSE_SECONDS = 2
+SILENT_PULSES = 30
+"""A training that sends nothing for this many pulses is lost, or waits for resources that others hold."""
+_MOST_DELAY = 30
+"""The longest start that we believe, since the clocks of two machines may disagree."""
+
+
+class _Order(NamedTuple):
+    study: Study
+    trial: int
+    checkpoints: dict[str, bytes]
+    resources: Resources
+    used: float
+    sent_at: float
+    """On `time.time`."""
+    is_leader: bool
+    """Only the leader's training is shown and saved as it goes."""
+
+
+@dataclass
+class ClusterFinisher(Finisher):
+    """The leader trains here, unless only the cluster has GPUs. If its node is lost, it carries on here."""
+
+    _away: dict[int, ray.ObjectRefGenerator] = field(default_factory=dict)
+
+    def train(self) -> tuple[TrialRecord, Learner, Result, Evaluation]:
+        cluster, study = self.resources.cluster, self.store.study
+        assert cluster is not None
+        contenders = self._contenders()[: min(MOST_CONTENDERS, cluster.workers) if self._left() > 0 else 0]
+        leads_here = not cluster.gpus_per_trial or self.resources.device.type == "cuda"
+        for trial, place in zip(contenders[leads_here:], cluster.places(with_ours=not leads_here), strict=False):
+            self._away[trial.id] = self._send(cluster, trial, *place, is_leader=trial is contenders[0])
+        finalists = [super().train()]
+        testing = self._testing_seconds(finalists[0][0])
+        for trial in (study.trials[number] for number in list(self._away)):
+            with suppress(DivergedError):
+                if (trained := self._receive(trial, testing)) and study.within_limits(trained[1].metrics):
+                    finalists.append((trial, *trained))
+        return max(finalists, key=lambda finalist: finalist[2].metrics[study.record.objective])
+
+    def _train(self, trial: TrialRecord) -> tuple[Learner, Result, Evaluation]:
+        return (self._receive(trial) if trial.id in self._away else None) or super()._train(trial)
+
+    def _testing_seconds(self, trial: TrialRecord) -> float:
+        return self._scoring_seconds(trial) * self.task.size("test")
+
+    def _send(
+        self, cluster: Cluster, trial: TrialRecord, node: str, cores: int, is_leader: bool
+    ) -> ray.ObjectRefGenerator:
+        there = Resources(cluster.device, cores, int(bool(cluster.gpus_per_trial)), 1)
+        # It keeps back time for a test on its own cores, but the test will run on ours.
+        slower = max(0, self._testing_seconds(trial) - replace(self, resources=there)._testing_seconds(trial))
+        saved = {name: self.checkpoints[name] for name in (str(trial.id), CHECKPOINT) if name in self.checkpoints}
+        order = _Order(self.store.study, trial.id, saved, there, self.clock() + slower, time.time(), is_leader)
+        return on_node(_train_away, node, cores, there.gpus).remote(cluster.shipment, order)
+
+    def _receive(self, trial: TrialRecord, reserve: float | None = None) -> tuple[Learner, Result, Evaluation] | None:
+        """Follow a training to its end. None if it is lost, or if only the `reserve` of the budget is left."""
+        messages, silent = self._away.pop(trial.id), 0
+        with suppress(RayError, StopIteration):
+            while silent < SILENT_PULSES:
+                is_late = reserve is not None and self._left() < reserve
+                if not ray.wait([messages], timeout=0 if is_late else PULSE_SECONDS)[0]:
+                    silent = SILENT_PULSES if is_late else silent + 1
+                    continue
+                match ray.get(next(messages)):
+                    case "progress", stage, point:
+                        self.report(stage, point)
+                    case "saved", finishing, checkpoint:
+                        self._save(finishing, checkpoint)
+                    case "diverged", cause:
+                        raise DivergedError(cause)
+                    case "trained", config, weights, result, valid:
+                        learner = self.task.learner(config, self.resources.device)
+                        learner.model.load_state_dict(weights)
+                        return learner, result.model_copy(update={"at": self.clock()}), valid
+                silent = 0
+        ray.cancel(messages, force=True)
+        return None
+
+    def _save(self, finishing: Finishing, checkpoint: bytes | None) -> None:
+        if checkpoint:
+            self.checkpoints[CHECKPOINT] = checkpoint
+        else:
+            del self.checkpoints[CHECKPOINT]
+        self.store.update(finishing=finishing, used=self.clock())
+
+
+def _train_away(shipment: Shipment, order: _Order) -> Iterator[tuple[Any, ...]]:
+    """Runs on a node: a `Finisher` on a copy of the study, whose news goes home as messages."""
+    started = time.monotonic() - order.used - min(max(time.time() - order.sent_at, 0), _MOST_DELAY)
+    store, told = Store(InMemoryStorage(), order.study.record), order.study.record.finishing
+    store.study, outbox = order.study, SimpleQueue[tuple[Any, ...]]()
+
+    def report(stage: str, point: Point | None) -> None:
+        nonlocal told
+        if order.is_leader:
+            if store.study.record.finishing is not told:
+                told = store.study.record.finishing
+                outbox.put(("saved", told, checkpoints.get(CHECKPOINT)))
+            outbox.put(("progress", stage, point))
+
+    def train() -> None:
+        task, trial = shipment.open(), store.study.trials[order.trial]
+        finisher = Finisher(store, task, checkpoints, order.resources, lambda: time.monotonic() - started, report)
+        try:
+            learner, result, valid = finisher._train(trial)
+            outbox.put(("trained", learner.config, learner.model.cpu().state_dict(), result, valid))
+        except DivergedError as error:
+            outbox.put(("diverged", str(error)))
+
+    with tempfile.TemporaryDirectory(prefix="autosub-") as scratch, ThreadPoolExecutor(1) as pool:
+        checkpoints = Checkpoints(Path(scratch))
+        checkpoints.update(order.checkpoints)
+        training = pool.submit(train)
+        while not (training.done() and outbox.empty()):
+            try:
+                yield outbox.get(timeout=PULSE_SECONDS)
+            except Empty:
+                yield ("pulse",)
+        training.result()
