@@ -10,12 +10,13 @@ import psutil
 
 
 def main(folder, scratch):
+    os.environ["RAY_TMPDIR"] = scratch
     from ray._private.node import Node
     from ray.cluster_utils import Cluster
 
     cluster, quick = Cluster(), {"health_check_initial_delay_ms": 0, "health_check_period_ms": 200}
     nodes = {
-        "first": {"num_cpus": 2, "num_gpus": 2, "_system_config": quick, "temp_dir": scratch},
+        "first": {"num_cpus": 2, "num_gpus": 2, "_system_config": quick},
         "second": {"num_cpus": 3, "num_gpus": 1},
     }
     with mock.patch.object(Node, "start_api_server"):  # it would ask cloud metadata servers who it is
