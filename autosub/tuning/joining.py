@@ -15,6 +15,8 @@ from autosub.tuning.local_ray import SETTINGS, check_unconnected, own_signals
 from autosub.tuning.resources import Resources, find_resources
 
 ANSWER_SECONDS = 3
+_ONE_TRY = {"RAY_gcs_server_port_wait_time_s": "1", "RAY_py_gcs_connect_timeout_s": str(ANSWER_SECONDS)}
+"""Ray would try for ten minutes to join a port on which something else listens."""
 
 
 @contextmanager
@@ -43,7 +45,7 @@ def _joined(address: str) -> Iterator[None]:
     check_unconnected()
     if address != "auto":
         _check_answers(address)
-    with mock.patch.dict(os.environ, SETTINGS):
+    with mock.patch.dict(os.environ, SETTINGS | _ONE_TRY):
         import ray
         from ray._private import ray_constants, services
 
@@ -66,7 +68,7 @@ def _joined(address: str) -> Iterator[None]:
 
 
 def _check_answers(address: str) -> None:
-    """Ray would keep trying for minutes."""
+    """The commonest mistakes, in plainer words than Ray's."""
     try:
         parts = urlsplit(f"//{address}")
         if not (parts.hostname and parts.port) or parts.netloc != address:
