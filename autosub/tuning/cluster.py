@@ -50,7 +50,7 @@ class Cluster:
             if self._share.slots(node)
         }
         has_cuda = {name: _answer(name, reply) for name, reply in visits.items()}
-        notes = [f"The cluster has room for {self._slots} trials at once, and this search starts {self.workers}."]
+        notes = [f"Nodes: {len(visits)}. Trials at once: {self.workers}."]
         if self.gpus_per_trial and (lacking := [name for name, answer in has_cuda.items() if answer is False]):
             if self._needs_cuda or any(has_cuda.values()):
                 raise InputError(f"Node {lacking[0]} declares a GPU, but torch finds none there.")

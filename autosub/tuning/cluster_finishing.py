@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import ray
 from optuna.storages import InMemoryStorage
-from ray.exceptions import RayError
+from ray.exceptions import RayError, RayTaskError
 
 from autosub.errors import DivergedError
 from autosub.tasks.task import Evaluation, Learner
@@ -48,6 +48,7 @@ class _Order(NamedTuple):
 class ClusterFinisher(Finisher):
     """The leader trains here, unless only the cluster has GPUs. If its node is lost, it carries on here."""
 
+    note: Callable[[str], None]
     _away: dict[int, ray.ObjectRefGenerator] = field(default_factory=dict)
 
     def train(self) -> tuple[TrialRecord, Learner, Result, Evaluation]:
@@ -83,8 +84,8 @@ class ClusterFinisher(Finisher):
 
     def _receive(self, trial: TrialRecord, reserve: float | None = None) -> tuple[Learner, Result, Evaluation] | None:
         """Follow a training to its end. None if it is lost, or if only the `reserve` of the budget is left."""
-        messages, silent = self._away.pop(trial.id), 0
-        with suppress(RayError, StopIteration):
+        messages, silent, cause = self._away.pop(trial.id), 0, "it did not answer in time"
+        try:
             while silent < SILENT_PULSES:
                 is_late = reserve is not None and self._left() < reserve
                 if not ray.wait([messages], timeout=0 if is_late else PULSE_SECONDS)[0]:
@@ -95,14 +96,18 @@ class ClusterFinisher(Finisher):
                         self.report(stage, point)
                     case "saved", finishing, checkpoint:
                         self._save(finishing, checkpoint)
-                    case "diverged", cause:
-                        raise DivergedError(cause)
+                    case "diverged", why:
+                        raise DivergedError(why)
                     case "trained", config, weights, result, valid:
                         learner = self.task.learner(config, self.resources.device)
                         learner.model.load_state_dict(weights)
                         return learner, result.model_copy(update={"at": self.clock()}), valid
                 silent = 0
+        except RayError as error:
+            cause = repr(error.cause)[:300] if isinstance(error, RayTaskError) else "its worker or node died"
         ray.cancel(messages, force=True)
+        fate = "It continues on this machine." if reserve is None else "This runner-up is dropped."
+        self.note(f"The cluster did not finish training trial {trial.id}: {cause}. {fate}")
         return None
 
     def _save(self, finishing: Finishing, checkpoint: bytes | None) -> None:

@@ -3,6 +3,7 @@
 import faulthandler
 import logging
 import os
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -115,7 +116,9 @@ def explore(
     """Run jobs until there are no more. `notify` gets each trial that reports, and None in between."""
     dispatcher = _Dispatcher(coordinator, resources, notify)
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
-    with mock.patch.dict(os.environ, TUNE_MAX_PENDING_TRIALS_PG=str(dispatcher.room)):
+    # Tune stops calling us at this limit, and on a cluster we must still notice that nodes come and go.
+    most_pending = sys.maxsize if resources.cluster else dispatcher.room
+    with mock.patch.dict(os.environ, TUNE_MAX_PENDING_TRIALS_PG=str(most_pending)):
         tune.Tuner(
             tune.with_resources(_Worker, dispatcher.needs),
             tune_config=tune.TuneConfig(

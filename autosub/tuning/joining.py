@@ -60,7 +60,9 @@ def _joined(address: str) -> Iterator[None]:
                 ray.init(address=address, log_to_driver=False, logging_level=logging.CRITICAL)
         except (ray.exceptions.AuthenticationError, ConnectionError, RuntimeError) as error:
             ray.shutdown()
-            raise InputError(f"--address {address}: cannot join the cluster. {error.__cause__ or error}") from None
+            cause = str(error.__cause__ or error).strip()
+            cause = cause.splitlines()[-1] if "Traceback" in cause else cause
+            raise InputError(f"--address {address}: cannot join the cluster. {cause}") from None
         try:
             yield
         finally:

@@ -5,6 +5,7 @@ import math
 import shutil
 import time
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -147,7 +148,7 @@ class Search:
     def _finish(self, store: Store, task: Task) -> None:
         folder, record = self.folder, store.study.record
         self._prepare_cluster(task, store.study.space)
-        finisher = _finisher_type(self.resources)(
+        finisher = self._finisher_type()(
             store,
             task,
             folder.checkpoints,
@@ -168,6 +169,13 @@ class Search:
             if record.winner:
                 self._tell("validating", note=f"{error} The study's model stays.")
         store.update(**ended, finishing=None, used=self.clock())
+
+    def _finisher_type(self) -> Callable[..., Finisher]:
+        if not self.resources.cluster:
+            return Finisher
+        from autosub.tuning.cluster_finishing import ClusterFinisher  # Ray is imported only under our settings
+
+        return partial(ClusterFinisher, note=lambda note: self._tell(self._stage, note=note))
 
     def _install(self, store: Store) -> None:
         """Make the folder agree with the record. A model that a better one replaces is kept beside it."""
@@ -191,14 +199,6 @@ class Search:
             if stage != "preparing" and self.clock() > study.record.used + HEARTBEAT_SECONDS:
                 store.update(used=self.clock())
         self.watch(Progress(stage, self.clock(), self.space.base.budget, study, **news))
-
-
-def _finisher_type(resources: Resources) -> type[Finisher]:
-    if not resources.cluster:
-        return Finisher
-    from autosub.tuning.cluster_finishing import ClusterFinisher  # Ray is imported only under our settings
-
-    return ClusterFinisher
 
 
 def _rehearse_space(space: Space, task: Task, device: torch.device) -> None:
