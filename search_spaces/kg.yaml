@@ -4,22 +4,23 @@ data: wordnet-small
 budget: 3m
 
 sampler:                # the outer study
-  r_V: {low: 0.002, high: 0.05, log: true}
-  r_E: {low: 0.002, high: 0.2, log: true}
+  r_V: {low: 1e-5, high: 1, log: true}
+  r_E: {low: 1e-5, high: 1, log: true}
   prior: {low: 0, high: 1}
   fanout: [5, 10, 20, all]
 
 predictor:              # the inner study
-  layers: [3, 4, 6, 8]
+  layers: [4, 6, 8]
   aggregation: [sum, mean, max]
   message: [drum, nbfnet, redgnn]
   dim: [16, 32, 64]
   mask_unreached: [true, false]
 
 training:
-  lr: {low: 2e-3, high: 1e-2, log: true}
+  lr: {low: 3e-3, high: 1.2e-2, log: true}
+  batch_size: 32
 
 search:
-  # The two ranges above are moved, for each graph, to keep this many entities and edges.
+  # The two ranges above are narrowed, for each graph, to the part that keeps this many entities and edges.
   entities: [200, 2000]
   edges: [2000, 30000]

@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -16,9 +16,8 @@ from ray.exceptions import RayError, RayTaskError
 
 from autosub.errors import DivergedError
 from autosub.tasks.task import Evaluation, Learner
-from autosub.tasks.trainer import Point
 from autosub.tuning.cluster import Cluster, on_node
-from autosub.tuning.finishing import CHECKPOINT, MOST_CONTENDERS, Finisher
+from autosub.tuning.finishing import MARGIN, MOST_CONTENDERS, Finisher, finishing_checkpoint
 from autosub.tuning.folder import Checkpoints
 from autosub.tuning.records import Finishing, Result, Study, TrialRecord
 from autosub.tuning.resources import Resources
@@ -48,7 +47,6 @@ class _Order(NamedTuple):
 class ClusterFinisher(Finisher):
     """The leader trains here, unless only the cluster has GPUs. If its node is lost, it carries on here."""
 
-    note: Callable[[str], None]
     _away: dict[int, ray.ObjectRefGenerator] = field(default_factory=dict)
 
     def train(self) -> tuple[TrialRecord, Learner, Result, Evaluation]:
@@ -62,7 +60,14 @@ class ClusterFinisher(Finisher):
         testing = self._testing_seconds(finalists[0][0])
         for trial in (study.trials[number] for number in list(self._away)):
             with suppress(DivergedError):
-                if (trained := self._receive(trial, testing)) and study.within_limits(trained[1].metrics):
+                trained = self._receive(trial, testing)
+                # It must be as safe a choice as the leader: well inside the limits, and with time for its test.
+                is_in_time = self._testing_seconds(trial) <= max(self._left(), testing)
+                if (
+                    trained
+                    and is_in_time
+                    and all(over <= -MARGIN for over in study.excess(trained[1].metrics).values())
+                ):
                     finalists.append((trial, *trained))
         return max(finalists, key=lambda finalist: finalist[2].metrics[study.record.objective])
 
@@ -78,7 +83,8 @@ class ClusterFinisher(Finisher):
         there = Resources(cluster.device, cores, int(bool(cluster.gpus_per_trial)), 1)
         # It keeps back time for a test on its own cores, but the test will run on ours.
         slower = max(0, self._testing_seconds(trial) - replace(self, resources=there)._testing_seconds(trial))
-        saved = {name: self.checkpoints[name] for name in (str(trial.id), CHECKPOINT) if name in self.checkpoints}
+        names = str(trial.id), finishing_checkpoint(trial.id)
+        saved = {name: self.checkpoints[name] for name in names if name in self.checkpoints}
         order = _Order(self.store.study, trial.id, saved, there, self.clock() + slower, time.time(), is_leader)
         return on_node(_train_away, node, cores, there.gpus).remote(cluster.shipment, order)
 
@@ -92,13 +98,14 @@ class ClusterFinisher(Finisher):
                     silent = SILENT_PULSES if is_late else silent + 1
                     continue
                 match ray.get(next(messages)):
-                    case "progress", stage, point:
-                        self.report(stage, point)
+                    case "progress", stage, news:
+                        self.report(stage, **news)
                     case "saved", finishing, checkpoint:
                         self._save(finishing, checkpoint)
                     case "diverged", why:
                         raise DivergedError(why)
-                    case "trained", config, weights, result, valid:
+                    case "trained", config, weights, result, valid, checkpoint:
+                        self.checkpoints[finishing_checkpoint(trial.id)] = checkpoint
                         learner = self.task.learner(config, self.resources.device)
                         learner.model.load_state_dict(weights)
                         return learner, result.model_copy(update={"at": self.clock()}), valid
@@ -107,14 +114,15 @@ class ClusterFinisher(Finisher):
             cause = repr(error.cause)[:300] if isinstance(error, RayTaskError) else "its worker or node died"
         ray.cancel(messages, force=True)
         fate = "It continues on this machine." if reserve is None else "This runner-up is dropped."
-        self.note(f"The cluster did not finish training trial {trial.id}: {cause}. {fate}")
+        self.report("training", note=f"The cluster did not finish training trial {trial.id}: {cause}. {fate}")
         return None
 
     def _save(self, finishing: Finishing, checkpoint: bytes | None) -> None:
+        name = finishing_checkpoint(finishing.trial)
         if checkpoint:
-            self.checkpoints[CHECKPOINT] = checkpoint
+            self.checkpoints[name] = checkpoint
         else:
-            del self.checkpoints[CHECKPOINT]
+            del self.checkpoints[name]
         self.store.update(finishing=finishing, used=self.clock())
 
 
@@ -123,21 +131,22 @@ def _train_away(shipment: Shipment, order: _Order) -> Iterator[tuple[Any, ...]]:
     started = time.monotonic() - order.used - min(max(time.time() - order.sent_at, 0), _MOST_DELAY)
     store, told = Store(InMemoryStorage(), order.study.record), order.study.record.finishing
     store.study, outbox = order.study, SimpleQueue[tuple[Any, ...]]()
+    name = finishing_checkpoint(order.trial)
 
-    def report(stage: str, point: Point | None) -> None:
+    def report(stage: str, **news: Any) -> None:
         nonlocal told
         if order.is_leader:
             if store.study.record.finishing is not told:
                 told = store.study.record.finishing
-                outbox.put(("saved", told, checkpoints.get(CHECKPOINT)))
-            outbox.put(("progress", stage, point))
+                outbox.put(("saved", told, checkpoints.get(name)))
+            outbox.put(("progress", stage, news))
 
     def train() -> None:
         task, trial = shipment.open(), store.study.trials[order.trial]
         finisher = Finisher(store, task, checkpoints, order.resources, lambda: time.monotonic() - started, report)
         try:
             learner, result, valid = finisher._train(trial)
-            outbox.put(("trained", learner.config, learner.model.cpu().state_dict(), result, valid))
+            outbox.put(("trained", learner.config, learner.model.cpu().state_dict(), result, valid, checkpoints[name]))
         except DivergedError as error:
             outbox.put(("diverged", str(error)))
 

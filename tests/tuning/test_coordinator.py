@@ -1,10 +1,12 @@
 """The search's logic, on real Optuna studies and a made-up task."""
 
+import math
 from collections import Counter
 from statistics import fmean
 
 import optuna
 import pytest
+from optuna.storages import InMemoryStorage
 from optuna.trial import TrialState
 
 from autosub.config.reading import read_space
@@ -13,6 +15,7 @@ from autosub.tuning import plan, resuming
 from autosub.tuning.finishing import why_no_winner
 from autosub.tuning.folder import StudyFolder
 from autosub.tuning.jobs import Outcome
+from autosub.tuning.store import Store
 from tests.tuning.simulation import SPACE, MadeUpTask, new_record, simulate
 
 FINITE = {"sampler": {"r_V": [0.1, 0.2]}, "predictor": {"message": ["nbfnet", "redgnn"], "attention": [4, 8]}}
@@ -171,3 +174,34 @@ def test_a_warm_start_tries_an_earlier_study_s_best_inside_the_new_space(five_mi
 def test_rungs_fit_any_budget(budget):
     rungs = new_record({"budget": budget}).rungs
     assert len(rungs) >= 2 and rungs[-1].work < budget / 10 and 30 * rungs[0].work < budget
+
+
+def test_a_deep_model_that_trails_only_for_seeing_fewer_queries_wins():
+    def run(job):
+        score = 0.03 * math.log(job.config.training.queries) + 0.004 * job.config.predictor.layers
+        return Outcome({"valid_mrr": score, "train_seconds": job.work}, seconds=job.work)
+
+    study = simulate(
+        {"search.trials": 12},
+        {"sampler": {"r_V": 0.1}, "predictor": {"layers": [2, 6]}, "training": SPACE["training"]},
+        run=run,
+    ).study
+    assert max(study.trials, key=lambda trial: study.score(trial, 0)).params["predictor.layers"] == 2
+    assert study.contenders()[0].params["predictor.layers"] == 6
+
+
+def test_extending_a_finished_grid_repeats_no_config():
+    store = Store(InMemoryStorage(), new_record({"search.strategy": "grid"}, FINITE))
+    assert len(simulate(store=store).jobs) == 6 and not simulate(store=store).jobs
+
+
+def test_a_study_in_which_all_failed_can_be_extended():
+    store = Store(InMemoryStorage(), new_record({"search.trials": 12}))
+    simulate(store=store, run=lambda job: Outcome(error="MemoryError"))
+    assert simulate(store=store).study.contenders()
+
+
+def test_a_grid_whose_queries_cannot_fit_its_budget_is_refused():
+    space = read_space(FINITE, {"search.strategy": "grid", "training.queries": 10**6, "budget": "5m"})
+    with pytest.raises(InputError, match="at least --budget"):
+        plan.check_budget(space, MadeUpTask(), 2)
