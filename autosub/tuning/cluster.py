@@ -85,7 +85,8 @@ class Cluster:
 def on_node(function: Callable[..., Any], node: str, cores: int = 0, gpus: int = 0) -> Any:
     """`function` as a Ray task. Its process then ends: one that has seen the GPUs ignores those it is given later."""
     place = NodeAffinitySchedulingStrategy(node, soft=False)
-    return ray.remote(num_cpus=cores, num_gpus=gpus, scheduling_strategy=place, max_calls=1, max_retries=0)(function)
+    options: dict[str, Any] = {"scheduling_strategy": place, "max_calls": 1, "max_retries": 0}
+    return ray.remote(num_cpus=cores, num_gpus=gpus, **options)(function)
 
 
 def _nodes() -> dict[tuple[str, str], Node]:

@@ -36,7 +36,7 @@ def long_study(trials):
         params = {f"predictor.{key}": value for key, value in inner.items()} | {"training.lr": draw.uniform(1e-3, 0.1)}
         metrics = {"valid_mrr": 1 - number / trials, "latency_ms": 1, "peak_memory_mb": 1}
         rungs = [rung for rung in range(len(study.record.rungs)) if number < trials / 3**rung]
-        results = dict.fromkeys(rungs, Result(schedule={}, metrics=metrics, curve=[], at=0))
+        results = {rung: Result(schedule={"queries": 3**rung}, metrics=metrics, curve=[], at=0) for rung in rungs}
         fields = {"params": params, "origin": "random", "state": "paused", "rung": rungs[-1], "results": results}
         study.trials.append(TrialRecord(id=number, sampler=number // 4, **fields))
     return Coordinator(store, MadeUpTask(), {}, lambda: 0.0)
