@@ -67,7 +67,7 @@ def _leaderboard(summary: "Summary", trials: list["Trial"], scored: int) -> Iter
     yield from ("", Heading("Leaderboard" + (f", the first {len(trials)} of {scored:,}" * (scored > len(trials)))))
     yield from fitted(["trial ", "rung", *map(label, keys)], rows, least=5, left=())
     legend = "".join(f"{mark} {meaning}. " for mark, meaning in _MARKS.items() if mark in marks)
-    yield from paragraph(f"{legend}A higher rung trains for longer, so scores compare within a rung only.")
+    yield from paragraph(f"{legend}Scores compare within a rung only.")
 
 
 def _settings(summary: "Summary", trials: list["Trial"]) -> Iterator[str]:

@@ -78,6 +78,7 @@ def test_the_front_matches_its_definition(points):
         trials=[SimpleNamespace(id=number, error=None, results=each) for number, each in enumerate(results)],
         record=SimpleNamespace(objective="score", winner=SimpleNamespace(trial=0)),
         within_limits=lambda metrics: True,
+        params=lambda trial: {},
     )
     expected = {
         number

@@ -193,7 +193,7 @@ def test_a_model_runs_on_other_entities_with_relations_matched_by_name(model, tm
     for path in folder.iterdir():
         triples = [line.split("\t") for line in path.read_text().splitlines()]
         extra = "x\tadmires\ty\n" * (path.stem == "train")  # sorts first, so it shifts every id
-        path.write_text(extra + "".join(f"new {h}\t{r}\tnew {t}\n" for h, r, t in triples if r != "knows"))
+        path.write_text("".join(f"new {h}\t{r}\tnew {t}\n" for h, r, t in triples if r != "knows") + extra)
     assert autosub.evaluate(model.model_path, data=folder).mrr > 0.9
 
 

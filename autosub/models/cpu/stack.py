@@ -91,6 +91,7 @@ class _Pass:
     def backward(self, layer: int, grad: np.ndarray, tape: _Tape, grads: Weights, flipped: Weights) -> np.ndarray:
         """Add a layer's share to `grads`, and give the gradient of the state before it."""
         w, g, t = self.weights.layer(layer), grads.layer(layer), flipped.layer(layer)
+        outputs: tuple[np.ndarray, ...]
         grad_state, grad_incoming = empty(*tape.state.shape), empty(*grad.shape)
         if self.is_gru:
             outputs, carry = (empty(*grad.shape), grad_state, *g[-4:]), float(self.settings.shortcut)
