@@ -1,6 +1,9 @@
 """The fused back end against the plain definition, in values and gradients."""
 
 import itertools
+import os
+import subprocess
+import sys
 from importlib.util import find_spec
 
 import numpy as np
@@ -11,6 +14,7 @@ from hypothesis import strategies as st
 
 from autosub.config.link import LinkPredictor, LinkSampler
 from autosub.models.cpu.backend import NumbaBackend
+from autosub.models.cpu.simd import LANES
 from autosub.models.messages import MESSAGES
 from autosub.models.operands import Wiring
 from autosub.models.plain import PlainBackend
@@ -109,3 +113,11 @@ def test_dropout_keeps_the_mean_and_follows_its_key(backend):
     assert torch.equal(first, again) and not torch.equal(first, other)
     assert float((first == 0).float().mean()) == pytest.approx(0.25, abs=0.01)
     assert float(first.mean()) == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.skipif(LANES == 8, reason="the other tests already ran without AVX-512")
+def test_the_kernels_match_the_definition_without_avx512():
+    avx2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", "not scatter"]
+    done = subprocess.run(command, env=os.environ | avx2, capture_output=True, text=True)
+    assert done.returncode == 0 and "1 skipped" in done.stdout, done.stdout
