@@ -3,6 +3,7 @@
 import faulthandler
 import logging
 import os
+import pickle
 import sys
 import time
 from collections.abc import Callable
@@ -41,7 +42,7 @@ class _Worker(tune.Trainable):
 
     def setup(self, config: dict[str, Any]) -> None:
         task = config["setting"].content[0]
-        self.task: Task = task.open() if isinstance(task, Shipment) else task
+        self.task: Task = task.open() if isinstance(task, Shipment) else pickle.loads(task)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         return True
@@ -63,7 +64,11 @@ class _Dispatcher(Searcher):
         super().__init__()
         self.coordinator, self.notify = coordinator, notify
         self.cluster = resources.cluster
-        task, each = (self.cluster.shipment, self.cluster) if self.cluster else (coordinator.task, resources)
+        # The task goes as bytes, since Ray unpickles each job's config, which would open the graph again.
+        task, each = (
+            self.cluster.shipment if self.cluster else pickle.dumps(coordinator.task),
+            self.cluster or resources,
+        )
         self.setting = _Parcel((task, each.device.type, each.threads))
         self.needs = {"cpu": each.threads, "gpu": each.gpus_per_trial}
         # A job waits for the next free worker, so that none idles while the surrogate thinks. With one worker,
