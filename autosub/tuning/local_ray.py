@@ -19,6 +19,7 @@ SETTINGS = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this binds everything to loopback
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_worker_niceness": "0",  # at Ray's 15, any other busy program starves the trials while the budget runs
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
     "RAY_AIR_NEW_OUTPUT": "0",  # the other kind prints to standard output even when told to be quiet
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",

@@ -64,6 +64,7 @@ def run(family, tmp_path_factory):
         with mock.patch.object(psutil, "PROCFS_PATH", f"/proc/{first.pid}"):
             sockets = psutil.net_connections() if command[0] == "unshare" else None
         sockets = sockets or [socket for process in (first, *family_tree) for socket in process.net_connections()]
+        niceness = {process.nice() for process in family_tree if process.name().startswith("ray::_Worker")}
         first.kill()
     psutil.wait_procs(family_tree, timeout=15)
     left = [process for process in family_tree if process.is_running() and process.status() != psutil.STATUS_ZOMBIE]
@@ -74,7 +75,13 @@ def run(family, tmp_path_factory):
     second = subprocess.run(trace * bool(shutil.which("strace")) + command, capture_output=True, timeout=240, **options)
     assert second.returncode == 0, second.stderr
     return SimpleNamespace(
-        folder=folder, sockets=sockets, left=left, killed=killed, log=log, result=json.loads(second.stdout)
+        folder=folder,
+        sockets=sockets,
+        niceness=niceness,
+        left=left,
+        killed=killed,
+        log=log,
+        result=json.loads(second.stdout),
     )
 
 
@@ -95,6 +102,10 @@ def test_no_process_even_tries_to_reach_another_host(run):
     assert all(
         is_loopback(address) for line in calls for address in re.findall(r'inet_\w+\((?:AF_INET6, )?"([^"]+)"', line)
     )
+
+
+def test_trials_run_at_the_command_s_own_priority(run):
+    assert run.niceness == {psutil.Process().nice()}
 
 
 def test_a_killed_search_leaves_no_process_and_keeps_its_results(run):
