@@ -17,6 +17,14 @@ def keep_freed_memory() -> None:
             _GLIBC.mallopt(option, size)
 
 
+def free_bytes(device: torch.device) -> int:
+    """The memory that this process could still take on `device`."""
+    if device.type == "cuda":
+        cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + cached
+    return int(psutil.virtual_memory().available)
+
+
 class MemoryMeter:
     """The most memory that the process has added since the meter was made, so earlier work does not count.
 

@@ -104,6 +104,16 @@ def test_threads_share_a_step_without_changing_it(family):
     assert torch.equal(weights(two), weights(trained(config, threads=2)))
 
 
+@pytest.mark.parametrize("message", ["nbfnet", "tests.plugins:Gated"])
+def test_little_free_memory_gives_smaller_passes_and_the_same_step(family, monkeypatch, message):
+    config = small(family, 48, **{"predictor.activation": "tanh", "predictor.message": message})
+    roomy = trained(config)
+    monkeypatch.setattr("autosub.tasks.link.learner.free_bytes", lambda device: 10**6)
+    tight = trained(config)
+    passes = [len(trainer.learner.parts(np.arange(16), 1, False)) for trainer in (roomy, tight)]
+    assert passes == [1, 16] and torch.quantile((weights(roomy) - weights(tight)).abs(), 0.9) < 1e-5
+
+
 def test_a_diverged_model_neither_trains_nor_scores(family):
     config = small(family, 32, **{"predictor.message": "tests.plugins:Diverges"})
     with pytest.raises(DivergedError, match="loss is nan"):

@@ -27,6 +27,7 @@ from autosub.tasks.link.metrics import LinkEvaluation, Ranked, summarise
 from autosub.tasks.link.ranking import Scored
 from autosub.tasks.link.ratios import tune_ratios
 from autosub.tasks.link.targets import softmax_table
+from autosub.tasks.memory import free_bytes
 from autosub.tasks.task import Learner
 
 if TYPE_CHECKING:
@@ -36,6 +37,10 @@ SCORING_BATCH = 16
 PASS_VALUES = {"cpu": 2**18, "cuda": 2**24}
 """A pass takes as many queries as give states of this many values: on the CPU, what its cache holds."""
 PASS_EDGES = 2**22
+PASS_SHARE = 1 / 8
+"""Of the free memory, which other threads and trials draw on too."""
+_STATE_BYTES, _MESSAGE_BYTES, _EDGE_BYTES = 64, 32, 64
+"""Upper estimates of what training holds: in each layer for a state's value and an unfused message's, and for an edge."""
 MOST_THREADS = 4
 """More threads than this on one step would only wait for the GIL."""
 
@@ -60,6 +65,7 @@ class LinkLearner(Learner):
         graph = self.dataset.graph
         self.sampler = SubgraphSampler(graph, config.sampler)
         self.sizes = sizes or sizes_of(config.sampler, graph, self.dataset.relations)
+        self._room = PASS_SHARE * free_bytes(device)
         self._never = torch.full((1,), -torch.inf, device=device)
         self._small = self.sizes.shrunk(config.training.small_entities)
         with torch.random.fork_rng(devices=[]):
@@ -147,7 +153,9 @@ class LinkLearner(Learner):
         return cls(LinkTask(dataset), config, device, Sizes(np.array(counts["entities"]), np.array(counts["edges"])))
 
     def _pass_size(self, sizes: Sizes) -> int:
-        values = PASS_VALUES.get(self.device.type, PASS_VALUES["cuda"])
-        return max(
-            1, min(values // (sizes.entities.max() * self.config.predictor.dim), PASS_EDGES // sizes.edges.max())
-        )
+        """The queries that go through the model at once. A step adds up its passes' gradients."""
+        predictor, edges = self.config.predictor, int(sizes.edges.max())
+        values, unfused = int(sizes.entities.max()) * predictor.dim, edges * predictor.dim * (":" in predictor.message)
+        needed = predictor.layers * (_STATE_BYTES * values + _MESSAGE_BYTES * unfused) + _EDGE_BYTES * edges
+        most_values = PASS_VALUES.get(self.device.type, PASS_VALUES["cuda"])
+        return max(1, min(most_values // values, PASS_EDGES // edges, int(self._room / needed)))
