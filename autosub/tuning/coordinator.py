@@ -62,14 +62,16 @@ class Coordinator:
             self.checkpoints.pop(str(trial.id), None)
             return self._change(trial, state="failed", error=outcome.error)
         self._work, self._seconds = self._work + job.work, self._seconds + outcome.seconds
-        self.checkpoints[str(trial.id)] = outcome.checkpoint
         own = self.task.profile(job.scored_as or job.config) if self.task.profile_each_trial else None
         metrics = (own or self.study.samplers[trial.sampler]).metrics | outcome.metrics
         if earlier := trial.latest if trial.parent is None else self.study.trials[trial.parent].latest:
             metrics["train_seconds"] += earlier.metrics["train_seconds"]
         schedule = job.config.training.model_dump(include={"queries", "warmup", "hold", "full_size"})
         result = Result(schedule=schedule, metrics=metrics, curve=outcome.curve, at=self.clock())
-        return self._change(trial, state="paused", results={**trial.results, job.rung: result})
+        trial = self._change(trial, state="paused", results={**trial.results, job.rung: result})
+        # After the result, for a full disk's sake. From an older checkpoint, a promotion only takes longer.
+        self.checkpoints[str(trial.id)] = outcome.checkpoint
+        return trial
 
     def close(self) -> None:
         """End exploring: trials on the highest rung reached are complete, and the others pruned."""

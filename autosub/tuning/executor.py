@@ -78,8 +78,11 @@ class _Dispatcher(Searcher):
         self.retries: list[Job] = []
         self.retried: set[tuple[int, int]] = set()
         self.is_waiting = False
+        self.failure: Exception | None = None
 
     def suggest(self, trial_id: str) -> Any:
+        if self.failure:
+            raise self.failure
         self.notify(None)
         if len(self.sent) >= (self.cluster.room() if self.cluster else self.room) or self.is_waiting:
             return None
@@ -106,7 +109,10 @@ class _Dispatcher(Searcher):
             self.retried.add((job.trial, job.rung))
             self.retries.append(job)
             return
-        self.notify(self.coordinator.tell(job.trial, outcome))
+        try:
+            self.notify(self.coordinator.tell(job.trial, outcome))
+        except Exception as failure:  # raised from here, it would reach the user as the text of a TuneError
+            self.failure = failure
 
     def save(self, checkpoint_path: str) -> None:
         """Nothing: a search resumes from Optuna's file."""

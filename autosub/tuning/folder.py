@@ -1,5 +1,7 @@
 """A study's folder: `optuna.db`, `best.yaml`, `model/`, and the checkpoints of trials still in the running."""
 
+import errno
+import random
 import sqlite3
 import tempfile
 from collections.abc import Iterator, MutableMapping
@@ -12,9 +14,12 @@ from sqlalchemy import URL
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.pool import NullPool
 
-from autosub.errors import InputError, did_you_mean
+from autosub.errors import AutosubError, InputError, did_you_mean
 from autosub.tuning.records import Study, StudyRecord
 from autosub.tuning.store import Store
+
+_RESERVE = random.Random(0).randbytes(2**20)
+"""Random, so that it takes its room on a disk that compresses."""
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -56,7 +61,7 @@ class StudyFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.database, self.best, self.model = path / "optuna.db", path / "best.yaml", path / "model"
-        self.checkpoints = Checkpoints(path / "checkpoints")
+        self.checkpoints, self._reserve = Checkpoints(path / "checkpoints"), path / ".reserve"
 
     def exists(self) -> bool:
         return self.database.is_file()
@@ -86,7 +91,7 @@ class StudyFolder:
                 f"{self.path}: not a study's folder, as it has no optuna.db.{did_you_mean(self.path.name, studies)}"
             )
         try:
-            return Store(self._storage(new=False))
+            return Store(self._storage(new=False), writing=self._room)
         except (SQLAlchemyError, sqlite3.Error, KeyError) as error:
             raise InputError(
                 f"{self.database}: not a study of autosub's, or damaged: {str(error).splitlines()[0]}"
@@ -104,7 +109,17 @@ class StudyFolder:
         except filelock.Timeout:
             raise InputError(f"A search is already running on {self.path}. Watch it with `autosub show`.") from None
         with held:
-            yield
+            try:
+                yield
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                raise AutosubError(
+                    f"The disk is full. {self.path} keeps every finished trial: free some space, and run the same "
+                    "command to carry on."
+                ) from None
+            finally:
+                self._reserve.unlink(missing_ok=True)
 
     def is_running(self) -> bool:
         """Whether a search holds the lock."""
@@ -115,6 +130,13 @@ class StudyFolder:
             return True
         except OSError:  # a read-only folder
             return False
+
+    @contextmanager
+    def _room(self) -> Iterator[None]:
+        """Give up a reserve for a record and then take it back, so that a full disk shows once the record is safe."""
+        self._reserve.unlink(missing_ok=True)
+        yield
+        self._reserve.write_bytes(_RESERVE)
 
     def _storage(self, new: bool) -> RDBStorage:
         url = URL.create("sqlite", database=str(self.database.absolute())).render_as_string()

@@ -5,6 +5,8 @@ states, values and constraints follow the records, and catch up with them after 
 """
 
 import json
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import optuna
@@ -23,10 +25,15 @@ _STATES = {"pruned": TrialState.PRUNED, "complete": TrialState.COMPLETE, "failed
 class Store:
     """`study` always holds what the storage holds."""
 
-    def __init__(self, storage: BaseStorage, new: StudyRecord | None = None) -> None:
-        """Open the study in `storage`, or start the `new` one."""
+    def __init__(
+        self,
+        storage: BaseStorage,
+        new: StudyRecord | None = None,
+        writing: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> None:
+        """Open the study in `storage`, or start the `new` one. Each change is made within `writing`."""
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        self._storage = storage
+        self._storage, self._writing = storage, writing
         self._studies: dict[str, optuna.Study] = {}
         self._handles: dict[tuple[type, int], tuple[str, int]] = {}
         if new:
@@ -36,29 +43,33 @@ class Store:
     def update(self, **fields: Any) -> None:
         """Change fields of the study's own record."""
         record = self.study.record.model_copy(update=fields)
-        self._optuna(OUTER).set_user_attr(_KEY, record.model_dump(mode="json"))
-        if "fitted" in fields:
-            vars(self.study).pop("space", None)
-        self.study.record = record
+        with self._writing():
+            self._optuna(OUTER).set_user_attr(_KEY, record.model_dump(mode="json"))
+            if "fitted" in fields:
+                vars(self.study).pop("space", None)
+            self.study.record = record
 
     def put_sampler(self, sampler: SamplerRecord) -> SamplerRecord:
         """Add a sampler or replace it."""
-        self._put(OUTER, sampler, self.study.samplers)
-        self._settle_sampler(sampler)
+        with self._writing():
+            self._put(OUTER, sampler, self.study.samplers)
+            self._settle_sampler(sampler)
         return sampler
 
     def put_trial(self, trial: TrialRecord) -> TrialRecord:
         """Add a trial or replace it."""
-        self._put(f"predictors-{trial.sampler}", trial, self.study.trials)
-        self._settle_trial(trial)
+        with self._writing():
+            self._put(f"predictors-{trial.sampler}", trial, self.study.trials)
+            self._settle_trial(trial)
         return trial
 
     def catch_up(self) -> None:
         """Finish what a crash left undone between a record and its Optuna trial."""
-        for trial in self.study.trials:
-            self._settle_trial(trial)
-        for sampler in self.study.samplers:
-            self._settle_sampler(sampler)
+        with self._writing():
+            for trial in self.study.trials:
+                self._settle_trial(trial)
+            for sampler in self.study.samplers:
+                self._settle_sampler(sampler)
 
     def _optuna(self, name: str) -> optuna.Study:
         if name not in self._studies:
