@@ -39,10 +39,14 @@ class Search(Settings):
     """How configs are proposed."""
     surrogate: Literal["tpe", "gp"] = "tpe"
     """The model of which configs are good."""
+    aim: Literal["best", "front"] = "best"
+    """The best score, or the whole Pareto front of score, latency and memory."""
+    inherit: bool = True
+    """Under `nested`, try a new sampler on the leading trial's weights instead of training from scratch."""
     trials: Count | None = None
     """The most configs to try, instead of or besides the time budget."""
-    predictors: Count = 4
-    """The trials of each inner study."""
+    predictors: Count = 3
+    """The trials of each round of `nested`. The first tries a new sampler, and the others new predictors."""
     explore: Annotated[float, Field(gt=0, lt=1)] = 0.45
     """The share of the budget spent on trials; the winner gets the rest."""
     entities: tuple[Count, Count] | None = None

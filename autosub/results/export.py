@@ -16,7 +16,7 @@ from autosub.results.summary import Trial, config_of, is_contender, leaderboard
 from autosub.tuning.best_file import best_yaml, config_yaml
 from autosub.tuning.records import Study
 
-_FACTS = ("id", "rung", "state", "winner", "within_limits", "origin", "sampler_id")
+_FACTS = ("id", "rung", "state", "winner", "within_limits", "origin", "parent", "sampler_id")
 
 
 class ExportedConfig(BaseModel):

@@ -5,9 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from autosub.tuning.fronts import COSTS, front
 from autosub.tuning.records import Study
-
-COSTS = ("latency_ms", "peak_memory_mb")
 
 
 class Point(BaseModel):
@@ -42,10 +41,6 @@ def pareto_front(study: Study) -> Front:
         number: (-metrics[study.record.objective], *(metrics[key] for key in COSTS))
         for number, metrics in measured.items()
     }
-    kept: list[int] = []
-    for number in sorted(losses, key=losses.__getitem__):  # in this order, only an earlier trial can dominate
-        if not any(_dominates(losses[other], losses[number]) for other in kept):
-            kept.append(number)
     points = [
         Point(
             id=each,
@@ -54,10 +49,6 @@ def pareto_front(study: Study) -> Front:
             winner=each == winner,
             settings=study.params(study.trials[each]),
         )
-        for each in kept
+        for each in front(losses)
     ]
     return Front(rung=rung, compared=len(measured), trials=points)
-
-
-def _dominates(one: tuple[float, ...], other: tuple[float, ...]) -> bool:
-    return one != other and all(mine <= theirs for mine, theirs in zip(one, other, strict=True))

@@ -33,6 +33,8 @@ class Trial(BaseModel):
     scores: dict[int, float]
     """The objective, by rung."""
     origin: Origin
+    parent: int | None
+    """The trial whose weights it inherited."""
     error: str | None
 
     def setting(self, key: str) -> Any:
@@ -161,5 +163,6 @@ def _trial(study: Study, trial: TrialRecord, top: int, running: bool) -> Trial:
         metrics=results[rung].metrics if results else {},
         scores={level: result.metrics[study.record.objective] for level, result in results.items()},
         origin=trial.origin,
+        parent=trial.parent,
         error=trial.error,
     )

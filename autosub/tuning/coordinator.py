@@ -10,6 +10,7 @@ from autosub.config.space import Params
 from autosub.sampling.hashing import derive_key
 from autosub.tasks.task import Task
 from autosub.tuning import plan
+from autosub.tuning.fronts import front_by_front, log_costs
 from autosub.tuning.jobs import Job, Outcome
 from autosub.tuning.records import Result, SamplerRecord, TrialRecord
 from autosub.tuning.store import Store
@@ -38,6 +39,7 @@ class Coordinator:
         self.store, self.study, self.task, self.checkpoints = store, store.study, task, checkpoints
         self.clock, self.deadline, self.seeds = clock, deadline, seeds or []
         self.search, self.rungs = self.study.space.base.search, self.study.record.rungs
+        self._freezes = self.search.strategy == "two_stage"
         self.running: dict[int, Job] = {}
         self._interrupted = [trial.id for trial in self.study.trials if trial.state == "running"]
         self._work, self._seconds, self._earlier = 1.0, 1.0, len(self.study.trials)
@@ -64,7 +66,7 @@ class Coordinator:
         self._work, self._seconds = self._work + job.work, self._seconds + outcome.seconds
         own = self.task.profile(job.scored_as or job.config) if self.task.profile_each_trial else None
         metrics = (own or self.study.samplers[trial.sampler]).metrics | outcome.metrics
-        if earlier := trial.latest if trial.parent is None else self.study.trials[trial.parent].latest:
+        if earlier := self._start_of(trial, job.rung):
             metrics["train_seconds"] += earlier.metrics["train_seconds"]
         schedule = job.config.training.model_dump(include={"queries", "warmup", "hold", "full_size"})
         result = Result(schedule=schedule, metrics=metrics, curve=outcome.curve, at=self.clock())
@@ -103,17 +105,26 @@ class Coordinator:
 
     def _promotions(self, quota: Callable[[list[TrialRecord]], int]) -> Iterator[Job]:
         """Successive halving across all inner studies: the best of each rung go up, the highest first."""
-        if any(trial.parent is not None for trial in self.study.trials):
+        if self._freezes and any(trial.parent is not None for trial in self.study.trials):
             return
         for rung in reversed(range(len(self.rungs) - 1)):
-            ranked = self.study.ranking(rung)
+            ranked = self._ranking(rung)
             # A surrogate's trials keep getting better, and would all go up. Past the quota, only a new leader does.
-            is_full = sum(trial.rung > rung for trial in self.study.trials) >= quota(ranked)
+            is_full = sum(trial.rung > rung for trial in ranked) >= quota(ranked)
             for trial in ranked[: min(quota(ranked), 1) if is_full else quota(ranked)]:
                 if trial.state == "paused" and trial.rung == rung:
                     job = self._job(trial, rung + 1)
                     if self._fits(job.work):
                         yield job
+
+    def _ranking(self, rung: int) -> list[TrialRecord]:
+        """The trials of a rung, in the order in which they deserve to go up."""
+        ranked = self.study.ranking(rung)
+        if self.search.aim == "best":
+            return ranked
+        promise = self.study.promise(rung)
+        losses = {trial.id: (-promise[trial.id], *log_costs(trial.results[rung].metrics)) for trial in ranked}
+        return [self.study.trials[trial] for trial in front_by_front(losses)]
 
     def _fits(self, work: float) -> bool:
         return self.clock() + work * self.pace + CLOSING_SECONDS * len(self.study.trials) <= self.deadline
@@ -143,16 +154,17 @@ class Coordinator:
 
     def _start(self, proposal: Proposal, sampler: SamplerRecord) -> Job:
         params, origin = proposal.predictor
-        rung = 0 if proposal.parent is None else self.study.trials[proposal.parent].rung
-        trial = TrialRecord(
-            id=len(self.study.trials),
-            sampler=sampler.id,
-            params=params,
-            origin=origin,
-            parent=proposal.parent,
-            rung=rung,
-        )
-        return self._job(self.store.put_trial(trial), rung)
+        trial = TrialRecord(id=len(self.study.trials), sampler=sampler.id, params=params, origin=origin)
+        if proposal.parent is not None:
+            heir = trial.model_copy(update={"parent": proposal.parent, "rung": self.study.trials[proposal.parent].rung})
+            trial = heir if self._freezes or self._may_inherit(heir) else trial
+        return self._job(self.store.put_trial(trial), trial.rung)
+
+    def _may_inherit(self, heir: TrialRecord) -> bool:
+        """An heir is charged for its parent's queries, which must be near what its own rung allows, and has a deadline."""
+        job = self._job(heir, heir.rung)
+        share = (job.config.training.queries or 0) * self.task.cost(job.config).small / self.rungs[heir.rung].work
+        return job.checkpoint is not None and share < 2 and self._fits(job.work)
 
     def _sampler(self, suggestion: Suggestion) -> SamplerRecord:
         """The outer trial for a suggestion. A new one is profiled, and skipped if it cannot be of use."""
@@ -185,14 +197,22 @@ class Coordinator:
         return self.store.put_sampler(SamplerRecord(**fields))
 
     def _job(self, trial: TrialRecord, rung: int) -> Job:
-        study = self.study
-        trained = trial if trial.parent is None else study.trials[trial.parent]
-        config = self._scheduled(study.space.config(study.params(trained)), rung)
-        scored_as = None if trained is trial else study.space.config(study.params(trial))
+        study, start, scored_as = self.study, self._start_of(trial, rung), None
+        source = trial if trial.results or trial.parent is None else study.trials[trial.parent]
+        config = self._scheduled(study.space.config(study.params(trial)), rung)
+        if start and source is not trial:
+            config = config.replace("training", **start.schedule)
+            config, scored_as = (study.config(source), config) if self._freezes else (config, None)
         cost, sample = self.task.cost(config), self.rungs[rung].sample
-        done = trained.latest.schedule["queries"] * trained.latest.schedule["hold"] if trained.latest else 0
+        done = start.schedule["queries"] * start.schedule["hold"] if start else 0
         work = ((config.training.queries or 0) - done) * cost.mixed(config.training.full_size) + sample * cost.scoring
-        return Job(trial.id, rung, config, sample, work, self.checkpoints.get(str(trained.id)), scored_as)
+        # After a crash, a parent may have moved on from the weights that its heir was to have.
+        checkpoint = self.checkpoints.get(str(source.id)) if start is source.latest else None
+        return Job(trial.id, rung, config, sample, work, checkpoint, scored_as)
+
+    def _start_of(self, trial: TrialRecord, rung: int) -> Result | None:
+        """The result from whose checkpoint a trial's job on `rung` continues."""
+        return trial.latest if trial.results or trial.parent is None else self.study.trials[trial.parent].results[rung]
 
     def _scheduled(self, config: Config, rung: int) -> Config:
         if self.search.strategy != "grid":

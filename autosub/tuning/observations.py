@@ -1,73 +1,103 @@
 """What each surrogate learns from: the study's trials, as values that can be compared."""
 
 from collections import defaultdict
+from functools import cached_property
 from statistics import fmean
 
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.linalg import lsqr
+
+from autosub.tuning.fronts import Losses, log_costs
 from autosub.tuning.records import Study, TrialRecord
 from autosub.tuning.surrogate import Observation
 
-CONTEXT_TRIALS = 3
-"""A sampler's effect is estimated as if it also had this many trials of average score."""
+DAMPING = 0.3
+"""Shrinks the effects of samplers and predictors, which settles those that share no trial with the others."""
 
 
-def of_samplers(study: Study) -> list[Observation]:
-    """Each sampler with its value. One that broke a limit, or whose trials all failed, is a failure."""
-    observations, ended = [], defaultdict(list)
-    for trial in study.trials:
-        if trial.results or trial.error:
+class Evidence:
+    """A study as it stands. `losses` has each sound trial's negated value and, for a front, its log costs."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, is_front = study, study.space.base.search.aim == "front"
+        self.ended = [trial for trial in study.trials if trial.results or trial.error]
+        self.losses: Losses = {
+            trial: (-value, *(log_costs(study.trials[trial].first.metrics) if is_front else ()))
+            for trial, value in _values(study).items()
+        }
+
+    def feasible(self) -> Losses:
+        """The losses of the trials that are within the limits."""
+        return {trial: losses for trial, losses in self.losses.items() if not self._excess(self.study.trials[trial])}
+
+    def of_samplers(self) -> list[Observation]:
+        """Each sampler with its effect. One that broke a limit, or whose trials all failed, is a failure."""
+        observations, ended = [], defaultdict(list)
+        for trial in self.ended:
             ended[trial.sampler].append(trial)
-    for sampler in study.samplers:
-        trials = ended[sampler.id if sampler.twin is None else sampler.twin]
-        if trials or (sampler.skipped and sampler.twin is None):
-            excess = min((_excess(study, trial) for trial in trials), default=0)
-            observations.append(Observation(sampler.params, study.best_score(trials), excess))
-    return observations
+        for sampler in self.study.samplers:
+            own = sampler.id if sampler.twin is None else sampler.twin
+            if ended[own] or (sampler.skipped and sampler.twin is None):
+                is_sound = any(trial.id in self.losses for trial in ended[own])
+                excess = min(map(self._excess, ended[own]), default=0)
+                observations.append(Observation(sampler.params, self._effects[own] if is_sound else None, excess))
+        return observations
 
+    def of_predictors(self) -> list[Observation]:
+        """The trials of all inner studies, each less the effect of its sampler, so that they can be pooled."""
+        observations = {}
+        for trial in self.ended:
+            losses = self.losses.get(trial.id)
+            if losses:
+                losses = tuple(own - effect for own, effect in zip(losses, self._effects[trial.sampler], strict=True))
+            # A predictor that every new sampler is tried with would otherwise crowd out the others.
+            observations.setdefault(_predictor(trial), Observation(trial.params, losses, self._excess(trial)))
+        return list(observations.values())
 
-def of_predictors(study: Study) -> list[Observation]:
-    """The trials of all inner studies, each less the effect of its sampler, so that they can be pooled."""
-    values = _values(study)
-    by_sampler = defaultdict(list)
-    for trial, value in values.items():
-        by_sampler[study.trials[trial].sampler].append(value)
-    mean = fmean(values.values()) if values else 0
-    effect = {
-        sampler: (sum(own) - mean * len(own)) / (len(own) + CONTEXT_TRIALS) for sampler, own in by_sampler.items()
-    }
-    return [
-        Observation(
-            trial.params,
-            values[trial.id] - effect[trial.sampler] if trial.id in values else None,
-            _excess(study, trial),
+    def of_configs(self) -> list[Observation]:
+        """Each trial as a point of the flat space."""
+        params = self.study.params
+        return [Observation(params(trial), self.losses.get(trial.id), self._excess(trial)) for trial in self.ended]
+
+    @cached_property
+    def _effects(self) -> list[tuple[float, ...]]:
+        """By sampler, its part in a least-squares fit of each loss as a sampler's part plus a predictor's."""
+        trials, samplers = [self.study.trials[trial] for trial in self.losses], len(self.study.samplers)
+        places: dict[tuple[object, ...], int] = {}
+        columns = [(trial.sampler, samplers + places.setdefault(_predictor(trial), len(places))) for trial in trials]
+        design = csr_array(
+            (np.ones(2 * len(trials)), np.ravel(columns), 2 * np.arange(len(trials) + 1)),
+            (len(trials), samplers + len(places)),
         )
-        for trial in study.trials
-        if trial.id in values or trial.error
-    ]
+        fits = [lsqr(design, loss - loss.mean(), DAMPING)[0] for loss in np.array(list(self.losses.values())).T]
+        return list(zip(*(fit[:samplers].tolist() for fit in fits), strict=True))
 
-
-def of_configs(study: Study) -> list[Observation]:
-    """Each trial as a point of the flat space."""
-    values = _values(study)
-    ended = [trial for trial in study.trials if trial.id in values or trial.error]
-    return [Observation(study.params(trial), values.get(trial.id), _excess(study, trial)) for trial in ended]
+    def _excess(self, trial: TrialRecord) -> float:
+        return max(0, 0, *self.study.excess(trial.latest.metrics).values()) if trial.latest else 0
 
 
 def _values(study: Study) -> dict[int, float]:
-    """By trial: its promise on the first rung, plus what it gained on later ones beyond the others there."""
-    trials = [trial for trial in study.trials if 0 in trial.results and not trial.error]
+    """By trial: its promise on the first rung, plus what it gained on later ones beyond the others there.
+
+    An heir has its parent's value, plus its lead on the highest rung that both reached.
+    """
+    trials = [trial for trial in study.trials if trial.results and not trial.error]
+    own = [trial for trial in trials if trial.parent is None]
     promise = study.promise(0)
-    values = {trial.id: promise[trial.id] for trial in trials}
+    values = {trial.id: promise[trial.id] for trial in own}
     for rung in range(1, len(study.record.rungs)):
-        gains = {
-            trial.id: study.score(trial, rung) - study.score(trial, rung - 1)
-            for trial in trials
-            if rung in trial.results
-        }
+        gains = {t.id: study.score(t, rung) - study.score(t, rung - 1) for t in own if rung in t.results}
         usual = fmean(gains.values()) if gains else 0
         for trial, gain in gains.items():
             values[trial] += gain - usual
+    for heir in trials:
+        if heir.parent in values:
+            parent = study.trials[heir.parent]
+            rung = max(heir.results.keys() & parent.results.keys())
+            values[heir.id] = values[parent.id] + study.score(heir, rung) - study.score(parent, rung)
     return values
 
 
-def _excess(study: Study, trial: TrialRecord) -> float:
-    return max(0, 0, *study.excess(trial.latest.metrics).values()) if trial.latest else 0
+def _predictor(trial: TrialRecord) -> tuple[object, ...]:
+    return tuple(sorted(trial.params.items()))

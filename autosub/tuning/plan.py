@@ -22,6 +22,7 @@ DECAY = 0.15
 MOST_GRID = 10_000
 START_SECONDS = 12
 _LEAST_SAMPLE = 768
+_LEAST_STEPS = 4
 
 
 def reference(space: Space) -> Config:
@@ -81,7 +82,11 @@ def rungs(space: Space, task: Task, workers: int) -> list[Rung]:
 def schedule(config: Config, cost: Cost, levels: list[Rung], rung: int) -> dict[str, Any]:
     """The training settings with which `config` spends the work of a rung, on small subgraphs."""
     size = config.training.batch_size
-    steps = [max(4 * (level + 1), round(levels[level].work / cost.small / size)) for level in range(len(levels))]
+    most = max((config.training.queries or math.inf) // size, _LEAST_STEPS * len(levels))
+    steps = [
+        min(max(_LEAST_STEPS * (level + 1), round(rung.work / cost.small / size)), most - len(levels) + level + 1)
+        for level, rung in enumerate(levels)
+    ]
     held = [count - max(1, round(DECAY * count)) for count in steps]
     warmup = min(round(config.training.warmup * steps[-1]), held[0] // 2)
     return {

@@ -13,8 +13,6 @@ from autosub.config.settings import Config
 from autosub.config.space import Params, Space
 
 FORMAT = 1
-FADING_LEAD = 0.8
-"""The share of a lead from more queries that is expected to be gone by the end of the winner's training."""
 
 Origin = Literal["default", "random", "surrogate", "grid", "warm_start"]
 """What proposed a sampler or a predictor."""
@@ -66,8 +64,12 @@ class TrialRecord(Record):
     results: dict[int, Result] = {}
     """By rung."""
     parent: int | None = None
-    """The trial whose frozen weights it scores."""
+    """The trial whose weights it started from, on the rung that they had reached. `two_stage` leaves them frozen."""
     error: str | None = None
+
+    @property
+    def first(self) -> Result:
+        return self.results[min(self.results)]
 
     @property
     def latest(self) -> Result | None:
@@ -163,7 +165,7 @@ class Study:
     def promise(self, rung: int) -> dict[int, float]:
         """By trial, its score on `rung` with credit for the queries that it has seen fewer of than others.
 
-        For equal work a cheap config sees more queries, a lead that the winner's long training mostly wipes out.
+        For equal work a cheap config sees more queries, a lead that the winner's long training wipes out.
         What a factor of queries is worth is measured on the promoted trials, so it fades where curves flatten.
         """
         gains = [
@@ -172,7 +174,7 @@ class Study:
             for level in trial.results
             if level - 1 in trial.results and (growth := _queries(trial, level) / _queries(trial, level - 1)) > 1
         ]
-        slope = FADING_LEAD * max(fmean(gains), 0) if gains else 0
+        slope = max(fmean(gains), 0) if gains else 0
         scored = [trial for trial in self.trials if rung in trial.results]
         return {trial.id: self.score(trial, rung) - slope * math.log(_queries(trial, rung)) for trial in scored}
 
@@ -201,15 +203,18 @@ class Study:
         ]
 
     def value(self, sampler: int) -> float | None:
-        """An outer trial's value: the best score of its inner study at the first rung that it has."""
-        return self.best_score([trial for trial in self.trials if trial.sampler == sampler])
+        """An outer trial's value: the best score of its inner study on the first rung."""
+        scored = [trial for trial in self.trials if trial.sampler == sampler and trial.results]
+        feasible = [trial for trial in scored if self.within_limits(trial.first.metrics)]
+        return max(map(self._opening_score, feasible or scored), default=None)
 
-    def best_score(self, own: list[TrialRecord]) -> float | None:
-        """The `value` of the sampler whose trials these are."""
-        rung = min((min(trial.results) for trial in own if trial.results), default=0)
-        scored = [trial for trial in own if rung in trial.results]
-        feasible = [trial for trial in scored if self.within_limits(trial.results[rung].metrics)]
-        return max((self.score(trial, rung) for trial in feasible or scored), default=None)
+    def _opening_score(self, trial: TrialRecord) -> float:
+        """An heir may start higher. It gets its parent's score on the first rung, plus its lead where they met."""
+        lead = 0.0
+        while trial.parent is not None:
+            rung, parent = min(trial.results), self.trials[trial.parent]
+            lead, trial = lead + self.score(trial, rung) - self.score(parent, rung), parent
+        return self.score(trial, 0) + lead
 
 
 def _queries(trial: TrialRecord, rung: int) -> int:

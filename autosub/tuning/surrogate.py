@@ -3,12 +3,14 @@
 import random
 import warnings
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import optuna
 
 from autosub.config.space import Choice, Params, Space
 from autosub.tuning.distributions import distributions
+from autosub.tuning.fronts import front_by_front
 from autosub.tuning.records import Origin
 
 MODEL_TRIES = 6
@@ -20,8 +22,8 @@ LEADERS = 25
 
 class Observation(NamedTuple):
     params: Params
-    value: float | None
-    """None for a failure, which counts as worse than anything seen."""
+    losses: tuple[float, ...] | None
+    """What is to be minimised. None for a failure, which counts as worse than anything seen."""
     excess: float = 0.0
     """How far it lies beyond the limits."""
 
@@ -39,9 +41,10 @@ def suggestions(
     They come from the surrogate once it has `startup` observations, and otherwise at random.
     """
     keys = list(space.within(sections))
-    values = [observation.value for observation in seen if observation.value is not None]
-    if startup is not None and len(seen) >= startup and values and keys:
-        study = _modelled(space, keys, abridged(seen, seed), min(values), seed)
+    losses = [observation.losses for observation in seen if observation.losses]
+    if startup is not None and len(seen) >= startup and losses and keys:
+        worst = tuple(max(column) + 0.01 for column in zip(*losses, strict=True))
+        study = _modelled(space, keys, abridged(seen, seed), worst, seed)
         for _ in range(MODEL_TRIES):
             yield Suggestion(_ask(study, space, keys), "surrogate")
     study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed))
@@ -64,12 +67,16 @@ def abridged(seen: list[Observation], seed: int) -> list[Observation]:
     """A history whose cost to model is bounded: the leaders and a sample of the others, in their order."""
     if len(seen) <= MOST_OBSERVATIONS:
         return seen
-    ranked = sorted(range(len(seen)), key=lambda i: (seen[i].value is None, seen[i].excess, -(seen[i].value or 0)))
-    others = random.Random(seed).sample(ranked[LEADERS:], MOST_OBSERVATIONS - LEADERS)
-    return [seen[index] for index in sorted(ranked[:LEADERS] + others)]
+    sound = {index: each.losses for index, each in enumerate(seen) if each.losses and not each.excess}
+    leaders = set(islice(front_by_front(sound), LEADERS))
+    others = [index for index in range(len(seen)) if index not in leaders]
+    kept = leaders.union(random.Random(seed).sample(others, MOST_OBSERVATIONS - len(leaders)))
+    return [seen[index] for index in sorted(kept)]
 
 
-def _modelled(space: Space, keys: list[str], seen: list[Observation], worst: float, seed: int) -> optuna.Study:
+def _modelled(
+    space: Space, keys: list[str], seen: list[Observation], worst: tuple[float, ...], seed: int
+) -> optuna.Study:
     """A throwaway study that holds copies of the observations, so that they never count as trials."""
     is_gp = space.base.search.surrogate == "gp"
     with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
@@ -78,16 +85,16 @@ def _modelled(space: Space, keys: list[str], seen: list[Observation], worst: flo
             if is_gp
             else optuna.samplers.TPESampler(seed=seed, n_startup_trials=1, multivariate=True, group=True)
         )
-        study = optuna.create_study(sampler=sampler, direction="maximize")
+        study = optuna.create_study(sampler=sampler, directions=["minimize"] * len(worst))
         is_limited = any(observation.excess > 0 for observation in seen)
-        for params, value, excess in seen:
+        for params, losses, excess in seen:
             # The GP leaves out settings that some trials lack, so give those a value that had no effect.
             params = {key: space.dimensions[key].middle for key in keys if is_gp} | params
             study.add_trial(
                 optuna.create_trial(
                     params=params,
                     distributions=distributions(space, params),
-                    value=worst - 0.01 if value is None else value,
+                    values=losses or worst,
                     constraints={"limits": excess} if is_limited else None,
                 )
             )

@@ -2,10 +2,14 @@
 
 import math
 from collections import Counter
+from itertools import combinations
 from statistics import fmean
 
+import numpy as np
 import optuna
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from optuna.storages import InMemoryStorage
 from optuna.trial import TrialState
 
@@ -14,7 +18,8 @@ from autosub.errors import InputError
 from autosub.tuning import plan, resuming
 from autosub.tuning.finishing import why_no_winner
 from autosub.tuning.folder import StudyFolder
-from autosub.tuning.jobs import Outcome
+from autosub.tuning.fronts import COSTS, front_by_front
+from autosub.tuning.jobs import Job, Outcome
 from autosub.tuning.store import Store
 from tests.tuning.simulation import SPACE, MadeUpTask, new_record, simulate
 
@@ -23,7 +28,7 @@ FINITE = {"sampler": {"r_V": [0.1, 0.2]}, "predictor": {"message": ["nbfnet", "r
 
 @pytest.fixture(scope="module")
 def five_minutes():
-    return simulate({"budget": "5m"})
+    return simulate({"budget": "5m", "search.inherit": False})
 
 
 def test_five_minutes_try_many_configs_mostly_from_the_surrogate(five_minutes):
@@ -51,6 +56,67 @@ def test_halving_promotes_the_best_from_their_checkpoints(five_minutes):
     assert {trial.state for trial in study.trials if 2 not in trial.results} == {"pruned"}
 
 
+def test_a_new_sampler_meets_the_leading_predictor_and_new_predictors_the_leading_sampler():
+    trials = (
+        study := simulate({"search.trials": 18, "search.inherit": False, "predictor.layers": 4}, workers=1).study
+    ).trials
+    assert len({trial.sampler for trial in trials[::3]}) == 6
+    assert all(trial.params in [earlier.params for earlier in trials[: trial.id]] for trial in trials[3::3])
+    # Here a sampler's part in the score is its r_V's distance from 0.1.
+    distances = [abs(math.log(study.params(trial)["sampler.r_V"] / 0.1)) for trial in trials]
+    assert all(distances[number] == min(distances[:number]) for number in range(1, 18) if number % 3)
+
+
+def test_an_heir_starts_from_its_parent_s_weights_and_is_charged_for_them():
+    result = simulate({"budget": "5m"})
+    study, heirs = result.study, [trial for trial in result.study.trials if trial.parent is not None]
+    assert len(heirs) >= len(study.trials) / 5 and max(min(heir.results) for heir in heirs) > 0
+    for heir in heirs:
+        job = next(job for job in result.jobs if job.trial == heir.id)
+        parent, work = study.trials[heir.parent], study.record.rungs[job.rung].work
+        assert job.checkpoint == f"{parent.id}:{job.rung}".encode() and job.work < 0.2 * work + job.sample * 1e-4
+        assert job.config.sampler == study.config(heir).sampler != study.config(parent).sampler
+        assert heir.first.schedule == parent.results[job.rung].schedule
+        assert heir.first.metrics["train_seconds"] > parent.results[job.rung].metrics["train_seconds"]
+
+
+def test_an_heir_gives_its_sampler_the_value_that_training_on_the_first_rung_would():
+    result = simulate({"budget": "5m"})
+    study, lone = result.study, Counter(trial.sampler for trial in result.study.trials)
+    heirs = [trial for trial in study.trials if min(trial.results) > 0 and lone[trial.sampler] == 1]
+    assert heirs
+    for heir in heirs:
+        config = study.config(heir)
+        config = config.replace("training", **plan.schedule(config, MadeUpTask().cost(config), study.record.rungs, 0))
+        from_scratch = MadeUpTask().run(Job(heir.id, 0, config, 0, 0))
+        assert study.value(heir.sampler) == pytest.approx(from_scratch.metrics["valid_mrr"])
+
+
+def test_aiming_for_the_front_finds_more_of_it_and_trains_its_cheap_end():
+    def volume(study):
+        """The share of a box of (score, latency, memory) that some promoted trial beats."""
+        promoted = [trial.first.metrics for trial in study.trials if 1 in trial.results]
+        found = [[-metrics["valid_mrr"], *map(metrics.get, COSTS)] for metrics in promoted]
+        box = np.random.default_rng(0).uniform([-0.72, 2, 16], [-0.5, 7, 48], (4000, 1, 3))
+        return (box >= found).all(2).any(1).mean()
+
+    settings = {"search.trials": 36, "search.inherit": False}
+    best, front = (
+        [simulate(settings | {"search.aim": aim, "seed": seed}).study for seed in range(3)] for aim in ("best", "front")
+    )
+    assert fmean(map(volume, front)) > fmean(map(volume, best)) + 0.03
+    for study in front:
+        assert {2, 6} <= {trial.params["predictor.layers"] for trial in study.trials if 1 in trial.results}
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 3).map(float)] * 3), max_size=12))
+def test_fronts_come_in_order_and_hold_each_trial_once(points):
+    order = list(front_by_front(dict(enumerate(points))))
+    assert sorted(order) == list(range(len(points)))
+    for earlier, later in combinations([points[trial] for trial in order], 2):
+        assert earlier == later or not all(np.less_equal(later, earlier))
+
+
 def test_a_conditional_setting_is_suggested_only_where_it_applies(five_minutes):
     for trial in five_minutes.study.trials:
         assert ("predictor.attention" in trial.params) == (trial.params["predictor.message"] == "redgnn")
@@ -58,7 +124,9 @@ def test_a_conditional_setting_is_suggested_only_where_it_applies(five_minutes):
 
 def test_the_surrogate_beats_random_draws():
     def later_scores(strategy, seed):
-        study = simulate({"search.trials": 28, "search.strategy": strategy, "seed": seed}).study
+        study = simulate(
+            {"search.trials": 28, "search.strategy": strategy, "search.inherit": False, "seed": seed}
+        ).study
         return fmean(study.score(trial, 0) for trial in study.trials[14:])
 
     means = {
@@ -69,17 +137,17 @@ def test_the_surrogate_beats_random_draws():
 
 def test_the_gp_proposes_too():
     trials = simulate({"search.trials": 9, "search.surrogate": "gp"}, workers=1).study.trials
-    assert [trial.origin for trial in trials[6:]] == ["surrogate"] * 3
+    assert "surrogate" in {trial.origin for trial in trials[6:]}
 
 
 def test_optuna_holds_an_outer_study_and_an_inner_one_for_each_sampler(tmp_path):
     folder = StudyFolder(tmp_path / "study")
-    folder.create(new_record({"search.trials": 8, "limits.memory_mb": 20}))
+    folder.create(new_record({"search.trials": 8, "limits.memory_mb": 20, "search.inherit": False}))
     study, url = simulate(store=folder.open()).study, f"sqlite:///{folder.database}"
-    assert sorted(optuna.get_all_study_names(url)) == ["predictors-0", "predictors-1", "samplers"]
+    assert sorted(optuna.get_all_study_names(url)) == ["predictors-0", "predictors-1", "predictors-2", "samplers"]
     for outer in optuna.load_study(study_name="samplers", storage=url).trials:
         inner = optuna.load_study(study_name=f"predictors-{outer.number}", storage=url).trials
-        assert set(outer.params) == {"sampler.r_V", "sampler.fanout"} and len(inner) == 4
+        assert set(outer.params) == {"sampler.r_V", "sampler.fanout"} and inner
         assert {trial.state for trial in inner} <= {TrialState.COMPLETE, TrialState.PRUNED}
         feasible = [trial for trial in inner if trial.constraints["peak_memory_mb"] <= 0]
         assert {trial.params["predictor.dim"] for trial in feasible} <= {16}

@@ -58,11 +58,11 @@ def test_asking_takes_little_more_work_with_thousands_of_trials():
 
 def test_a_long_history_keeps_its_leaders_and_its_share_of_failures():
     draw = random.Random(0)
-    seen = [Observation({"n": n}, draw.random() if n % 4 else None, excess=n % 4 == 1) for n in range(4000)]
+    seen = [Observation({"n": n}, (draw.random(),) if n % 4 else None, excess=n % 4 == 1) for n in range(4000)]
     kept = abridged(seen, 0)
-    feasible = sorted((item for item in seen if item.params["n"] % 4 > 1), key=lambda item: -item.value)
+    feasible = sorted((item for item in seen if item.params["n"] % 4 > 1), key=lambda item: item.losses)
     assert len(kept) == MOST_OBSERVATIONS and all(item in kept for item in feasible[:LEADERS])
-    assert 0.15 < sum(item.value is None for item in kept) / len(kept) < 0.3
+    assert 0.15 < sum(item.losses is None for item in kept) / len(kept) < 0.3
     assert abridged(seen[:MOST_OBSERVATIONS], 0) == seen[:MOST_OBSERVATIONS]
 
 

@@ -7,7 +7,7 @@ import optuna
 
 from autosub.config.space import Space
 from autosub.tuning.distributions import distributions
-from autosub.tuning.observations import of_predictors, of_samplers
+from autosub.tuning.observations import Evidence
 from autosub.tuning.records import Study
 from autosub.tuning.surrogate import Observation
 
@@ -24,21 +24,23 @@ class Importance(NamedTuple):
 
 def importances(study: Study) -> list[Importance]:
     """For the outer study, and for the inner studies pooled, each trial less the effect of its sampler."""
-    levels = {"sampler": of_samplers(study), "predictor": of_predictors(study)}
+    evidence = Evidence(study)
+    levels = {"sampler": evidence.of_samplers(), "predictor": evidence.of_predictors()}
     return [
         _importance(level, study.space, scored)
         for level, observations in levels.items()
-        if (scored := [each for each in observations if each.value is not None and each.params])
+        if (scored := [each for each in observations if each.losses and each.params])
     ]
 
 
 def _importance(level: str, space: Space, scored: list[Observation]) -> Importance:
-    if len(scored) < FEWEST_TRIALS or len({each.value for each in scored}) == 1:
+    losses = [each.losses[0] for each in scored if each.losses]
+    if len(scored) < FEWEST_TRIALS or len(set(losses)) == 1:
         return Importance(level, len(scored), {})
-    pool = optuna.create_study(direction="maximize", sampler=optuna.samplers.RandomSampler(0))
+    pool = optuna.create_study(direction="minimize", sampler=optuna.samplers.RandomSampler(0))
     pool.add_trials(
-        optuna.create_trial(params=each.params, distributions=distributions(space, each.params), value=each.value)
-        for each in scored
+        optuna.create_trial(params=each.params, distributions=distributions(space, each.params), value=loss)
+        for each, loss in zip(scored, losses, strict=True)
     )
     with warnings.catch_warnings(action="ignore"):  # of few trials, which the page says itself
         evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=BEST_SHARE)
