@@ -24,7 +24,7 @@ CLOSING_SECONDS = 0.05
 
 
 class Coordinator:
-    """Explores until `deadline` on the `clock`, which counts the seconds of the budget that are used."""
+    """Explores until a deadline on the `clock`, which counts the seconds of the budget that are used."""
 
     def __init__(
         self,
@@ -32,17 +32,18 @@ class Coordinator:
         task: Task,
         checkpoints: MutableMapping[str, bytes],
         clock: Callable[[], float],
-        deadline: float = math.inf,
+        find_deadline: Callable[[float], float] = lambda pace: math.inf,
         seeds: list[Params] | None = None,
     ) -> None:
-        """`seeds` are configs to try before any other."""
+        """`find_deadline` takes the `pace`, and is asked again for each job. `seeds` are configs to try before any other."""
         self.store, self.study, self.task, self.checkpoints = store, store.study, task, checkpoints
-        self.clock, self.deadline, self.seeds = clock, deadline, seeds or []
+        self.clock, self.find_deadline, self.seeds = clock, find_deadline, seeds or []
         self.search, self.rungs = self.study.space.base.search, self.study.record.rungs
         self._freezes = self.search.strategy == "two_stage"
         self.running: dict[int, Job] = {}
         self._interrupted = [trial.id for trial in self.study.trials if trial.state == "running"]
         self._work, self._seconds, self._earlier = 1.0, 1.0, len(self.study.trials)
+        self.deadline = find_deadline(self.pace)
 
     @property
     def pace(self) -> float:
@@ -51,6 +52,7 @@ class Coordinator:
 
     def ask(self) -> Job | None:
         """The next job. None means wait for one that is running; if there is none, exploring is over."""
+        self.deadline = self.find_deadline(self.pace)
         job = next((job for job in self._candidates() if job), None)
         if job:
             self.running[job.trial] = job

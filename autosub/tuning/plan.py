@@ -12,7 +12,7 @@ from autosub.config.settings import Config
 from autosub.config.space import INNER, OUTER, Space
 from autosub.errors import InputError
 from autosub.tasks.task import Cost, Task
-from autosub.tuning.records import Rung
+from autosub.tuning.records import Rung, Study
 from autosub.tuning.surrogate import nearest_defaults
 
 ETA = 3
@@ -23,6 +23,9 @@ MOST_GRID = 10_000
 START_SECONDS = 12
 _LEAST_SAMPLE = 768
 _LEAST_STEPS = 4
+_LEAST_QUERIES = 1024
+"""A typical config that trains on fewer says too little to be worth its scoring."""
+_CLOSING_SECONDS, _SAFETY = 10, 1.2
 
 
 def reference(space: Space) -> Config:
@@ -72,8 +75,10 @@ def rungs(space: Space, task: Task, workers: int) -> list[Rung]:
     first = top / ETA**2
     if budget:
         # A longer search takes both more trials and longer ones. Five minutes on two cores start at 1.7 s.
-        top = min(top, search.explore * budget / 5)
-        first = min(1.7 * (search.explore * budget * workers / 270) ** 0.6, top / ETA)
+        exploring = max(search.explore * budget, budget - 1.5 * longest * cost.mixed(config.training.full_size))
+        top = min(top, exploring / 5)
+        first = max(1.7 * (exploring * workers / 270) ** 0.6, _LEAST_QUERIES * cost.small)
+        first = min(first, top / ETA)
     count = 1 + int(math.log(top / first, ETA) + 1e-9)
     sample = max(_LEAST_SAMPLE, int(first / 3 / cost.scoring))
     return [Rung(work=first * ETA**rung, sample=min(valid, sample)) for rung in range(count)]
@@ -97,17 +102,21 @@ def schedule(config: Config, cost: Cost, levels: list[Rung], rung: int) -> dict[
     }
 
 
-def exploring_seconds(space: Space, task: Task, left: float, cores: int) -> float:
-    """How much of the `left` seconds to explore for: more than the usual share, if the winner cannot use the rest."""
-    config = reference(space)
-    cost, training = task.cost(config), config.training
-    queries = (
-        0
-        if config.search.strategy == "grid" and training.queries
-        else training.queries or task.most_epochs * task.examples
-    )
-    winner = queries * cost.full + cost.scoring * (task.size("test") + 8 * task.size("valid"))
-    return max(config.search.explore * left, left - 10 - 2 * winner / min(cores, 2))
+def deadline(study: Study, task: Task, cores: int, pace: float, closing: float = _CLOSING_SECONDS) -> float:
+    """When exploring ends: after its share of the budget, or later if the leader as a winner could not use the rest.
+
+    `pace` is the measured seconds for each nominal one.
+    """
+    space, start = study.space, study.record.explore_from
+    if not space.base.budget:
+        return math.inf
+    config = next((space.config(study.params(trial)) for trial in study.contenders()), None) or reference(space)
+    cost, training, search = task.cost(config), config.training, config.search
+    is_trained = search.strategy == "grid" and training.queries
+    queries = 0 if is_trained else training.queries or task.most_epochs * task.examples
+    scored = task.size("test") + task.size("valid") * (8 if search.refine else 1)
+    winner = _SAFETY * pace * (queries * cost.mixed(training.full_size) + scored * cost.scoring) / min(cores, 2) ** 0.4
+    return max(start + search.explore * (space.base.budget - start), space.base.budget - closing - winner)
 
 
 def _grid_queries(space: Space, task: Task, workers: int) -> float:

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import math
 import shutil
 import time
 import uuid
@@ -139,11 +138,9 @@ class Search:
         self._store = store
 
     def _explore(self, store: Store, task: Task, seeds: list[dict[str, Any]]) -> None:
-        space, start, deadline = store.study.space, store.study.record.explore_from, math.inf
-        if space.base.budget:
-            deadline = start + plan.exploring_seconds(space, task, space.base.budget - start, self.resources.cores)
+        space, deadline = store.study.space, partial(plan.deadline, store.study, task, self.resources.cores)
         coordinator = Coordinator(store, task, self.folder.checkpoints, self.clock, deadline, seeds)
-        if self.clock() < deadline or not store.study.contenders():
+        if self.clock() < coordinator.deadline or not store.study.contenders():
             self._prepare_cluster(task, space)
             self._tell("exploring")
             cluster = self.resources.cluster

@@ -69,7 +69,8 @@ def simulate(
     task, now, queue, jobs, busy = MadeUpTask(), 0.0, [], [], 0.0
     store = store or Store(InMemoryStorage(), new_record(overrides, space, workers))
     deadline = (store.study.space.base.budget or math.inf) * store.study.space.base.search.explore
-    coordinator = Coordinator(store, task, {} if checkpoints is None else checkpoints, lambda: now, deadline, seeds)
+    checkpoints = {} if checkpoints is None else checkpoints
+    coordinator = Coordinator(store, task, checkpoints, lambda: now, lambda pace: deadline, seeds)
     while True:
         while len(queue) < workers and (job := coordinator.ask()):
             now += handover

@@ -244,6 +244,18 @@ def test_rungs_fit_any_budget(budget):
     assert len(rungs) >= 2 and rungs[-1].work < budget / 10 and 30 * rungs[0].work < budget
 
 
+def test_exploring_leaves_just_the_time_that_its_leader_needs():
+    def deadline(layers, pace, **overrides):
+        store = Store(InMemoryStorage(), new_record({"budget": 1000, "search.trials": 1, **overrides}))
+        simulate(store=store, seeds=[{"predictor.layers": layers, "predictor.dim": 32, "sampler.r_V": 0.1}])
+        return plan.deadline(store.study, MadeUpTask(), 1, pace)
+
+    assert deadline(2, 1) == deadline(6, 1) == 450  # a winner of no fixed length uses all the rest
+    for layers, pace in [(2, 1), (6, 1), (6, 3)]:
+        needed = 200_000 * layers * 32 * 3e-6 * pace
+        assert needed < 1000 - deadline(layers, pace, **{"training.queries": 200_000}) < 1.3 * needed + 30
+
+
 def test_a_deep_model_that_trails_only_for_seeing_fewer_queries_wins():
     def run(job):
         score = 0.03 * math.log(job.config.training.queries) + 0.004 * job.config.predictor.layers

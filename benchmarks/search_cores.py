@@ -1,0 +1,33 @@
+"""Runs one search, and prints the share of the cores' time that goes to trials and to the winner."""
+
+import argparse
+import time
+from unittest import mock
+
+from timing import print_table
+
+import autosub
+from autosub.tasks.threads import available_cores
+from autosub.tuning.coordinator import Coordinator
+from autosub.tuning.progress import Progress
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    for option, default in {"space": "kg", "data": "WN18RR", "budget": "10m", "name": "cores"}.items():
+        parser.add_argument(f"--{option}", default=default)
+    finishing: list[tuple[float, float]] = []
+
+    def watch(progress: Progress) -> None:
+        if progress.stage not in ("preparing", "exploring") and not finishing:
+            finishing.append((time.monotonic(), time.process_time()))
+
+    start, cores = time.monotonic(), available_cores()
+    with mock.patch.object(Coordinator, "tell", autospec=True, side_effect=Coordinator.tell) as tell:
+        study = autosub.search(**vars(parser.parse_args()), watch=watch)
+    whole, ((began, cpu),) = cores * (time.monotonic() - start), finishing
+    trials = sum(call.args[2].seconds for call in tell.call_args_list) / whole
+    held, used = cores * (time.monotonic() - began) / whole, (time.process_time() - cpu) / whole
+    print_table(
+        ["Seconds", "In trials", "Held by the winner", "Both", "Both, counting only the winner's CPU time", "Test MRR"],
+        [(whole / cores, trials, held, trials + held, trials + used, study.test["mrr"])],
+    )

@@ -1,0 +1,84 @@
+"""Stops one search again and again at random moments, checks after each stop that nothing is lost, and lets it end."""
+
+import argparse
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import optuna
+import psutil
+from timing import print_table
+
+import autosub
+from autosub.offline import silence_mlflow
+from autosub.tuning.folder import StudyFolder
+from autosub.tuning.records import Study
+
+SIGNALS = [signal.SIGKILL, signal.SIGKILL, signal.SIGINT, signal.SIGTERM]
+
+
+def results(study: Study | None) -> dict[tuple[int, int], object]:
+    return (
+        {(trial.id, rung): result for trial in study.trials for rung, result in trial.results.items()} if study else {}
+    )
+
+
+def stop(command: list[str], delay: float, how: signal.Signals, log: Path) -> tuple[float, int]:
+    """Gives the seconds that the command lived, and how many of its processes are alive 10 s later."""
+    start = time.monotonic()
+    with log.open("w") as errors, psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=errors) as search:
+        time.sleep(delay)
+        family = search.children(recursive=True)
+        search.send_signal(how)
+    lived = time.monotonic() - start
+    assert search.returncode in (-how, 130), f"exit status {search.returncode}: {log.read_text()}"
+    alive = psutil.wait_procs(family, timeout=10)[1]
+    return lived, sum(process.status() != psutil.STATUS_ZOMBIE for process in alive)
+
+
+def rows(studies: Path, kills: int, budget: int, longest: float, seed: int) -> Iterator[tuple[object, ...]]:
+    command = [sys.executable, "-m", "autosub", "search", "--budget", f"{budget}s", "--studies", str(studies)]
+    folder, draw, before = StudyFolder(studies / "kg"), random.Random(seed), None
+    for number in range(1, kills + 1):
+        delay, how = draw.uniform(0.5, longest), draw.choice(SIGNALS)
+        lived, left = stop(command, delay, how, studies / "log")
+        study = folder.read() if folder.exists() else None
+        used = [each.record.used if each else 0 for each in (before, study)]
+        assert results(before).items() <= results(study).items(), "a result was lost or repeated"
+        assert 0 <= used[1] - used[0] <= lived and not left
+        yield number, how.name, delay, study.record.status if study else "no study yet", len(results(study)), used[1]
+        before = study
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+    study = folder.read()
+    assert results(before).items() <= results(study).items()
+    check_agreement(folder, study)
+    yield "end", "", "", study.record.status, len(results(study)), study.record.used
+
+
+def check_agreement(folder: StudyFolder, study: Study) -> None:
+    """Optuna and MLflow hold each trial once, and none as running."""
+    silence_mlflow()
+    from mlflow import MlflowClient
+
+    url, client = f"sqlite:///{folder.database}", MlflowClient(f"sqlite:///{folder.path.parent}/mlflow.db")
+    trials = [
+        t for name in optuna.get_all_study_names(url) for t in optuna.load_study(study_name=name, storage=url).trials
+    ]
+    assert len(trials) == len(study.trials) + len(study.samplers) and all(t.state.is_finished() for t in trials)
+    runs = client.search_runs([experiment.experiment_id for experiment in client.search_experiments()])
+    assert len(runs) == len(trials) + 2 and all(run.info.status != "RUNNING" for run in runs)  # the search, the winner
+    assert autosub.evaluate(folder.model).mrr == autosub.show(folder.path).test["mrr"]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    for option, default in {"kills": 20, "budget": 200, "longest": 22.0, "seed": 0}.items():
+        parser.add_argument(f"--{option}", type=type(default), default=default)
+    with tempfile.TemporaryDirectory() as scratch:
+        header = ["Stop", "Signal", "After, s", "Stage", "Results kept", "Budget used, s"]
+        print_table(header, rows(Path(scratch), **vars(parser.parse_args())))
