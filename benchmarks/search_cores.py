@@ -2,13 +2,12 @@
 
 import argparse
 import time
-from unittest import mock
 
 from timing import print_table
 
 import autosub
 from autosub.tasks.threads import available_cores
-from autosub.tuning.coordinator import Coordinator
+from autosub.tuning.folder import StudyFolder
 from autosub.tuning.progress import Progress
 
 if __name__ == "__main__":
@@ -22,10 +21,10 @@ if __name__ == "__main__":
             finishing.append((time.monotonic(), time.process_time()))
 
     start, cores = time.monotonic(), available_cores()
-    with mock.patch.object(Coordinator, "tell", autospec=True, side_effect=Coordinator.tell) as tell:
-        study = autosub.search(**vars(parser.parse_args()), watch=watch)
+    study = autosub.search(**vars(parser.parse_args()), watch=watch)
     whole, ((began, cpu),) = cores * (time.monotonic() - start), finishing
-    trials = sum(call.args[2].seconds for call in tell.call_args_list) / whole
+    results = [result for trial in StudyFolder(study.path).read().trials for result in trial.results.values()]
+    trials = sum(result.seconds for result in results) / whole
     held, used = cores * (time.monotonic() - began) / whole, (time.process_time() - cpu) / whole
     print_table(
         ["Seconds", "In trials", "Held by the winner", "Both", "Both, counting only the winner's CPU time", "Test MRR"],

@@ -1,13 +1,13 @@
 """autosub beside a hand-wired Ray Tune, with OptunaSearch and ASHA over the same space and on the same trainer.
 
-Each is timed from its start, Ray's included. Their best models are then scored on the same validation queries.
+Both train a full model for the same queries, and tune no ratios by relation. Each is timed from its start,
+Ray's included. Their best models are then scored on the same validation queries.
 """
 
 import argparse
 import tempfile
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import optuna
@@ -68,13 +68,16 @@ def hand_wired(space: Space, seconds: float, queries: int, first: int) -> tuple[
 
 
 def rows(data: str, seconds: float, queries: int, first: int, seeds: int) -> Iterator[tuple[object, ...]]:
+    settings = {"training.queries": queries, "search.refine": False}
+    with tempfile.TemporaryDirectory() as studies:  # so that neither pays for importing and compiling
+        autosub.search(data=data, studies=studies, overrides={"training.queries": 256, "search.trials": 1})
     for seed in range(seeds):
         space, start = read_space("kg", {"data": data, "seed": seed}), time.monotonic()
         learner, trials = hand_wired(space, seconds, queries, first)
         yield "OptunaSearch with ASHA", seed, time.monotonic() - start, trials, judged(learner)
         with tempfile.TemporaryDirectory() as studies:
             start = time.monotonic()
-            study = autosub.search(data=data, budget=seconds / 2, seed=seed, studies=Path(studies))
+            study = autosub.search(data=data, budget=seconds / 2, seed=seed, studies=studies, overrides=settings)
             took = time.monotonic() - start
             yield "autosub", seed, took, len(study.trials), judged(open_model(study.model_path, None, CPU))
 

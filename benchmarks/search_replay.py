@@ -1,6 +1,6 @@
 """Replays searches on the curves of `search_record.py`, with one worker and a simulated clock.
 
-Time is in full trainings of the grid's mean config. A method's score is the validation MRR of its best fully trained model.
+Time is in mean full trainings. A method's score is the validation MRR of the model that it ends with.
 """
 
 import argparse

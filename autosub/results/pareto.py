@@ -14,6 +14,8 @@ class Point(BaseModel):
 
     id: int
     metrics: dict[str, float]
+    estimated: bool
+    """It inherited weights on a higher rung, so its score here is its parent's plus its lead over it there."""
     within_limits: bool
     winner: bool
     settings: dict[str, Any]
@@ -34,8 +36,11 @@ def pareto_front(study: Study) -> Front:
     """The front on the rung that scored the most trials: halving leaves the quick but weaker ones off the others."""
     sound = [trial for trial in study.trials if not trial.error]
     counts = Counter(rung for trial in sound for rung in trial.results)
-    rung = max(counts, key=lambda rung: (counts[rung], rung), default=0)
+    counts[0] = sum(bool(trial.results) for trial in sound)
+    rung = max(counts, key=lambda rung: (counts[rung], rung))
     measured = {trial.id: trial.results[rung].metrics for trial in sound if rung in trial.results}
+    heirs = [trial for trial in sound if rung == 0 and trial.results and 0 not in trial.results]
+    measured |= {heir.id: heir.first.metrics | {study.record.objective: study.opening_score(heir)} for heir in heirs}
     winner = study.record.winner.trial if study.record.winner else None
     losses = {
         number: (-metrics[study.record.objective], *(metrics[key] for key in COSTS))
@@ -45,6 +50,7 @@ def pareto_front(study: Study) -> Front:
         Point(
             id=each,
             metrics=measured[each],
+            estimated=rung not in study.trials[each].results,
             within_limits=study.within_limits(measured[each]),
             winner=each == winner,
             settings=study.params(study.trials[each]),

@@ -109,6 +109,8 @@ class Task(ABC):
     learner_type: ClassVar[type[Learner]]
     profile_each_trial: ClassVar[bool] = False
     """Whether what a sampler yields depends on inner settings too, such as the depth or the batch size."""
+    can_inherit: ClassVar[bool] = False
+    """Whether weights trained under another sampler show a sampler's worth. Not so if it matters only to training."""
 
     fingerprint: str
     """A hash of the data."""

@@ -35,14 +35,16 @@ class Coordinator:
         find_deadline: Callable[[float], float] = lambda pace: math.inf,
         seeds: list[Params] | None = None,
     ) -> None:
-        """`find_deadline` takes the `pace`, and is asked again for each job. `seeds` are configs to try before any other."""
+        """`find_deadline` takes the `pace`, and is asked again for each job. `seeds` are configs to try first."""
         self.store, self.study, self.task, self.checkpoints = store, store.study, task, checkpoints
         self.clock, self.find_deadline, self.seeds = clock, find_deadline, seeds or []
         self.search, self.rungs = self.study.space.base.search, self.study.record.rungs
         self._freezes = self.search.strategy == "two_stage"
         self.running: dict[int, Job] = {}
         self._interrupted = [trial.id for trial in self.study.trials if trial.state == "running"]
-        self._work, self._seconds, self._earlier = 1.0, 1.0, len(self.study.trials)
+        results = [result for trial in self.study.trials for result in trial.results.values()]
+        self._work, self._seconds = 1 + sum(each.work for each in results), 1 + sum(each.seconds for each in results)
+        self._earlier = len(self.study.trials)
         self.deadline = find_deadline(self.pace)
 
     @property
@@ -71,7 +73,8 @@ class Coordinator:
         if earlier := self._start_of(trial, job.rung):
             metrics["train_seconds"] += earlier.metrics["train_seconds"]
         schedule = job.config.training.model_dump(include={"queries", "warmup", "hold", "full_size"})
-        result = Result(schedule=schedule, metrics=metrics, curve=outcome.curve, at=self.clock())
+        times = {"at": self.clock(), "work": job.work, "seconds": outcome.seconds}
+        result = Result(schedule=schedule, metrics=metrics, curve=outcome.curve, **times)
         trial = self._change(trial, state="paused", results={**trial.results, job.rung: result})
         # After the result, for a full disk's sake. From an older checkpoint, a promotion only takes longer.
         self.checkpoints[str(trial.id)] = outcome.checkpoint
@@ -163,10 +166,10 @@ class Coordinator:
         return self._job(self.store.put_trial(trial), trial.rung)
 
     def _may_inherit(self, heir: TrialRecord) -> bool:
-        """An heir is charged for its parent's queries, which must be near what its own rung allows, and has a deadline."""
+        """An heir is charged for its parent's queries, which must be near what the rung allows it."""
         job = self._job(heir, heir.rung)
         share = (job.config.training.queries or 0) * self.task.cost(job.config).small / self.rungs[heir.rung].work
-        return job.checkpoint is not None and share < 2 and self._fits(job.work)
+        return self.task.can_inherit and job.checkpoint is not None and share < 2 and self._fits(job.work)
 
     def _sampler(self, suggestion: Suggestion) -> SamplerRecord:
         """The outer trial for a suggestion. A new one is profiled, and skipped if it cannot be of use."""
@@ -205,11 +208,11 @@ class Coordinator:
         if start and source is not trial:
             config = config.replace("training", **start.schedule)
             config, scored_as = (study.config(source), config) if self._freezes else (config, None)
-        cost, sample = self.task.cost(config), self.rungs[rung].sample
-        done = start.schedule["queries"] * start.schedule["hold"] if start else 0
-        work = ((config.training.queries or 0) - done) * cost.mixed(config.training.full_size) + sample * cost.scoring
         # After a crash, a parent may have moved on from the weights that its heir was to have.
         checkpoint = self.checkpoints.get(str(source.id)) if start is source.latest else None
+        cost, sample = self.task.cost(config), self.rungs[rung].sample
+        done = start.schedule["queries"] * start.schedule["hold"] if start and checkpoint else 0
+        work = ((config.training.queries or 0) - done) * cost.mixed(config.training.full_size) + sample * cost.scoring
         return Job(trial.id, rung, config, sample, work, checkpoint, scored_as)
 
     def _start_of(self, trial: TrialRecord, rung: int) -> Result | None:

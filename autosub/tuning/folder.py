@@ -1,9 +1,11 @@
 """A study's folder: `optuna.db`, `best.yaml`, `model/`, and the checkpoints of trials still in the running."""
 
 import errno
+import os
 import random
 import sqlite3
 import tempfile
+import traceback
 from collections.abc import Iterator, MutableMapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +20,8 @@ from autosub.errors import AutosubError, InputError, did_you_mean
 from autosub.tuning.records import Study, StudyRecord
 from autosub.tuning.store import Store
 
+_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "database or disk is full")
+"""`shutil`, SQLite and Optuna each wrap a full disk in an error of their own, and keep only its words."""
 _RESERVE = random.Random(0).randbytes(2**20)
 """Random, so that it takes its room on a disk that compresses."""
 
@@ -111,8 +115,8 @@ class StudyFolder:
         with held:
             try:
                 yield
-            except OSError as error:
-                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            except Exception as error:
+                if not any(words in "".join(traceback.format_exception(error)) for words in _FULL):
                     raise
                 raise AutosubError(
                     f"The disk is full. {self.path} keeps every finished trial: free some space, and run the same "

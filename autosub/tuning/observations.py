@@ -82,7 +82,7 @@ def _values(study: Study) -> dict[int, float]:
 
     An heir has its parent's value, plus its lead on the highest rung that both reached.
     """
-    trials = [trial for trial in study.trials if trial.results and not trial.error]
+    trials = [trial for trial in study.trials if trial.results]
     own = [trial for trial in trials if trial.parent is None]
     promise = study.promise(0)
     values = {trial.id: promise[trial.id] for trial in own}
@@ -92,11 +92,11 @@ def _values(study: Study) -> dict[int, float]:
         for trial, gain in gains.items():
             values[trial] += gain - usual
     for heir in trials:
-        if heir.parent in values:
+        if heir.parent is not None:
             parent = study.trials[heir.parent]
             rung = max(heir.results.keys() & parent.results.keys())
             values[heir.id] = values[parent.id] + study.score(heir, rung) - study.score(parent, rung)
-    return values
+    return {trial: value for trial, value in values.items() if not study.trials[trial].error}
 
 
 def _predictor(trial: TrialRecord) -> tuple[object, ...]:

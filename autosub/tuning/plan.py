@@ -102,10 +102,10 @@ def schedule(config: Config, cost: Cost, levels: list[Rung], rung: int) -> dict[
     }
 
 
-def deadline(study: Study, task: Task, cores: int, pace: float, closing: float = _CLOSING_SECONDS) -> float:
+def deadline(study: Study, task: Task, shares: int, pace: float, closing: float = _CLOSING_SECONDS) -> float:
     """When exploring ends: after its share of the budget, or later if the leader as a winner could not use the rest.
 
-    `pace` is the measured seconds for each nominal one.
+    `pace` is a trial's measured seconds for each nominal one, and the winner has the cores of `shares` trials.
     """
     space, start = study.space, study.record.explore_from
     if not space.base.budget:
@@ -115,7 +115,7 @@ def deadline(study: Study, task: Task, cores: int, pace: float, closing: float =
     is_trained = search.strategy == "grid" and training.queries
     queries = 0 if is_trained else training.queries or task.most_epochs * task.examples
     scored = task.size("test") + task.size("valid") * (8 if search.refine else 1)
-    winner = _SAFETY * pace * (queries * cost.mixed(training.full_size) + scored * cost.scoring) / min(cores, 2) ** 0.4
+    winner = _SAFETY * pace * (queries * cost.mixed(training.full_size) + scored * cost.scoring) / min(shares, 2) ** 0.4
     return max(start + search.explore * (space.base.budget - start), space.base.budget - closing - winner)
 
 

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from statistics import fmean
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -32,6 +31,9 @@ class Result(Record):
     """(queries, training loss), for the part of training that this result added."""
     at: float
     """The budget used when it arrived, in seconds."""
+    work: float = 0
+    seconds: float = 0
+    """What its job took, nominally and by the clock."""
 
 
 class SamplerRecord(Record):
@@ -168,13 +170,10 @@ class Study:
         For equal work a cheap config sees more queries, a lead that the winner's long training wipes out.
         What a factor of queries is worth is measured on the promoted trials, so it fades where curves flatten.
         """
-        gains = [
-            (self.score(trial, level) - self.score(trial, level - 1)) / math.log(growth)
-            for trial in self.trials
-            for level in trial.results
-            if level - 1 in trial.results and (growth := _queries(trial, level) / _queries(trial, level - 1)) > 1
-        ]
-        slope = max(fmean(gains), 0) if gains else 0
+        climbs = [(trial, level) for trial in self.trials for level in trial.results if level - 1 in trial.results]
+        gain = sum(self.score(trial, level) - self.score(trial, level - 1) for trial, level in climbs)
+        growth = sum(math.log(_queries(trial, level) / _queries(trial, level - 1)) for trial, level in climbs)
+        slope = max(gain, 0) / max(growth, 1)
         scored = [trial for trial in self.trials if rung in trial.results]
         return {trial.id: self.score(trial, rung) - slope * math.log(_queries(trial, rung)) for trial in scored}
 
@@ -206,10 +205,10 @@ class Study:
         """An outer trial's value: the best score of its inner study on the first rung."""
         scored = [trial for trial in self.trials if trial.sampler == sampler and trial.results]
         feasible = [trial for trial in scored if self.within_limits(trial.first.metrics)]
-        return max(map(self._opening_score, feasible or scored), default=None)
+        return max(map(self.opening_score, feasible or scored), default=None)
 
-    def _opening_score(self, trial: TrialRecord) -> float:
-        """An heir may start higher. It gets its parent's score on the first rung, plus its lead where they met."""
+    def opening_score(self, trial: TrialRecord) -> float:
+        """The score on the first rung. An heir that started higher gets its parent's, plus its lead where they met."""
         lead = 0.0
         while trial.parent is not None:
             rung, parent = min(trial.results), self.trials[trial.parent]

@@ -138,7 +138,8 @@ class Search:
         self._store = store
 
     def _explore(self, store: Store, task: Task, seeds: list[dict[str, Any]]) -> None:
-        space, deadline = store.study.space, partial(plan.deadline, store.study, task, self.resources.cores)
+        shares = 1 if self.resources.gpus else self.resources.cores // self.resources.threads
+        space, deadline = store.study.space, partial(plan.deadline, store.study, task, shares)
         coordinator = Coordinator(store, task, self.folder.checkpoints, self.clock, deadline, seeds)
         if self.clock() < coordinator.deadline or not store.study.contenders():
             self._prepare_cluster(task, space)

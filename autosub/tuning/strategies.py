@@ -30,7 +30,7 @@ Strategy = Callable[[Study, float, int], Iterator[Proposal]]
 
 
 def nested(study: Study, progress: float, seed: int) -> Iterator[Proposal]:
-    """The outer loop tries a new sampler with the leading predictor. The inner loop tunes that on the leading sampler."""
+    """The outer loop tries a new sampler with the leading predictor; the inner, predictors on the leading sampler."""
     evidence, search = Evidence(study), study.space.base.search
     leader = _leader(evidence, seed)
     if study.trials and len(study.trials) % search.predictors:

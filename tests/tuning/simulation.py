@@ -25,6 +25,7 @@ class MadeUpTask:
     """Its best config has r_V 0.1, six `nbfnet` layers and lr 0.01. No entity has five edges, so k does nothing."""
 
     examples, most_epochs, default_queries, profile_each_trial = 10**6, 16, 300_000, False
+    can_inherit = True
 
     def size(self, split):
         return 5000

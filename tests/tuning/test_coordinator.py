@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 from itertools import combinations
 from statistics import fmean
 
@@ -15,11 +16,15 @@ from optuna.trial import TrialState
 
 from autosub.config.reading import read_space
 from autosub.errors import InputError
+from autosub.results.pareto import pareto_front
+from autosub.tasks.node.task import NodeTask
 from autosub.tuning import plan, resuming
+from autosub.tuning.coordinator import Coordinator
 from autosub.tuning.finishing import why_no_winner
 from autosub.tuning.folder import StudyFolder
 from autosub.tuning.fronts import COSTS, front_by_front
 from autosub.tuning.jobs import Job, Outcome
+from autosub.tuning.observations import Evidence
 from autosub.tuning.store import Store
 from tests.tuning.simulation import SPACE, MadeUpTask, new_record, simulate
 
@@ -90,6 +95,42 @@ def test_an_heir_gives_its_sampler_the_value_that_training_on_the_first_rung_wou
         config = config.replace("training", **plan.schedule(config, MadeUpTask().cost(config), study.record.rungs, 0))
         from_scratch = MadeUpTask().run(Job(heir.id, 0, config, 0, 0))
         assert study.value(heir.sampler) == pytest.approx(from_scratch.metrics["valid_mrr"])
+
+
+def test_a_task_whose_sampler_matters_only_to_training_has_no_heirs(monkeypatch):
+    assert not NodeTask.can_inherit
+    monkeypatch.setattr(MadeUpTask, "can_inherit", False)
+    assert {trial.parent for trial in simulate({"search.trials": 12}).study.trials} == {None}
+
+
+def test_heirs_stand_on_the_front_and_outlive_a_failed_parent():
+    def run(job):
+        return Outcome(error="diverged") if (job.trial, job.rung) == (0, 1) else MadeUpTask().run(job)
+
+    study = simulate({"budget": "2m"}, run=run).study
+    sound = {trial.id for trial in study.trials if not trial.error}
+    assert study.trials[0].error and 0 in {trial.parent for trial in study.trials}
+    assert Evidence(study).losses.keys() == sound and pareto_front(study).compared == len(sound)
+    assert any(0 not in trial.results for trial in study.trials)
+
+
+def test_a_resumed_search_knows_its_pace():
+    def run(job):
+        return replace(MadeUpTask().run(job), seconds=job.work / 4)
+
+    store = Store(InMemoryStorage(), new_record({"budget": "5m"}))
+    simulate(store=store, run=run, stop_after=20)
+    assert Coordinator(store, MadeUpTask(), {}, lambda: 0).pace == pytest.approx(0.25, abs=0.02)
+
+
+def test_rungs_that_a_fixed_length_squeezes_together_leave_the_credit_for_queries_sound():
+    def run(job):
+        score = 0.03 * math.log(job.config.training.queries) + 0.002 * (job.rung % 2)
+        return Outcome({"valid_mrr": score, "train_seconds": job.work}, seconds=job.work)
+
+    space = {"sampler": {"r_V": 0.1}, "predictor": {"layers": [1, 6], "dim": [4, 32]}, "training": SPACE["training"]}
+    study = simulate({"search.trials": 18, "training.queries": 30_000}, space, run=run).study
+    assert np.ptp([study.score(trial, 0) for trial in study.trials]) > 0.05 > 5 * np.ptp([*study.promise(0).values()])
 
 
 def test_aiming_for_the_front_finds_more_of_it_and_trains_its_cheap_end():

@@ -40,7 +40,7 @@ PASS_EDGES = 2**22
 PASS_SHARE = 1 / 8
 """Of the free memory, which other threads and trials draw on too."""
 _STATE_BYTES, _MESSAGE_BYTES, _EDGE_BYTES = 64, 32, 64
-"""Upper estimates of what training holds: in each layer for a state's value and an unfused message's, and for an edge."""
+"""The most that training holds for a value of a layer's state, for one of its unfused messages, and for an edge."""
 MOST_THREADS = 4
 """More threads than this on one step would only wait for the GIL."""
 

@@ -31,6 +31,7 @@ SHAPE_QUERIES = 24
 class LinkTask(Task):
     objective = "valid_mrr"
     learner_type = LinkLearner
+    can_inherit = True
     most_epochs = 16
     is_split_here = False
 
