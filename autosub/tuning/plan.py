@@ -87,11 +87,10 @@ def rungs(space: Space, task: Task, workers: int) -> list[Rung]:
 def schedule(config: Config, cost: Cost, levels: list[Rung], rung: int) -> dict[str, Any]:
     """The training settings with which `config` spends the work of a rung, on small subgraphs."""
     size = config.training.batch_size
-    most = max((config.training.queries or math.inf) // size, _LEAST_STEPS * len(levels))
-    steps = [
-        min(max(_LEAST_STEPS * (level + 1), round(rung.work / cost.small / size)), most - len(levels) + level + 1)
-        for level, rung in enumerate(levels)
-    ]
+    # No trial trains for longer than the winner will.
+    most = [(config.training.queries or math.inf) / ETA**below for below in reversed(range(len(levels)))]
+    queries = [min(level.work / cost.small, bound) for level, bound in zip(levels, most, strict=True)]
+    steps = [max(_LEAST_STEPS * (level + 1), round(count / size)) for level, count in enumerate(queries)]
     held = [count - max(1, round(DECAY * count)) for count in steps]
     warmup = min(round(config.training.warmup * steps[-1]), held[0] // 2)
     return {

@@ -123,13 +123,14 @@ def test_a_resumed_search_knows_its_pace():
     assert Coordinator(store, MadeUpTask(), {}, lambda: 0).pace == pytest.approx(0.25, abs=0.02)
 
 
-def test_rungs_that_a_fixed_length_squeezes_together_leave_the_credit_for_queries_sound():
+def test_no_trial_outlasts_a_winner_of_fixed_length_and_the_credit_for_queries_holds():
     def run(job):
-        score = 0.03 * math.log(job.config.training.queries) + 0.002 * (job.rung % 2)
+        score = 0.03 * math.log(job.config.training.queries)
         return Outcome({"valid_mrr": score, "train_seconds": job.work}, seconds=job.work)
 
     space = {"sampler": {"r_V": 0.1}, "predictor": {"layers": [1, 6], "dim": [4, 32]}, "training": SPACE["training"]}
     study = simulate({"search.trials": 18, "training.queries": 30_000}, space, run=run).study
+    assert max(trial.first.schedule["queries"] for trial in study.trials) == pytest.approx(30_000 / 9, abs=16)
     assert np.ptp([study.score(trial, 0) for trial in study.trials]) > 0.05 > 5 * np.ptp([*study.promise(0).values()])
 
 
