@@ -7,6 +7,7 @@ sampler:                # the outer study
   r_V: {low: 1e-5, high: 1, log: true}
   r_E: {low: 1e-5, high: 1, log: true}
   prior: {low: 0, high: 1}
+  analogy: [0, 0.5]
   fanout: [5, 10, 20, all]
 
 predictor:              # the inner study
@@ -19,6 +20,7 @@ predictor:              # the inner study
 training:
   lr: {low: 3e-3, high: 1.2e-2, log: true}
   batch_size: 32
+  focus: 0.5
 
 search:
   # The two ranges above are narrowed, for each graph, to the part that keeps this many entities and edges.

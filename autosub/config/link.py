@@ -36,6 +36,8 @@ class LinkSampler(Settings):
     """Where PPR reaches fewer entities than r_V allows, add others up to it, as the paper's top-k does."""
     prior: Share = 0.0
     """w, the weight of the relation prior in the ranking."""
+    analogy: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """The share of the ranking's score that goes to answers by analogy, which the readout then sees too."""
     fanout: Count | All = "all"
     """k, the incoming edges that an entity keeps, in expectation."""
     thinning: Literal["labor0", "labor1", "labor_star", "labor_ppr", "ns"] = "labor_ppr"
@@ -103,6 +105,8 @@ class LinkPredictor(Settings):
 class LinkTraining(Training):
     """The optimiser (Adam) and its schedule."""
 
+    focus: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """The share of queries whose relations are drawn as often as validation has them, instead of training."""
     small_entities: Count | All = 256
     """The most entities in a small subgraph (see `full_size`); `all` trains at full size throughout."""
 

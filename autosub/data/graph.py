@@ -31,6 +31,10 @@ class Graph(NamedTuple):
     incoming: np.ndarray
     incoming_count: np.ndarray
 
+    # By item of `incoming`: the entities that those edges come from, sorted.
+    source_ptr: np.ndarray
+    source: np.ndarray
+
     # The same counts by relation: its answers, most frequent first, then by id.
     answer_ptr: np.ndarray
     answer: np.ndarray
@@ -64,7 +68,7 @@ def build_graph(triples: np.ndarray, entities: int, relations: int, rows: int) -
         neighbour_ptr,
         neighbour,
         *_pairs(head, relation, tail, np.diff(neighbour_ptr)),
-        *_counts(np.r_[tail, head], np.r_[relation, relation + 1], rows, 2 * relations),
+        *_counts(np.r_[head, tail], np.r_[tail, head], np.r_[relation, relation + 1], rows, 2 * relations),
     )
     for array in arrays:
         array.flags.writeable = False  # as when memory-mapped, so that kernels compile for one type
@@ -100,14 +104,23 @@ def _pairs(head: np.ndarray, relation: np.ndarray, tail: np.ndarray, width: np.n
     return [_pointers(owner, rows), partner.astype(np.uint32), link_ptr, relation[order].astype(np.uint32)]
 
 
-def _counts(target: np.ndarray, relation: np.ndarray, rows: int, relations: int) -> list[np.ndarray]:
-    keys, count = np.unique(target * relations + relation, return_counts=True)
-    entity, kind = np.divmod(keys, relations)
+def _counts(
+    source: np.ndarray, target: np.ndarray, relation: np.ndarray, rows: int, relations: int
+) -> list[np.ndarray]:
+    keys = target * relations + relation
+    by_key = np.argsort(keys)
+    keys = keys[by_key]
+    source_ptr = np.r_[_run_starts(keys), len(keys)].astype(np.int64)
+    count, (entity, kind) = np.diff(source_ptr), np.divmod(keys[source_ptr[:-1]], relations)
+    keys = np.repeat(np.arange(len(count)) << 32, count) | source[by_key]
+    keys.sort()
     order = np.lexsort((-count, kind))
     return [
         _pointers(entity, rows),
         kind.astype(np.uint32),
         count.astype(np.int32),
+        source_ptr,
+        keys.astype(np.uint32),
         _pointers(kind, relations),
         entity[order].astype(np.uint32),
         count[order].astype(np.int32),

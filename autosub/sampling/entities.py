@@ -23,6 +23,8 @@ class Nodes(NamedTuple):
     """The heuristic's score."""
     key: np.ndarray
     """Larger for an entity that ranks higher, the prior included."""
+    place: np.ndarray
+    """Its index in the ranking that it was kept from; -1 if it was not there."""
 
 
 @kernel
@@ -94,6 +96,7 @@ def keep_entities(
         np.empty(room, np.uint32),
         np.empty(room, np.float32),
         np.empty(room, np.int64),
+        np.empty(room, np.int32),
     )
     for i in range(len(sizes)):
         head, relation, first = queries.head[i], queries.relation[i], nodes.ptr[i]
@@ -110,18 +113,21 @@ def keep_entities(
             factor = _prior(count, answers, graph.entities, prior)
 
         nodes.entity[first], nodes.score[first], nodes.key[first] = head, 0, np.iinfo(np.int64).max
+        nodes.place[first] = -1
         keys, weights = np.empty(len(entity), np.int64), np.ones(len(entity), np.float32)
         for j in range(len(entity)):
             own = score[j] if j < len(score) else np.float32(0)
             keys[j] = order_key((own + FLOOR) * factor[j], -1 - np.int64(entity[j]))
             if entity[j] == head:
                 nodes.score[first], weights[j] = own, 0
+                nodes.place[first] = ranked_ptr[i] + j if j < len(score) else -1
         last = cutoff(keys, weights, size - 1.0)
         kept = np.uint64(first + 1)
         for j in range(len(entity)):
             nodes.entity[kept], nodes.key[kept] = entity[j], keys[j]
             nodes.score[kept] = score[j] if j < len(score) else np.float32(0)
+            nodes.place[kept] = ranked_ptr[i] + j if j < len(score) else -1
             kept += np.uint64((keys[j] > last) & (entity[j] != head))
         nodes.ptr[i + 1] = kept
     total = nodes.ptr[-1]
-    return Nodes(nodes.ptr, nodes.entity[:total], nodes.score[:total], nodes.key[:total])
+    return Nodes(nodes.ptr, nodes.entity[:total], nodes.score[:total], nodes.key[:total], nodes.place[:total])

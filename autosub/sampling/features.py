@@ -11,8 +11,10 @@ from autosub.sampling.lookup import count_of, has_edge
 from autosub.sampling.queries import Queries, lost
 from autosub.sampling.spans import span
 
-SCALARS = 4
-"""Feature columns 0 to 3: log score, log degree, and log counts for the query relation and its inverse."""
+SCALARS = 6
+"""The first columns: log score, log degree, log counts for the query relation and its inverse, and two log votes."""
+_DENSE = 4
+"""Those that every node has."""
 MAX_RELATIONS = 128
 """An entity shows its counts for at most this many relations, the first by id, which bounds a query's work."""
 
@@ -33,7 +35,9 @@ def _log1p(count: int) -> np.float32:
 
 
 @kernel
-def describe(graph: Graph, queries: Queries, entity: np.ndarray, query: np.ndarray, score: np.ndarray) -> Features:
+def describe(
+    graph: Graph, queries: Queries, entity: np.ndarray, query: np.ndarray, score: np.ndarray, votes: np.ndarray
+) -> Features:
     """The features of each node, counted as if its query's hidden edges had never been in the graph."""
     rows, incoming, counts = graph.incoming_ptr, graph.incoming, graph.incoming_count
     room = SCALARS * len(entity) + 1
@@ -46,7 +50,12 @@ def describe(graph: Graph, queries: Queries, entity: np.ndarray, query: np.ndarr
         asked, degree = queries.relation[i], np.int64(graph.degree[item])
         is_end = item == queries.head[i] or item == queries.answer[i]
         ptr[node] = first = size
-        size += np.uint64(SCALARS)
+        size += np.uint64(_DENSE)
+        for kind in range(votes.shape[1]):
+            if votes[node, kind] > 0:
+                column[size], value[size] = _DENSE + kind, np.log1p(votes[node, kind] * np.float32(1e4)) / 4
+                size += np.uint64(1)
+        counted = size
         start, stop = rows[item], rows[item + np.uint32(1)]
         forward = backward = np.int64(0)
         if is_end or stop - start > MAX_RELATIONS:
@@ -62,7 +71,7 @@ def describe(graph: Graph, queries: Queries, entity: np.ndarray, query: np.ndarr
             forward = count if relation == asked else forward
             backward = count if relation == asked ^ 1 else backward
             size += np.uint64(count > 0)
-            if size - first == SCALARS + MAX_RELATIONS:
+            if size - counted == MAX_RELATIONS:
                 break
         closeness = np.float32(1) + np.log(score[node] + FLOOR) * np.float32(0.125)
         for offset, scalar in enumerate((closeness, _log1p(degree), _log1p(forward), _log1p(backward))):

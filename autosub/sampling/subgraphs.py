@@ -7,6 +7,7 @@ import numpy as np
 from autosub.config.link import LinkSampler
 from autosub.data.graph import Graph
 from autosub.errors import InputError
+from autosub.sampling.analogies import new_tallies, with_analogies
 from autosub.sampling.batch import Batch
 from autosub.sampling.depth import order_by_depth
 from autosub.sampling.edges import keep_pairs
@@ -29,9 +30,14 @@ class SubgraphSampler(threading.local):
         self.settings = settings
         self._ranker = ranker_class(settings.heuristic)(graph, settings.restart)
         self._slot = np.full(len(graph.degree), -1, np.int32)
+        self._tallies = new_tallies(len(graph.degree) if settings.analogy else 0)
 
     def nodes(self, queries: Queries, sizes: Sizes, key: int = EVALUATION_KEY) -> Nodes:
         """The entities that each query keeps."""
+        return self._keep(queries, sizes, key)[0]
+
+    def _keep(self, queries: Queries, sizes: Sizes, key: int) -> tuple[Nodes, np.ndarray]:
+        """With the votes of analogies, by `place`."""
         wanted, settings = sizes.entities[queries.relation], self.settings
         columns = (queries.head, queries.relation, wanted, queries.unlinked)
         ranked = [
@@ -41,7 +47,10 @@ class SubgraphSampler(threading.local):
         entity = np.concatenate([entities for entities, _ in ranked], dtype=np.uint32, casting="unsafe")
         score = np.concatenate([scores for _, scores in ranked], dtype=np.float32)
         mass = settings.mass if settings.heuristic == "ppr" else 1.0
-        return keep_entities(self.graph, queries, (ptr, entity, score), wanted, settings.prior, mass, self._slot)
+        scored, votes = (ptr, entity, score), np.empty((len(entity) + 1, 0), np.float32)
+        if settings.analogy:
+            scored, votes = with_analogies(self.graph, queries, scored, settings.analogy, self._tallies, self._slot)
+        return keep_entities(self.graph, queries, scored, wanted, settings.prior, mass, self._slot), votes
 
     def sample(
         self,
@@ -54,7 +63,7 @@ class SubgraphSampler(threading.local):
     ) -> Batch:
         """The queries' subgraphs; ordered by distance from the head, up to `depth` hops, if that is given."""
         graph, settings = self.graph, self.settings
-        nodes = self.nodes(queries, sizes, key)
+        nodes, votes = self._keep(queries, sizes, key)
         pairs = keep_pairs(graph, queries, nodes, sizes.edges[queries.relation], self._slot)
         edges, weight, in_degree = thin(graph, nodes, pairs, settings, key)
 
@@ -66,7 +75,9 @@ class SubgraphSampler(threading.local):
             entity, score, query, in_degree = (column.take(node) for column in (entity, score, query, in_degree))
             head = np.arange(len(head))
         position = node - nodes.ptr.take(query)
-        described = describe(graph, queries, entity, query, score) if features else None
+        described = (
+            describe(graph, queries, entity, query, score, votes.take(nodes.place.take(node), 0)) if features else None
+        )
         reach = [tuple(counts.tolist()) for counts in within]
         return Batch(queries.relation, head, entity, query, position, in_degree, described, edges, weight, *reach)
 

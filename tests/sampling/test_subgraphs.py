@@ -19,6 +19,7 @@ from autosub.sampling.selection import cutoff
 from autosub.sampling.sizes import Sizes, sizes_of
 from autosub.sampling.subgraphs import SubgraphSampler
 from tests.graphs import directed, graph_of, random_triples
+from tests.sampling.test_analogies import defined
 
 HEURISTICS = [*RANKERS, "tests.plugins:TwoHops"]
 THINNINGS = ["labor0", "labor1", "labor_star", "labor_ppr", "ns"]
@@ -104,7 +105,7 @@ class TestEverySampler:
             }
 
     def test_a_subgraph_does_not_depend_on_its_batch(self, heuristic):
-        options = {"heuristic": heuristic, "prior": 0.5, "fanout": 2, "edges": 40}
+        options = {"heuristic": heuristic, "prior": 0.5, "analogy": 0.5, "fanout": 2, "edges": 40}
         alone, together = sample(GRAPH, [(9, 5)], **options), sample(GRAPH, [(3, 0), (9, 5)], **options)
         assert edges_of(alone) == edges_of(together, 1) and features_of(alone) == features_of(together, 1)
 
@@ -130,6 +131,7 @@ class TestEverySampler:
             "entities": st.sampled_from([2, 6, 20, 40]),
             "edges": st.sampled_from([2, 14, 10**6]),
             "prior": st.sampled_from([0.0, 1.0]),
+            "analogy": st.sampled_from([0.0, 0.5]),
             "fill": st.booleans(),
             "mass": st.sampled_from([1.0, 0.6]),
             "fanout": st.sampled_from(["all", 2]),
@@ -148,6 +150,18 @@ def test_a_left_out_query_sees_a_graph_that_never_had_the_edge(seed, row, leave_
         never = sample(graph_of(triples[~gone[leave_out]]), [query[:2]], **options)
         assert features_of(hidden) == pytest.approx(features_of(never), abs=1e-6)
         assert edges_of(hidden) == pytest.approx(edges_of(never), rel=1e-4)
+
+
+def test_each_node_s_features_hold_its_own_votes():
+    batch = sample(GRAPH, [(9, 5), (3, 0)], depth=2, analogy=0.5, prior=0.5)
+    expected = {
+        (entity, 4 + kind): np.log1p(1e4 * vote) / 4
+        for kind, votes in enumerate(defined(TRIPLES, 3, 0))
+        for entity, vote in votes.items()
+        if entity in batch.entity[batch.query == 1]
+    }
+    assert {key: value for key, value in features_of(batch, 1).items() if key[1] in (4, 5)} == pytest.approx(expected)
+    assert {column for _, column in expected} == {4, 5}
 
 
 def test_features_are_the_log_counts_of_the_training_graph():

@@ -2,6 +2,7 @@
 
 import json
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from autosub.config.reading import read_config, read_space, shipped_spaces
 from autosub.config.settings import Training
 from autosub.config.space import Choice
 from autosub.errors import DivergedError
+from autosub.tasks.link.focus import Focus
 from autosub.tasks.memory import MemoryMeter
 from autosub.tasks.order import shuffled
 from autosub.tasks.registry import load_task
@@ -21,7 +23,7 @@ from autosub.tasks.schedule import QuerySchedule, TimedSchedule
 from autosub.tasks.trainer import Trainer
 from autosub.tuning import plan
 from tests.data.ogb_folders import write_biokg, write_wikikg2
-from tests.graphs import directed, family_triples, random_triples, write_family, write_folder
+from tests.graphs import directed, family_triples, graph_of, random_triples, write_family, write_folder
 
 CPU = torch.device("cpu")
 
@@ -129,6 +131,27 @@ def test_each_epoch_has_each_example_once(examples, seed):
     first, second = shuffled(0, 2 * examples, examples, seed).reshape(2, -1)
     assert sorted(first) == sorted(second) == list(range(examples))
     assert examples < 20 or first.tolist() != second.tolist()
+
+
+@given(share=st.floats(0.01, 0.99), key=st.integers(0, 2**62))
+def test_focus_draws_each_triple_as_often_as_is_due(share, key):
+    train, wanted = random_triples(0), {0: 0.75, 2: 0.25}
+    valid = np.array([[0, 0, 1]] * 3 + [[0, 2, 1], [0, 9, 1]])  # training lacks the last relation
+    focus = Focus(SimpleNamespace(train=train, valid=valid, graph=graph_of(train)), share)
+    drawn = np.bincount(focus.triples(np.arange(len(train)), key), minlength=len(train))
+    due = [1 - share + share * wanted.get(r, 0) / np.mean(train[:, 1] == r) for r in train[:, 1]]
+    assert np.abs(drawn - due).max() <= 1
+
+
+@pytest.mark.parametrize("share", [0, 0.8])
+def test_an_epoch_has_its_focus_s_share_of_validation_s_relations(family, share):
+    config = small(family, **{"training.focus": share})
+    task = load_task(config)
+    asked = task.learner(config, CPU).sample(np.arange(task.examples), 1, True).batch.relation
+    held = task.dataset.valid[:, 1]
+    usual = np.isin(task.dataset.train[:, 1], held).mean()
+    assert usual < 0.7 and np.isin(asked // 2, held).mean() == pytest.approx(share + (1 - share) * usual, abs=0.01)
+    assert np.mean(asked % 2) == 0.5
 
 
 def test_the_rate_rises_holds_and_falls_to_zero():

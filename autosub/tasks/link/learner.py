@@ -79,6 +79,8 @@ class LinkLearner(Learner):
         return [examples[first::count] for first in range(count)]
 
     def sample(self, examples: np.ndarray, key: int, small: bool) -> Sample:
+        if share := self.config.training.focus:
+            examples = 2 * self.task.focus(share).triples(examples >> 1, key).astype(np.int64) + (examples & 1)
         queries = self.task.training_queries(examples, self.config.sampler)
         batch = self.subgraphs(queries, self._small if small else self.sizes, key)
         return Sample(batch, *softmax_table(self.dataset.graph, queries, batch.entity, batch.query, batch.position))
