@@ -46,7 +46,7 @@ class Evidence:
 
     def of_predictors(self) -> list[Observation]:
         """The trials of all inner studies, each less the effect of its sampler, so that they can be pooled."""
-        observations = {}
+        observations: dict[tuple[object, ...], Observation] = {}
         for trial in self.ended:
             losses = self.losses.get(trial.id)
             if losses:

@@ -34,8 +34,8 @@ def nested(study: Study, progress: float, seed: int) -> Iterator[Proposal]:
     evidence, search = Evidence(study), study.space.base.search
     leader = _leader(evidence, seed)
     if study.trials and len(study.trials) % search.predictors:
-        sampler = study.samplers[(leader or study.trials[-1]).sampler]
-        yield from (Proposal(Suggestion(sampler.params, sampler.origin), each) for each in _inner(evidence, seed))
+        current = study.samplers[(leader or study.trials[-1]).sampler]
+        yield from (Proposal(Suggestion(current.params, current.origin), each) for each in _inner(evidence, seed))
     samplers = _outer(evidence, seed)
     if leader:
         samplers, again = tee(samplers)
