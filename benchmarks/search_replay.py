@@ -16,6 +16,7 @@ import optuna
 import pandas as pd
 from joblib import Parallel, delayed
 from optuna.storages import InMemoryStorage
+from scipy.interpolate import make_interp_spline
 from search_record import CURVES, FINAL_SAMPLE, FULL, POINTS, SAMPLE, grid
 from timing import print_table
 
@@ -65,16 +66,21 @@ class RecordedTask:
 
     def run(self, job: Job) -> Outcome:
         row, training = self.row(job.scored_as or job.config), job.config.training
-        queries = max(training.queries, POINTS[0])  # a shorter job is not on record, so it pays for the first point
-        trained = (queries - int(job.checkpoint or 0)) * self.row(job.config).train_ms / 1000
+        trained = (training.queries - int(job.checkpoint or 0)) * self.row(job.config).train_ms / 1000
         seconds = trained + (job.sample + LATENCY_QUERIES) * row.scoring_ms / 1000
         self.now += seconds
-        metrics = {"valid_mrr": self.score(row, queries), "train_seconds": trained, "latency_ms": row.scoring_ms}
+        metrics = {
+            "valid_mrr": self.score(row, training.queries),
+            "train_seconds": trained,
+            "latency_ms": row.scoring_ms,
+        }
         return Outcome(metrics, [], b"%d" % round(training.hold * training.queries), seconds)
 
     @staticmethod
     def score(row: SimpleNamespace, queries: float) -> float:
-        return float(np.interp(math.log(queries), np.log(POINTS), [getattr(row, f"mrr_{point}") for point in POINTS]))
+        """Linear in log queries between the recorded points, and for the short way below the first."""
+        curve = make_interp_spline(np.log(POINTS), [getattr(row, f"mrr_{point}") for point in POINTS], k=1)
+        return float(curve(math.log(queries)))
 
     @staticmethod
     def finishing(row: SimpleNamespace) -> float:

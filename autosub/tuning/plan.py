@@ -76,8 +76,10 @@ def rungs(space: Space, task: Task, workers: int) -> list[Rung]:
     if budget:
         # A longer search takes both more trials and longer ones. Five minutes on two cores start at 1.7 s.
         exploring = max(search.explore * budget, budget - 1.5 * longest * cost.mixed(config.training.full_size))
-        top = min(top, exploring / 5)
         first = max(1.7 * (exploring * workers / 270) ** 0.6, _LEAST_QUERIES * cost.small)
+        if top <= exploring / 5:  # a third of a full training ranks far better than less, so end on exactly that
+            first = top / ETA ** max(1, round(math.log(top / first, ETA)))
+        top = min(top, exploring / 5)
         first = min(first, top / ETA)
     count = 1 + int(math.log(top / first, ETA) + 1e-9)
     sample = max(_LEAST_SAMPLE, int(first / 3 / cost.scoring))
