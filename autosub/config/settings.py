@@ -46,7 +46,7 @@ class Search(Settings):
     trials: Count | None = None
     """The most configs to try, instead of or besides the time budget."""
     predictors: Count = 3
-    """The trials of each round of `nested`. The first tries a new sampler, and the others new predictors."""
+    """The trials of each round of `nested`. One tries a new sampler and the others new predictors; a lone one, both."""
     explore: Annotated[float, Field(gt=0, lt=1)] = 0.45
     """The share of the budget spent on trials; the winner gets the rest."""
     entities: tuple[Count, Count] | None = None

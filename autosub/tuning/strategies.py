@@ -37,7 +37,7 @@ def nested(study: Study, progress: float, seed: int) -> Iterator[Proposal]:
         current = study.samplers[(leader or study.trials[-1]).sampler]
         yield from (Proposal(Suggestion(current.params, current.origin), each) for each in _inner(evidence, seed))
     samplers = _outer(evidence, seed)
-    if leader:
+    if leader and search.predictors > 1:
         samplers, again = tee(samplers)
         parent = leader.id if search.inherit and leader.state == "paused" else None
         yield from (Proposal(sampler, Suggestion(leader.params, sampler.origin), parent) for sampler in again)

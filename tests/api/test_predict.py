@@ -32,7 +32,11 @@ NEWCOMERS = [("Zoë", "parent", "007"), ("007", "parent", "NA"), ("Al, Jr", "par
 def folder(tmp_path_factory):
     """A model that was moved away from its data, which is gone."""
     root = tmp_path_factory.mktemp("predict")
-    config = {"sampler": {"r_V": 0.06}, "predictor": {"layers": 3}, "training": {"queries": 3000}}
+    predictor = {
+        "layers": 3,
+        "features": False,
+    }  # features alone would tell a grandparent, and leave no path to explain
+    config = {"sampler": {"r_V": 0.06}, "predictor": predictor, "training": {"queries": 3000}}
     autosub.train(config, root / "work" / "model", data=write_family(root / "work" / "family"), device="cpu")
     shutil.copytree(root / "work" / "model", root / "copy")
     shutil.rmtree(root / "work")

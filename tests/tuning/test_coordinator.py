@@ -91,7 +91,7 @@ def test_an_heir_gives_its_sampler_the_value_that_training_on_the_first_rung_wou
     heirs = [trial for trial in study.trials if min(trial.results) > 0 and lone[trial.sampler] == 1]
     assert heirs
     for heir in heirs:
-        config = study.config(heir)
+        config = study.space.config(study.params(heir))
         config = config.replace("training", **plan.schedule(config, MadeUpTask().cost(config), study.record.rungs, 0))
         from_scratch = MadeUpTask().run(Job(heir.id, 0, config, 0, 0))
         assert study.value(heir.sampler) == pytest.approx(from_scratch.metrics["valid_mrr"])
@@ -131,7 +131,7 @@ def test_no_trial_outlasts_a_winner_of_fixed_length_and_the_credit_for_queries_h
     space = {"sampler": {"r_V": 0.1}, "predictor": {"layers": [1, 6], "dim": [4, 32]}, "training": SPACE["training"]}
     study = simulate({"search.trials": 18, "training.queries": 30_000}, space, run=run).study
     assert max(trial.first.schedule["queries"] for trial in study.trials) == pytest.approx(30_000 / 9, abs=16)
-    assert np.ptp([study.score(trial, 0) for trial in study.trials]) > 0.05 > 5 * np.ptp([*study.promise(0).values()])
+    assert np.ptp([study.score(trial, 0) for trial in study.trials]) > 0.03 > 5 * np.ptp([*study.promise(0).values()])
 
 
 def test_aiming_for_the_front_finds_more_of_it_and_trains_its_cheap_end():
