@@ -79,6 +79,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     for option, default in {"kills": 20, "budget": 200, "longest": 22.0, "seed": 0}.items():
         parser.add_argument(f"--{option}", type=type(default), default=default)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and its children would
     with tempfile.TemporaryDirectory() as scratch:
         header = ["Stop", "Signal", "After, s", "Stage", "Results kept", "Budget used, s"]
         print_table(header, rows(Path(scratch), **vars(parser.parse_args())))
