@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install -c constraints.txt
 
-.PHONY: run test lint bench scatter clean
+.PHONY: run test examples lint bench scatter clean
 
 run: .venv/installed
 	$(BIN)/autosub search --space search_spaces/kg.yaml
 
 test: .venv/installed
 	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+examples: .venv/installed
+	$(BIN)/python scripts/run_readme.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -1,15 +1,21 @@
 """How autosub compiles its kernels: lazily, cached on disk, and free of the GIL."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numba
+from numba.core import serialize
 
 _njit: Callable[..., Any] = numba.njit  # its stub lacks the options that leave out wrappers
 
+# A kernel calls this Python function to find its results' types, and crashes if a pending Ctrl-C is raised there.
+# `cache` answers in C, so the interrupt waits until the kernel has returned.
+serialize._numba_unpickle = cache(serialize._numba_unpickle)
+
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A function that Python calls."""
+    """A function that Python calls. Its result must hold no named tuple inside a tuple: Ctrl-C would crash it."""
     return _njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
 
 

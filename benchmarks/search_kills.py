@@ -36,7 +36,7 @@ def stop(command: list[str], delay: float, how: signal.Signals, log: Path) -> tu
         family = search.children(recursive=True)
         search.send_signal(how)
     lived = time.monotonic() - start
-    assert search.returncode in (-how, 130), f"exit status {search.returncode}: {log.read_text()}"
+    assert search.returncode in (-how, -signal.SIGINT, 130), f"exit status {search.returncode}: {log.read_text()}"
     alive = psutil.wait_procs(family, timeout=10)[1]
     return lived, sum(process.status() != psutil.STATUS_ZOMBIE for process in alive)
 
@@ -77,7 +77,7 @@ def check_agreement(folder: StudyFolder, study: Study) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for option, default in {"kills": 20, "budget": 200, "longest": 22.0, "seed": 0}.items():
+    for option, default in {"kills": 20, "budget": 270, "longest": 22.0, "seed": 0}.items():
         parser.add_argument(f"--{option}", type=type(default), default=default)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and its children would
     with tempfile.TemporaryDirectory() as scratch:

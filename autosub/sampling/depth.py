@@ -14,7 +14,8 @@ class DepthOrder(NamedTuple):
     """Nodes in breadth-first order, the unreached last; and the edges that can carry a signal, by source."""
 
     old_node: np.ndarray
-    edges: Edges
+    edges: tuple[np.ndarray, ...]
+    """The columns of an `Edges`, which a kernel cannot safely return inside another tuple."""
     weight: np.ndarray
     nodes_within: np.ndarray
     """`[layers + 1]`: how many nodes lie within each number of hops."""
@@ -52,4 +53,6 @@ def order_by_depth(heads: np.ndarray, size: int, edges: Edges, weight: np.ndarra
         old_node[found] = node
         found += np.uint64(new_node[node] < 0)
     kept = Edges(source[:spoken], target[:spoken], relation[:spoken])
-    return DepthOrder(old_node[:size], kept, new_weight[:spoken], nodes_within, edges_within)
+    return DepthOrder(
+        old_node[:size], (kept.source, kept.target, kept.relation), new_weight[:spoken], nodes_within, edges_within
+    )

@@ -10,7 +10,7 @@ from autosub.errors import InputError
 from autosub.sampling.analogies import new_tallies, with_analogies
 from autosub.sampling.batch import Batch
 from autosub.sampling.depth import order_by_depth
-from autosub.sampling.edges import keep_pairs
+from autosub.sampling.edges import Edges, keep_pairs
 from autosub.sampling.entities import Nodes, keep_entities
 from autosub.sampling.features import describe
 from autosub.sampling.heuristics import RANKERS, ranker_class
@@ -71,7 +71,8 @@ class SubgraphSampler(threading.local):
         query = np.repeat(np.arange(len(head), dtype=np.int32), nodes.ptr[1:] - head)
         node, within = np.arange(len(entity), dtype=np.int32), []
         if depth is not None:
-            node, edges, weight, *within = order_by_depth(head, len(entity), edges, weight, depth)
+            node, columns, weight, *within = order_by_depth(head, len(entity), edges, weight, depth)
+            edges = Edges(*columns)
             entity, score, query, in_degree = (column.take(node) for column in (entity, score, query, in_degree))
             head = np.arange(len(head))
         position = node - nodes.ptr.take(query)
