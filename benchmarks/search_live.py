@@ -88,7 +88,7 @@ def judged(learner: Learner) -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for option, default in {"data": "WN18RR", "seconds": 120.0, "queries": 27648, "first": 3072, "seeds": 3}.items():
+    for option, default in {"data": "WN18RR", "seconds": 120.0, "queries": 9216, "first": 1024, "seeds": 3}.items():
         parser.add_argument(f"--{option}", type=type(default), default=default)
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     print_table(["Method", "Seed", "Seconds", "Trials", "Validation MRR"], rows(**vars(parser.parse_args())))
