@@ -7,7 +7,7 @@ sampler:
   r_V: {low: 1e-5, high: 1, log: true}
   r_E: {low: 1e-5, high: 1, log: true}
   prior: {low: 0, high: 1}
-  analogy: [0, 0.3, 0.6]
+  analogy: {low: 0.02, high: 0.7}
   fanout: [10, 20, all]
 
 predictor:

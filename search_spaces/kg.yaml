@@ -7,7 +7,7 @@ sampler:                # the outer study
   r_V: {low: 1e-5, high: 1, log: true}
   r_E: {low: 1e-5, high: 1, log: true}
   prior: {low: 0, high: 1}
-  analogy: [0, 0.5]
+  analogy: {low: 0.02, high: 0.6}    # never 0: weights trained without its features would misjudge it
   fanout: [5, 10, 20, all]
 
 predictor:              # the inner study

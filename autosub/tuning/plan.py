@@ -25,7 +25,7 @@ _LEAST_SAMPLE = 768
 _LEAST_STEPS = 4
 _LEAST_QUERIES = 1024
 """A typical config that trains on fewer says too little to be worth its scoring."""
-_CLOSING_SECONDS, _SAFETY = 10, 1.2
+_CLOSING_SECONDS, _SAFETY = 6, 1.2
 
 
 def reference(space: Space) -> Config:
