@@ -1,5 +1,6 @@
 """The command itself, on real Ray and MLflow: killed, run again, and watched for network traffic."""
 
+import contextlib
 import ipaddress
 import json
 import os
@@ -38,6 +39,12 @@ def has_a_result(study):
     return (study / "optuna.db").exists() and any(trial.metrics for trial in autosub.show(study).trials)
 
 
+def workers_niceness(command):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return {process.nice() for process in command.children(recursive=True) if process.name().startswith("ray::")}
+    return set()
+
+
 @pytest.fixture(scope="module")
 def run(family, tmp_path_factory):
     folder = tmp_path_factory.mktemp("ray")
@@ -55,16 +62,16 @@ def run(family, tmp_path_factory):
     # The product has to apply its own offline settings.
     inherited = {key: value for key, value in os.environ.items() if not key.startswith(("MLFLOW_", "RAY_", "PYTEST_"))}
     options = {"cwd": folder, "env": inherited | {"HOME": str(folder / "home"), "PYTHONPATH": str(ROOT)}, "text": True}
-    command = isolated(command)
+    command, niceness = isolated(command), set()
 
     with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options) as first:
         while first.poll() is None and not has_a_result(folder / "studies" / "space"):
+            niceness |= workers_niceness(first)  # all along, since a trial here may just have killed its worker
             time.sleep(0.2)
         family_tree = first.children(recursive=True)
         with mock.patch.object(psutil, "PROCFS_PATH", f"/proc/{first.pid}"):
             sockets = psutil.net_connections() if command[0] == "unshare" else None
         sockets = sockets or [socket for process in (first, *family_tree) for socket in process.net_connections()]
-        niceness = {process.nice() for process in family_tree if process.name().startswith("ray::_Worker")}
         first.kill()
     psutil.wait_procs(family_tree, timeout=15)
     left = [process for process in family_tree if process.is_running() and process.status() != psutil.STATUS_ZOMBIE]
