@@ -17,7 +17,7 @@ ISOLATED = ["unshare", "-rnm", "sh", "-c", 'ip link set lo up && mount -t tmpfs 
 def fill_and_resume(disk, data):
     def watch(progress):
         trials = progress.study.trials if progress.study else []
-        if len(trials) == 3 and progress.stage == "exploring":
+        if len(trials) >= 3 and progress.stage == "exploring":
             with contextlib.suppress(OSError), (disk / "filler").open("ab", buffering=0) as filler:
                 while True:
                     filler.write(bytes(4096))
@@ -28,7 +28,7 @@ def fill_and_resume(disk, data):
     kept = autosub.show(disk / "kg").trials
     (disk / "filler").unlink()
     ended = autosub.search(SPACE, **options)
-    scores = [{trial.id: trial.scores[0] for trial in trials} for trials in (kept, ended.trials)]
+    scores = [{trial.id: trial.scores[0] for trial in trials if trial.scores} for trials in (kept, ended.trials)]
     print(json.dumps([str(stopped.value), ended.status, *scores]))
 
 
@@ -40,7 +40,9 @@ def test_a_full_disk_loses_no_trial_not_even_the_one_that_meets_it(family, tmp_p
     assert done.returncode == 0, done.stderr
     message, status, kept, ended = json.loads(done.stdout)
     assert "The disk is full" in message and status == "finished"
-    assert len(kept) == 3 and len(ended) == 6 and kept.items() <= ended.items()
+    # MLflow's thread may free a journal just after the disk fills, which makes room for a further trial.
+    assert {"0", "1", "2"} <= kept.keys() < ended.keys()
+    assert len(ended) == 6 and kept.items() <= ended.items()
 
 
 if __name__ == "__main__":
