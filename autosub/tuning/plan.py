@@ -26,6 +26,10 @@ _LEAST_STEPS = 4
 _LEAST_QUERIES = 1024
 """A typical config that trains on fewer says too little to be worth its scoring."""
 _CLOSING_SECONDS, _SAFETY = 6, 1.2
+_VALIDATING = 0.25
+"""The most that the winner spends on validation and ratios, beside its training and test."""
+_SPEEDUP = 1.6
+"""Of a winner with several trials' cores. Two give 1.8, or 1.3 on the smallest subgraphs, which _SAFETY covers."""
 
 
 def reference(space: Space) -> Config:
@@ -115,8 +119,11 @@ def deadline(study: Study, task: Task, shares: int, pace: float, closing: float 
     cost, training, search = task.cost(config), config.training, config.search
     is_trained = search.strategy == "grid" and training.queries
     queries = 0 if is_trained else training.queries or task.most_epochs * task.examples
-    scored = task.size("test") + task.size("valid") * (8 if search.refine else 1)
-    winner = _SAFETY * pace * (queries * cost.mixed(training.full_size) + scored * cost.scoring) / min(shares, 2) ** 0.4
+    work = queries * cost.mixed(training.full_size) + task.size("test") * cost.scoring
+    # The winner validates on a sample where all of validation would take long.
+    sampled = max(study.record.rungs[-1].sample * cost.scoring, _VALIDATING * work)
+    work += min(task.size("valid") * (8 if search.refine else 1) * cost.scoring, sampled)
+    winner = _SAFETY * pace * work / (_SPEEDUP if shares > 1 else 1)
     return max(start + search.explore * (space.base.budget - start), space.base.budget - closing - winner)
 
 

@@ -298,6 +298,19 @@ def test_exploring_leaves_just_the_time_that_its_leader_needs():
         assert needed < 1000 - deadline(layers, pace, **{"training.queries": 200_000}) < 1.3 * needed + 30
 
 
+def test_a_large_validation_split_does_not_cut_exploring_short():
+    class LargeValidation(MadeUpTask):
+        def size(self, split):
+            return 10**7 if split == "valid" else 0
+
+    store = Store(InMemoryStorage(), new_record({"budget": 1000, "search.trials": 1, "training.queries": 200_000}))
+    simulate(store=store, seeds=[{"predictor.layers": 6, "predictor.dim": 32, "sampler.r_V": 0.1}])
+    training = 200_000 * 6 * 32 * 3e-6
+    alone, shared = (1000 - plan.deadline(store.study, LargeValidation(), shares, 1) for shares in (1, 2))
+    assert 1.1 * training < alone < 1.6 * training  # the winner validates for a tenth of its time
+    assert 1.1 * training / 1.3 < shared < 1.6 * training / 1.5
+
+
 def test_a_deep_model_that_trails_only_for_seeing_fewer_queries_wins():
     def run(job):
         score = 0.03 * math.log(job.config.training.queries) + 0.004 * job.config.predictor.layers
