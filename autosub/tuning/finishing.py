@@ -15,6 +15,7 @@ from autosub.tasks.task import Evaluation, Learner, Task
 from autosub.tasks.trainer import Point, Trainer
 from autosub.tuning.folder import Checkpoints
 from autosub.tuning.jobs import rehearse, thinned_curve
+from autosub.tuning.plan import REFINE_SHARE, TEST_SHARE, VALID_SHARE
 from autosub.tuning.records import Finishing, Result, Study, TrialRecord, Winner
 from autosub.tuning.resources import Resources
 from autosub.tuning.store import Store
@@ -24,8 +25,6 @@ LATENCY_QUERIES = 512
 MARGIN = 0.1
 """Contenders this share inside the limits come first, so that the winner meets them when measured again."""
 _REFINE_PASSES = 6
-_REFINE_SHARE, _VALID_SHARE, _TEST_SHARE = 0.1, 0.1, 0.5
-"""The most of the remaining time that each may take."""
 _SAVING_SECONDS = 3
 _METERED_STEPS = 4
 MOST_CONTENDERS = 3
@@ -96,7 +95,7 @@ class Finisher:
         def drawbacks(trial: TrialRecord) -> tuple[bool, ...]:
             assert trial.latest is not None
             near_limit = any(share > -MARGIN for share in study.excess(trial.latest.metrics).values())
-            slow_test = self._scoring_seconds(trial) * self.task.size("test") > _TEST_SHARE * self._left() > 0
+            slow_test = self._scoring_seconds(trial) * self.task.size("test") > TEST_SHARE * self._left() > 0
             return begun is not None and begun.trial != trial.id, near_limit, slow_test
 
         return sorted(study.contenders(), key=drawbacks)
@@ -105,9 +104,9 @@ class Finisher:
         study, task, cores = self.store.study, self.task, self.resources.cores
         config = study.space.config(study.params(trial))
         each, left, size = self._scoring_seconds(trial), max(self._left(), 0), task.size("valid")
-        validated = int(min(size, max(study.record.rungs[-1].sample, _VALID_SHARE * left / each)))
+        validated = int(min(size, max(study.record.rungs[-1].sample, VALID_SHARE * left / each)))
         validated = study.record.winner.valid["queries"] if study.record.winner else validated  # to compare fairly
-        refined = int(min(size, _REFINE_SHARE * left / each / _REFINE_PASSES)) if config.search.refine else 0
+        refined = int(min(size, REFINE_SHARE * left / each / _REFINE_PASSES)) if config.search.refine else 0
         reserve = _SAVING_SECONDS + each * (
             task.size("test") + validated + _REFINE_PASSES * refined + 2 * LATENCY_QUERIES
         )

@@ -21,13 +21,13 @@ DECAY = 0.15
 """A rung is scored on a copy whose learning rate falls to zero over this last share of its queries."""
 MOST_GRID = 10_000
 START_SECONDS = 12
+REFINE_SHARE, VALID_SHARE, TEST_SHARE = 0.1, 0.1, 0.5
+"""The most of a final training's time that each may take."""
 _LEAST_SAMPLE = 768
 _LEAST_STEPS = 4
 _LEAST_QUERIES = 1024
 """A typical config that trains on fewer says too little to be worth its scoring."""
 _CLOSING_SECONDS, _SAFETY = 6, 1.2
-_VALIDATING = 0.25
-"""The most that the winner spends on validation and ratios, beside its training and test."""
 _SPEEDUP = 1.6
 """Of a winner with several trials' cores. Two give 1.8, or 1.3 on the smallest subgraphs, which _SAFETY covers."""
 
@@ -121,7 +121,8 @@ def deadline(study: Study, task: Task, shares: int, pace: float, closing: float 
     queries = 0 if is_trained else training.queries or task.most_epochs * task.examples
     work = queries * cost.mixed(training.full_size) + task.size("test") * cost.scoring
     # The winner validates on a sample where all of validation would take long.
-    sampled = max(study.record.rungs[-1].sample * cost.scoring, _VALIDATING * work)
+    share = VALID_SHARE + REFINE_SHARE
+    sampled = max(study.record.rungs[-1].sample * cost.scoring, share / (1 - share) * work)
     work += min(task.size("valid") * (8 if search.refine else 1) * cost.scoring, sampled)
     winner = _SAFETY * pace * work / (_SPEEDUP if shares > 1 else 1)
     return max(start + search.explore * (space.base.budget - start), space.base.budget - closing - winner)
