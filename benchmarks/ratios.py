@@ -1,7 +1,7 @@
 """Ratios for each relation against single ratios, under one trained model's frozen weights.
 
-Everything is chosen on validation. The test split is scored twice at the end: for the tuned ratios, and for the
-cheapest single ratio within .003 of the best validation MRR.
+Everything is chosen on validation. The test split is scored only at the end: for the cheapest single ratio within
+.003 of the best validation MRR, and for the ratios tuned from it, with and without room to grow.
 """
 
 import argparse
@@ -41,15 +41,19 @@ if __name__ == "__main__":
     valid = {count: mrr(sampler, "valid") for count, sampler in singles.items()}
     print("Validation MRR by entities:", {count: round(score, 4) for count, score in valid.items()})
     cheapest = min(count for count in SINGLE if valid[count] >= max(valid.values()) - 0.003)
-    space = Space(
-        learner.config,
-        {"sampler.r_V": Range(1e-3, max(SINGLE) / dataset.graph.entities), "sampler.r_E": Range(1e-3, 1)},
-        "",
-    )
-    tuned = tune_ratios(dataset, singles[cheapest], space, lambda sizes: learner.rank("valid", None, cores, sizes))
-    rivals = {f"{cheapest:,} entities": singles[cheapest], "By relation": tuned}
+
+    def tuned(most: int) -> object:
+        ranges = {"sampler.r_V": Range(1e-3, most / dataset.graph.entities), "sampler.r_E": Range(1e-3, 1)}
+        space = Space(learner.config, ranges, "")
+        return tune_ratios(dataset, singles[cheapest], space, lambda sizes: learner.rank("valid", None, cores, sizes))
+
+    rivals = {
+        f"{cheapest:,} entities": singles[cheapest],
+        "By relation, up to that size": tuned(cheapest),
+        "By relation, up to twice that": tuned(2 * cheapest),
+    }
     torch.set_num_threads(1)
-    times = np.median([[latency(sampler) for sampler in rivals.values()] for _ in range(3)], axis=0)
+    times = np.median([[latency(sampler) for sampler in rivals.values()] for _ in range(5)], axis=0)
     rows = [
         (name, each, *(f"{mrr(sampler, split):.4f}" for split in ("valid", "test")))
         for (name, sampler), each in zip(rivals.items(), times, strict=True)

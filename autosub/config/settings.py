@@ -57,6 +57,8 @@ class Search(Settings):
     """The folder of an earlier study, relative to the YAML file, whose best configs are tried first."""
     refine: bool = True
     """Tune r_V and r_E for each relation, once the winner is trained."""
+    tolerance: Share = 0.003
+    """The validation MRR that this tuning may give up for speed."""
 
     @field_validator("entities", "edges")
     @classmethod

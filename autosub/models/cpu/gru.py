@@ -9,7 +9,7 @@ import numpy as np
 
 from autosub.jit import kernel, leaf
 from autosub.models.cpu.matmul import BLOCK, add_outer, add_rows, affine, live_end, multiply
-from autosub.models.cpu.simd import LANES, fma, load, sigmoid, splat, store, tanh
+from autosub.models.cpu.simd import LANES, fma, if_equal, load, sigmoid, splat, store, tanh, total
 
 
 @kernel
@@ -28,8 +28,18 @@ def _gates(own: np.ndarray, old: np.ndarray, operands: tuple, first: int, rows: 
 
 
 @leaf
-def _previous(state: np.ndarray, at: int) -> Any:
-    return load(state, at) if at < state.size else splat(0)
+def _or_zero(array: np.ndarray, at: int) -> Any:
+    return load(array, at) if at < array.size else splat(0)
+
+
+@leaf
+def _repeats(array: np.ndarray, first: int, rows: int) -> bool:
+    """Whether a block equals the one before it, as most of a first layer's do."""
+    dim = array.shape[1]
+    for at in range(first * dim, (first + rows) * dim, LANES):
+        if total(if_equal(_or_zero(array, at), _or_zero(array, at - BLOCK * dim), 0, 1)):
+            return False
+    return True
 
 
 @kernel
@@ -37,11 +47,12 @@ def forward(out: np.ndarray, operands: tuple, carry: float, own: np.ndarray, old
     state, dim = operands[1], out.shape[1]
     for first in range(0, len(out), BLOCK):
         rows = min(BLOCK, len(out) - first)
-        _gates(own, old, operands, first, rows)
+        if not (first and _repeats(operands[0], first, rows) and _repeats(state, first, rows)):
+            _gates(own, old, operands, first, rows)
         for row in range(rows):
             for lane in range(0, dim, LANES):
                 at, gate = (first + row) * dim + lane, row * 3 * dim + lane
-                h, update, candidate = _previous(state, at), load(own, gate + dim), load(own, gate + 2 * dim)
+                h, update, candidate = _or_zero(state, at), load(own, gate + dim), load(own, gate + 2 * dim)
                 store(out, at, fma(h, carry, fma(update, h - candidate, candidate)))
 
 
@@ -61,7 +72,7 @@ def backward(
                 g = load(grad, at)
                 mixed = g - g * update
                 d_candidate = mixed - mixed * candidate * candidate
-                d_update = mixed * update * (_previous(state, at) - candidate)
+                d_update = mixed * update * (_or_zero(state, at) - candidate)
                 d_old = d_candidate * reset
                 d_reset = (d_old - d_old * reset) * load(old, gate + 2 * dim)
                 for part, of_x, of_state in ((0, d_reset, d_reset), (1, d_update, d_update), (2, d_candidate, d_old)):

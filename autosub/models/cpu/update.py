@@ -18,7 +18,7 @@ def _linear(z: np.ndarray, spread: np.ndarray, operands: tuple, first: int, rows
     """A block's linear map into `z`. With a norm, each row is centred and `spread` gets 1/deviation."""
     state, incoming, from_state, from_incoming, bias, norm, _ = operands
     dim = len(bias)
-    affine(z, rows, incoming[first : first + rows], from_incoming, bias)
+    affine(z, rows, incoming[first : live_end(incoming, first, rows)], from_incoming, bias)
     multiply(z, state[first : live_end(state, first, rows)], from_state, True)
     if not len(norm):
         return
@@ -116,7 +116,7 @@ def backward(
         if len(norm):
             _through_norm(dz, z, spread, rows)
         add_rows(grad_bias, dz, rows)
-        add_outer(grad_from_incoming, incoming[first : first + rows], dz)
+        add_outer(grad_from_incoming, incoming[first : live_end(incoming, first, rows)], dz)
         multiply(grad_incoming[first:], dz[:rows], transposed[1], False)
         if first < len(state):
             add_outer(grad_from_state, state[first : live_end(state, first, rows)], dz)

@@ -114,7 +114,7 @@ class LinkLearner(Learner):
 
     def rank(self, split: str, limit: int | None, threads: int, sizes: Sizes | None = None) -> Ranked:
         """Each query's rank, under the model's own sizes or others."""
-        held, batch = (self.task.held_out(split, limit), min(SCORING_BATCH, self._pass_size(sizes or self.sizes) * 2))
+        held, batch = self.task.held_out(split, limit), self._scoring_batch(sizes or self.sizes)
         score: Callable = lambda head, relation: self.score(head, relation, sizes)  # noqa: E731
         return rank_split(self.dataset, split, held, score, self.model.outside is not None, batch, threads)
 
@@ -126,7 +126,7 @@ class LinkLearner(Learner):
 
     def infer(self, queries: int) -> int:
         head, relation = self.task.probe(queries)[:2]
-        batch = min(SCORING_BATCH, self._pass_size(self.sizes) * 2)
+        batch = self._scoring_batch(self.sizes)
         for first in range(0, len(head), batch):
             self.score(head[first : first + batch], relation[first : first + batch])
         return len(head)
@@ -154,10 +154,14 @@ class LinkLearner(Learner):
         counts = json.loads((folder / "sizes.json").read_bytes())
         return cls(LinkTask(dataset), config, device, Sizes(np.array(counts["entities"]), np.array(counts["edges"])))
 
+    def _scoring_batch(self, sizes: Sizes) -> int:
+        return min(SCORING_BATCH, 2 * self._pass_size(sizes))
+
     def _pass_size(self, sizes: Sizes) -> int:
         """The queries that go through the model at once. A step adds up its passes' gradients."""
         predictor, edges = self.config.predictor, int(sizes.edges.max())
         values, unfused = int(sizes.entities.max()) * predictor.dim, edges * predictor.dim * (":" in predictor.message)
         needed = predictor.layers * (_STATE_BYTES * values + _MESSAGE_BYTES * unfused) + _EDGE_BYTES * edges
         most_values = PASS_VALUES.get(self.device.type, PASS_VALUES["cuda"])
-        return max(1, min(most_values // values, PASS_EDGES // edges, int(self._room / needed)))
+        cached = int(most_values / (sizes.entities.mean() * predictor.dim))
+        return max(1, min(cached, PASS_EDGES // edges, int(self._room / needed)))

@@ -4,6 +4,7 @@ MRR is a sum over relations, so one validation pass for each size serves them al
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -13,27 +14,24 @@ from autosub.data.dataset import Dataset
 from autosub.sampling.sizes import SIDES, Sizes, sizes_of
 from autosub.tasks.link.metrics import Ranked
 
-TOLERANCE = 0.0015
-"""The validation MRR that each of the two ratios may give up for speed."""
 PRIOR_QUERIES = 30
 """A relation's own results count as much as everyone's at this many queries. With fewer it has no ratio."""
 LEAST_QUERIES = 500
 """On fewer validation queries, a choice of sizes would lose more than it could save."""
-ENTITY_FACTORS = (2, 1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
+ENTITY_FACTORS = (2, 1, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 32)
 EDGE_FACTORS = (1 / 2, 1 / 4)
 _EDGE_COST = 0.05  # in entities
 
 
-def tune_ratios(
-    dataset: Dataset, sampler: LinkSampler, space: Space, rank: Callable[[Sizes], Ranked], tolerance: float = TOLERANCE
-) -> LinkSampler:
+def tune_ratios(dataset: Dataset, sampler: LinkSampler, space: Space, rank: Callable[[Sizes], Ranked]) -> LinkSampler:
     """`sampler` with the cheapest ratios that keep its MRR. A ratio that `space` fixes stays as it is."""
-    graph = dataset.graph
+    graph, tolerance = dataset.graph, space.base.search.tolerance
     sizes = sizes_of(sampler, graph, dataset.relations)
     if sampler.per_relation or not {"sampler.r_V", "sampler.r_E"} & set(space.dimensions):
         return sampler
     own: dict[str, np.ndarray] = {}
     shared: dict[str, float] = {}
+    by_entities, edge_tolerance = None, tolerance
     if "sampler.r_V" in space.dimensions:
         most = (
             sizes.entities[0]
@@ -41,14 +39,14 @@ def tune_ratios(
             else max(sizes.entities[0], _highest(space, graph.entities))
         )
         counts = np.unique(np.clip(np.multiply(ENTITY_FACTORS, sizes.entities[0]).round().astype(np.int64), 2, most))
-        levels = [Sizes(np.full(graph.relations, count), sizes.edges) for count in counts]
-        passes = [rank(level) for level in levels]
+        passes = [rank(Sizes(np.full(graph.relations, count), sizes.edges)) for count in counts]
         if len(passes[0].rank) < LEAST_QUERIES:
             return sampler
         overall = _shared_level(passes, int(np.searchsorted(counts, sizes.entities[0])))
-        chosen = choose_levels(passes, graph.relations, tolerance, overall)
-        sizes = Sizes(counts[chosen], sizes.edges)
-        shared["r_V"], own["r_V"] = counts[overall] / graph.entities, sizes.entities / graph.entities
+        by_entities = partial(choose_levels, passes, graph.relations, overall)
+        # Edges may use as much of the tolerance as they make of the cost, and entities get all that they leave.
+        edge_tolerance *= 1 - passes[overall].entities.sum() / _cost(passes[overall]).sum()
+        sizes = Sizes(counts[by_entities(tolerance - edge_tolerance)[0]], sizes.edges)
     if "sampler.r_E" in space.dimensions:
         whole = rank(sizes)
         if len(whole.rank) < LEAST_QUERIES:
@@ -59,11 +57,11 @@ def tune_ratios(
             [*(np.maximum(2, typical * factor).round() for factor in EDGE_FACTORS[::-1]), sizes.edges], np.int64
         )
         passes = [*(rank(Sizes(sizes.entities, cap)) for cap in caps[:-1]), whole]
-        chosen = choose_levels(passes, graph.relations, tolerance, len(caps) - 1)
-        shared["r_E"], own["r_E"] = (
-            sizes.edges[0] / graph.edges,
-            caps[chosen, np.arange(graph.relations)] / graph.edges,
-        )
+        chosen, lost = choose_levels(passes, graph.relations, len(caps) - 1, edge_tolerance)
+        shared["r_E"], own["r_E"] = sizes.edges[0] / graph.edges, caps[chosen, np.arange(graph.relations)] / graph.edges
+        tolerance -= lost
+    if by_entities:
+        shared["r_V"], own["r_V"] = counts[overall] / graph.entities, counts[by_entities(tolerance)[0]] / graph.entities
 
     shared = {key: min(float(ratio), 1.0) for key, ratio in shared.items()}
     per_relation: dict[str, dict[str, dict[str, float]]] = {}
@@ -82,8 +80,8 @@ def _shared_level(passes: list[Ranked], trained: int) -> int:
     return best if gains[best].mean() > gains[best].std() / np.sqrt(gains.shape[1]) else trained
 
 
-def choose_levels(passes: list[Ranked], relations: int, tolerance: float, best: int) -> np.ndarray:
-    """Each relation's level, among passes from cheap to dear. Those with few queries get the level `best`."""
+def choose_levels(passes: list[Ranked], relations: int, best: int, tolerance: float) -> tuple[np.ndarray, float]:
+    """Each relation's level among passes from cheap to dear, and the MRR lost. Rare relations get the level `best`."""
     relation = np.minimum(passes[0].relation, relations)
     reciprocal = np.array([1 / ranked.rank for ranked in passes])
 
@@ -96,7 +94,7 @@ def choose_levels(passes: list[Ranked], relations: int, tolerance: float, best: 
     shrunk = (sums(losses) + PRIOR_QUERIES * losses.mean(1, keepdims=True)) / (queries + PRIOR_QUERIES)
     loss = np.maximum(shrunk, 0) * queries / len(relation)
     loss[(np.arange(len(passes)) != best)[:, None] & (queries < PRIOR_QUERIES)] = np.inf
-    cost = sums(np.array([ranked.entities + _EDGE_COST * ranked.edges for ranked in passes]))
+    cost = sums(np.array([_cost(ranked) for ranked in passes]))
 
     chosen = np.full(relations, best)
     for price in np.geomspace(1e-5, 1, 200) / max(cost[best].sum(), 1):
@@ -104,7 +102,11 @@ def choose_levels(passes: list[Ranked], relations: int, tolerance: float, best: 
         if loss[candidate, np.arange(relations)].sum() > tolerance:
             break
         chosen = candidate
-    return chosen
+    return chosen, float(loss[chosen, np.arange(relations)].sum())
+
+
+def _cost(ranked: Ranked) -> np.ndarray:
+    return ranked.entities + _EDGE_COST * ranked.edges
 
 
 def _highest(space: Space, entities: int) -> int:
