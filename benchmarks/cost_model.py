@@ -17,7 +17,7 @@ from autosub.tasks.trainer import Trainer
 from autosub.tuning.surrogate import suggestions
 
 VARIED = {"training.small_entities": [128, 256, 512], "training.batch_size": [16, 32], "training.full_size": 0}
-VARIED |= {"sampler.prior": [0, 0.5]}
+VARIED |= {"sampler.prior": [0, 0.5], "predictor.rules": [False, True], "predictor.degree_scaling": [False, True]}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -38,7 +38,7 @@ if __name__ == "__main__":
             start = time.thread_time()
             trainer.run(schedule, 224)
             times.append((time.thread_time() - start) / 192 * 1e9)
-            shape = task._shape(config.sampler.model_dump_json(), config.training.small_entities)
+            shape = task.shape(config, config.training.small_entities)
             terms.append(cost.work_terms(config, shape, task.dataset.graph.relations))
     relative = np.array([[row[name] for name in cost.NANOSECONDS] for row in terms]) / np.array(times)[:, None]
     fitted = nnls(relative, np.ones(len(times)))[0]

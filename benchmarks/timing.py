@@ -20,11 +20,15 @@ def in_turn(*rivals: Callable[[], object], rounds: int = 5) -> list[float]:
     return [statistics.median(own[1:]) for own in times]
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A Markdown table, each row as soon as it is measured."""
+def hardware() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     name = next((line.split(": ")[1] for line in lines if line.startswith("model name")), platform.processor())
-    print(f"{name}, {available_cores()} cores\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    return f"{name}, {available_cores()} cores"
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A Markdown table, each row as soon as it is measured."""
+    print(f"{hardware()}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
     for row in rows:
         print(f"| {' | '.join(f'{cell:.3g}' if isinstance(cell, float) else str(cell) for cell in row)} |", flush=True)

@@ -65,6 +65,8 @@ class LinkPredictor(Settings):
     """L."""
     aggregation: Literal["sum", "mean", "max"] = "sum"
     """AGG."""
+    degree_scaling: bool = False
+    """Scale each message by learned powers of the degrees that its two ends have in the whole graph."""
     message: Literal["drum", "nbfnet", "redgnn", "oneshot"] | Plugin = "nbfnet"
     """MESS, or `module:Class` for your own."""
     dim: Annotated[Count, Field(le=4096)] = 32
@@ -91,13 +93,21 @@ class LinkPredictor(Settings):
     """An MLP over state and query, a linear map, or the dot product with the query entity's state."""
     features: bool = True
     """Give the readout each entity's PPR, degree and edge counts by relation."""
+    rules: bool = False
+    """Also give it the confidence of rules counted on the whole graph, weighed by the query relation."""
     outside: Literal["popularity", "tied"] = "popularity"
     """The order of entities outside the subgraph: by how often they answer the relation, or all tied."""
     mask_unreached: bool = True
     """Keep entities silent until the query's signal reaches them, so that early layers skip them."""
 
+    @property
+    def has_rules(self) -> bool:
+        return self.features and self.rules
+
     @classmethod
     def applies(cls, key: str, values: dict[str, Any]) -> bool:
+        if key == "rules":
+            return bool(values["features"])
         users = {"attention": ("redgnn", "oneshot"), "rank": ("drum", "nbfnet")}
         return key not in users or values["message"] in users[key]
 

@@ -53,12 +53,17 @@ class Bags(NamedTuple):
 
 
 class Mlp(NamedTuple):
-    """A score is direction · ReLU(state @ from_state + features @ from_features + by_query[query])."""
+    """A score is direction · ReLU(hidden), where for a node of `query`:
+
+    hidden = state @ from_state + features @ from_features + by_query[query] + evidence @ from_evidence[query]
+    """
 
     from_state: Tensor
     from_features: Tensor
     by_query: Tensor
     direction: Tensor
+    evidence: Tensor | None = None
+    from_evidence: Tensor | None = None
 
 
 class Tables(NamedTuple):

@@ -129,6 +129,11 @@ class PlainBackend:
         hidden = F.embedding_bag(
             features.column, mlp.from_features, features.ptr[:-1], mode="sum", per_sample_weights=features.value
         )
+        if mlp.evidence is not None and mlp.from_evidence is not None:
+            width = mlp.evidence.shape[1]
+            rows = width * query[:, None] + torch.arange(width, dtype=query.dtype, device=query.device)
+            weights = mlp.from_evidence.flatten(0, 1)
+            hidden = hidden + F.embedding_bag(rows, weights, mode="sum", per_sample_weights=mlp.evidence)
         hidden = torch.addmm(hidden + mlp.by_query.index_select(0, query), grown(state, len(query)), mlp.from_state)
         return hidden.relu() @ mlp.direction
 

@@ -9,6 +9,7 @@ from autosub.models.messages import message_function
 from autosub.models.operands import Flow, Gate, Stack, Transform
 from autosub.models.plain import PlainBackend, grown
 from autosub.models.readout import Readout
+from autosub.models.scaling import DegreeScaling
 from autosub.models.weights import embedding, linear_weight
 from autosub.sampling.batch import Batch
 from autosub.sampling.hashing import derive_key
@@ -31,6 +32,7 @@ class Predictor(nn.Module):
         gate_shapes = [(dim, 3 * dim), (dim, 3 * dim), (3 * dim,), (3 * dim,)] if is_gru else []
         self.gate = nn.ParameterList(linear_weight(dim, *shape) for shape in gate_shapes)
         self.readout = Readout(settings, relations)
+        self.scaling = DegreeScaling(relations) if settings.degree_scaling else None
         # In the loss, one logit for each relation stands for all the entities outside the subgraph.
         self.outside = nn.Parameter(torch.zeros(relations)) if settings.outside == "popularity" else None
 
@@ -44,6 +46,7 @@ class Predictor(nn.Module):
         query = self.query.index_select(0, relation)
         start = query if settings.start == "relational" else torch.ones_like(query)
         weight = backend.tensor(self._edge_weights(batch))
+        weight = weight * self.scaling(batch, backend) if self.scaling else weight
         transform = Transform(self.from_state, self.from_incoming, self.bias, self.norm)
         stack = Stack(self.message(relation, query), transform, Gate(*self.gate) if self.gate else None)
 

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from autosub.config.link import LinkPredictor
+from autosub.models.evidence import Evidence
 from autosub.models.operands import Bags, Mlp
 from autosub.models.plain import PlainBackend, grown
 from autosub.models.weights import linear_weight
@@ -28,6 +29,7 @@ class Readout(nn.Module):
             self.from_query = linear_weight(width + dim, dim, hidden)
             self.bias = linear_weight(width + dim, hidden)
             self.direction = linear_weight(hidden, hidden)
+        self.evidence = Evidence(relations, dim, hidden) if settings.has_rules else None
 
     def forward(self, state: Tensor, query: Tensor, batch: Batch, backend: PlainBackend) -> Tensor:
         """`[nodes]` scores. `state` may lack the rows of unreached nodes; `query` is `[queries, dim]`."""
@@ -46,7 +48,9 @@ class Readout(nn.Module):
         ptr, column, value = batch.features or Features(
             np.zeros(len(owner) + 1, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32)
         )
-        mlp = Mlp(self.from_state, self.from_features, torch.addmm(self.bias, query, self.from_query), self.direction)
+        by_query = torch.addmm(self.bias, query, self.from_query)
+        evidence = self.evidence(query, batch, backend) if self.evidence else ()
+        mlp = Mlp(self.from_state, self.from_features, by_query, self.direction, *evidence)
         return backend.readout(
             state, owner, Bags(backend.indices(ptr), backend.indices(column), backend.tensor(value)), mlp
         )

@@ -10,8 +10,8 @@ import numpy as np
 
 from autosub.data.graph import Graph
 from autosub.jit import kernel, leaf
-from autosub.sampling.lookup import find
-from autosub.sampling.queries import Queries, lost
+from autosub.sampling.queries import Queries
+from autosub.sampling.sources import Sources, source_at, sources_at, sources_of, spaced
 
 PAIRS = 8
 """Of each relation, evenly spaced, that stand for an entity."""
@@ -40,33 +40,11 @@ def new_tallies(entities: int) -> tuple[Tally, ...]:
 
 
 @leaf
-def _row_at(graph: Graph, queries: Queries, i: int, entity: int, position: int) -> tuple[int, int, int]:
-    """Who leads to `entity` under its `incoming[position]`: a start, a count, and a source to step over."""
-    start, is_end = graph.source_ptr[position], entity == queries.head[i] or entity == queries.answer[i]
-    count = graph.source_ptr[position + 1] - start
-    if is_end and lost(queries, i, entity, graph.incoming[position]):
-        return start, count - 1, queries.head[i] + queries.answer[i] - entity
-    return start, count, 2**32
-
-
-@leaf
-def _row(graph: Graph, queries: Queries, i: int, entity: int, relation: int) -> tuple[int, int, int]:
-    position = find(graph.incoming, graph.incoming_ptr[entity], graph.incoming_ptr[entity + 1], relation)
-    return _row_at(graph, queries, i, entity, position) if position >= 0 else (0, 0, 0)
-
-
-@leaf
-def _member(source: np.ndarray, row: tuple[int, int, int], j: int) -> np.int64:
-    at = np.uint64(row[0] + j)
-    return np.int64(source[at + np.uint64(source[at] >= row[2])])
-
-
-@leaf
-def _spread(source: np.ndarray, row: tuple[int, int, int], amount: float, but: int, tally: Tally) -> None:
+def _spread(source: np.ndarray, row: Sources, amount: float, but: int, tally: Tally) -> None:
     """Add `amount` for each entity of `row` but one."""
     value, touched, size = tally.value, tally.touched, tally.size[0]
     for j in range(row[1]):
-        entity = np.uint32(_member(source, row, j))
+        entity = np.uint32(source_at(source, row, j))
         if entity != but:
             touched[size] = entity
             size += np.uint64(value[entity] == 0)
@@ -78,11 +56,11 @@ def _spread(source: np.ndarray, row: tuple[int, int, int], amount: float, but: i
 def _alike(graph: Graph, queries: Queries, i: int, entity: int, most: int, visits: int, tally: Tally) -> None:
     """Add every other entity's likeness to `entity`."""
     for position in range(graph.incoming_ptr[entity], graph.incoming_ptr[entity + 1]):
-        own = _row_at(graph, queries, i, entity, position)
+        own = sources_at(graph, queries, i, entity, position)
         taken = min(own[1], PAIRS)
         for j in range(taken):
-            other = _member(graph.source, own, j * own[1] // taken)
-            sharing = _row(graph, queries, i, other, graph.incoming[position] ^ 1)
+            other = spaced(graph.source, own, j, taken)
+            sharing = sources_of(graph, queries, i, other, graph.incoming[position] ^ 1)
             if sharing[1] <= most:
                 _spread(graph.source, sharing, 1 / sharing[1], entity, tally)
                 visits -= sharing[1]
@@ -97,16 +75,16 @@ def _vote(graph: Graph, queries: Queries, i: int, like: Tally, peers: Tally, loo
     _alike(graph, queries, i, head, MOST_PEERS, MOST_VISITS, like)
     for j in range(like.size[0]):
         peer = np.int64(like.touched[j])
-        answers = _row(graph, queries, i, peer, back)
+        answers = sources_of(graph, queries, i, peer, back)
         if 0 < answers[1] <= MOST_PEERS and visits > 0:
             _spread(graph.source, answers, like.value[peer] / np.sqrt(answers[1]), -1, peers)
             visits -= answers[1]
         like.value[peer] = 0
     like.size[0] = 0
-    known = _row(graph, queries, i, head, back)
+    known = sources_of(graph, queries, i, head, back)
     taken = min(known[1], KNOWN)
     for j in range(taken):
-        answer = _member(graph.source, known, j * known[1] // taken)
+        answer = spaced(graph.source, known, j, taken)
         _alike(graph, queries, i, answer, MOST_LOOKALIKES, MOST_VISITS // taken, lookalikes)
 
 

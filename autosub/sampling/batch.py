@@ -6,6 +6,7 @@ import numpy as np
 
 from autosub.sampling.edges import Edges
 from autosub.sampling.features import Features
+from autosub.sampling.rules import Rules
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,13 @@ class Batch:
     in_degree: np.ndarray
     """`[nodes]`: what a mean over its weighted edges divides by."""
     features: Features | None
+    rules: Rules | None
 
     edges: Edges
     weight: np.ndarray
     """`[edges]`: the estimator's weights."""
+    degrees: np.ndarray | None
+    """`[DEGREES, edges]`: the log degrees of an edge's two ends in the whole graph."""
 
     nodes_within: tuple[int, ...] | None = None
     """In a batch ordered by depth, the first `nodes_within[l]` nodes lie within l hops of their head."""

@@ -1,4 +1,4 @@
-"""What the readout is told about each entity."""
+"""What the predictor is told about each entity and edge."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,11 @@ import numpy as np
 
 from autosub.data.graph import Graph
 from autosub.jit import kernel, leaf
+from autosub.sampling.edges import Edges
 from autosub.sampling.entities import FLOOR
 from autosub.sampling.lookup import count_of, has_edge
 from autosub.sampling.queries import Queries, lost
+from autosub.sampling.sources import sources_of
 from autosub.sampling.spans import span
 
 SCALARS = 6
@@ -17,6 +19,8 @@ _DENSE = 4
 """Those that every node has."""
 MAX_RELATIONS = 128
 """An entity shows its counts for at most this many relations, the first by id, which bounds a query's work."""
+DEGREES = 4
+"""Of an edge: its source's and its target's degree under its relation, and then one more than their whole degrees."""
 
 _LOG1P = np.log1p(np.arange(256)).astype(np.float32)
 
@@ -34,6 +38,12 @@ def _log1p(count: int) -> np.float32:
     return _LOG1P[np.uint64(count)] if count < len(_LOG1P) else np.float32(np.log1p(count))
 
 
+@leaf
+def _degree(graph: Graph, queries: Queries, i: int, entity: int) -> int:
+    ends = int(entity == queries.head[i]) + int(entity == queries.answer[i])
+    return graph.degree[np.uint64(entity)] - ends * (queries.hidden_ptr[i + 1] - queries.hidden_ptr[i])
+
+
 @kernel
 def describe(
     graph: Graph, queries: Queries, entity: np.ndarray, query: np.ndarray, score: np.ndarray, votes: np.ndarray
@@ -47,7 +57,7 @@ def describe(
     size = np.uint64(0)
     for node in range(len(entity)):
         item, i = entity[node], np.uint32(query[node])
-        asked, degree = queries.relation[i], np.int64(graph.degree[item])
+        asked, degree = queries.relation[i], _degree(graph, queries, i, item)
         is_end = item == queries.head[i] or item == queries.answer[i]
         ptr[node] = first = size
         size += np.uint64(_DENSE)
@@ -61,8 +71,6 @@ def describe(
         if is_end or stop - start > MAX_RELATIONS:
             forward = count_of(rows, incoming, counts, item, asked) - lost(queries, i, item, asked)
             backward = count_of(rows, incoming, counts, item, asked ^ 1) - lost(queries, i, item, asked ^ 1)
-            ends = int(item == queries.head[i]) + int(item == queries.answer[i])
-            degree -= ends * (queries.hidden_ptr[i + 1] - queries.hidden_ptr[i])
         for position in span(start, stop):
             relation, count = incoming[position], np.int64(counts[position])
             if is_end:
@@ -78,6 +86,31 @@ def describe(
             column[first + np.uint64(offset)], value[first + np.uint64(offset)] = offset, scalar
     ptr[-1] = size
     return Features(ptr, column[:size], value[:size])
+
+
+@kernel
+def scalars_of(features: Features) -> np.ndarray:
+    """The first SCALARS columns, as a dense matrix."""
+    ptr, column, value = features
+    scalars = np.zeros((len(ptr) - 1, SCALARS), np.float32)
+    for node in range(len(scalars)):
+        for entry in span(ptr[node], min(ptr[node + 1], ptr[node] + SCALARS)):
+            if column[entry] < SCALARS:
+                scalars[node, column[entry]] = value[entry]
+    return scalars
+
+
+@kernel
+def edge_degrees(graph: Graph, queries: Queries, entity: np.ndarray, query: np.ndarray, edges: Edges) -> np.ndarray:
+    """`[DEGREES, edges]` logs, counted in the whole graph."""
+    logs = np.empty((DEGREES, len(edges.source)), np.float32)
+    for edge in range(len(edges.source)):
+        i, relation = np.uint32(query[np.uint32(edges.source[edge])]), np.int64(edges.relation[edge])
+        for end, node in enumerate((edges.source[edge], edges.target[edge])):
+            item = np.int64(entity[np.uint32(node)])
+            logs[end, edge] = _log1p(sources_of(graph, queries, i, item, relation ^ 1 ^ end)[1] - 1)
+            logs[2 + end, edge] = _log1p(_degree(graph, queries, i, item))
+    return logs
 
 
 @kernel

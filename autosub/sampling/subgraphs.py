@@ -12,10 +12,11 @@ from autosub.sampling.batch import Batch
 from autosub.sampling.depth import order_by_depth
 from autosub.sampling.edges import Edges, keep_pairs
 from autosub.sampling.entities import Nodes, keep_entities
-from autosub.sampling.features import describe
+from autosub.sampling.features import describe, edge_degrees
 from autosub.sampling.heuristics import RANKERS, ranker_class
 from autosub.sampling.queries import Queries
 from autosub.sampling.ranker import Query
+from autosub.sampling.rules import find_rules
 from autosub.sampling.sizes import Sizes
 from autosub.sampling.thinning import thin
 
@@ -59,6 +60,8 @@ class SubgraphSampler(threading.local):
         key: int = EVALUATION_KEY,
         *,
         features: bool = True,
+        rules: bool = False,
+        degrees: bool = False,
         depth: int | None = None,
     ) -> Batch:
         """The queries' subgraphs; ordered by distance from the head, up to `depth` hops, if that is given."""
@@ -79,8 +82,12 @@ class SubgraphSampler(threading.local):
         described = (
             describe(graph, queries, entity, query, score, votes.take(nodes.place.take(node), 0)) if features else None
         )
+        counted = find_rules(graph, queries, entity, query, self._slot) if rules else None
+        logs = edge_degrees(graph, queries, entity, query, edges) if degrees else None
         reach = [tuple(counts.tolist()) for counts in within]
-        return Batch(queries.relation, head, entity, query, position, in_degree, described, edges, weight, *reach)
+        return Batch(
+            queries.relation, head, entity, query, position, in_degree, described, counted, edges, weight, logs, *reach
+        )
 
     def _rank(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
         entities, scores = self._ranker.rank(query)

@@ -38,7 +38,9 @@ def batch_for(predictor):
     queries = make_queries(GRAPH, np.array([0, 5, 9]), np.array([0, 3, 4]))
     depth = predictor.layers if predictor.mask_unreached else None
     sizes = sizes_of(sampler, GRAPH, list("abc"))
-    return SubgraphSampler(GRAPH, sampler).sample(queries, sizes, features=predictor.features, depth=depth)
+    return SubgraphSampler(GRAPH, sampler).sample(
+        queries, sizes, features=predictor.features, rules=True, degrees=True, depth=depth
+    )
 
 
 def outcome(predictor, backend):
@@ -81,9 +83,10 @@ def test_every_message_and_aggregation_matches_the_definition(message, aggregati
         update=st.sampled_from(["linear", "gru"]),
         activation=st.sampled_from(["relu", "tanh", "identity"]),
         dropout=st.sampled_from([0, 0.3]),
+        degree_scaling=st.booleans(),
         start=st.sampled_from(["relational", "binary"]),
         readout=st.sampled_from(["mlp", "linear", "dot"]),
-        **dict.fromkeys(["norm", "shortcut", "concatenate", "features", "mask_unreached"], st.booleans()),
+        **dict.fromkeys(["norm", "shortcut", "concatenate", "features", "rules", "mask_unreached"], st.booleans()),
     )
 )
 def test_any_predictor_matches_the_definition(predictor):

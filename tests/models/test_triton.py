@@ -64,11 +64,14 @@ def reduced(values, target, is_max):
 @pytest.mark.parametrize("message", MESSAGES)
 @pytest.mark.parametrize(("aggregation", "masked"), [("sum", False), ("mean", True), ("max", False), ("max", True)])
 def test_every_message_and_aggregation_matches_the_definition(message, aggregation, masked):
-    predictor = LinkPredictor(layers=2, dim=4, message=message, aggregation=aggregation, mask_unreached=masked)
+    extras = dict.fromkeys(["mask_unreached", "rules", "degree_scaling"], masked)
+    predictor = LinkPredictor(layers=2, dim=4, message=message, aggregation=aggregation, **extras)
     sampler = LinkSampler(r_V=0.4, fanout=3)
     queries = make_queries(GRAPH, np.array([0, 5]), np.array([0, 3]))
     sizes = sizes_of(sampler, GRAPH, list("abc"))
-    batch = SubgraphSampler(GRAPH, sampler).sample(queries, sizes, features=True, depth=2 if masked else None)
+    batch = SubgraphSampler(GRAPH, sampler).sample(
+        queries, sizes, rules=True, degrees=True, depth=2 if masked else None
+    )
 
     def outcome(backend):
         torch.manual_seed(0)

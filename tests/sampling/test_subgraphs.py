@@ -31,8 +31,10 @@ def sample(graph, queries, entities=15, edges=10**6, key=0, depth=None, **settin
     head, relation, *answer = np.array(queries).T
     leave_out = settings.pop("leave_out", "edge")
     sizes = Sizes(np.full(graph.relations, entities), np.full(graph.relations, edges))
-    sampler = SubgraphSampler(graph, LinkSampler(**settings))
-    return sampler.sample(make_queries(graph, head, relation, *answer, leave_out=leave_out), sizes, key, depth=depth)
+    queries = make_queries(graph, head, relation, *answer, leave_out=leave_out)
+    return SubgraphSampler(graph, LinkSampler(**settings)).sample(
+        queries, sizes, key, rules=True, degrees=True, depth=depth
+    )
 
 
 def edges_of(batch, query=0):
@@ -55,6 +57,22 @@ def features_of(batch, query=0):
         for node in np.flatnonzero(batch.query == query)
         for entry in range(ptr[node], ptr[node + 1])
     }
+
+
+def rules_of(batch, query=0, relations=6):
+    """By (entity, kind, relation), the confidence."""
+    return {
+        (int(batch.entity[target // 2]), int(target % 2), int(slot % relations)): float(confidence)
+        for target, slot, confidence in zip(*batch.rules, strict=True)
+        if slot // relations == 2 * query + target % 2
+    }
+
+
+def degrees_of(batch):
+    """By (source entity, relation, target entity), the degrees of the two ends."""
+    source, target, relation = batch.edges
+    rows = np.c_[batch.entity[source], relation, batch.entity[target]].tolist()
+    return dict(zip(map(tuple, rows), np.exp(batch.degrees.T).round().tolist(), strict=True))
 
 
 def exact_ppr(triples, head, restart=0.15):
@@ -108,6 +126,7 @@ class TestEverySampler:
         options = {"heuristic": heuristic, "prior": 0.5, "analogy": 0.5, "fanout": 2, "edges": 40}
         alone, together = sample(GRAPH, [(9, 5)], **options), sample(GRAPH, [(3, 0), (9, 5)], **options)
         assert edges_of(alone) == edges_of(together, 1) and features_of(alone) == features_of(together, 1)
+        assert rules_of(alone) == rules_of(together, 1) != {}
 
     def test_an_entity_with_no_edges_is_its_own_subgraph_or_has_no_edge_in_it(self, heuristic):
         batch = sample(graph_of(TRIPLES, entities=41), [(40, 0)], heuristic=heuristic)
@@ -149,6 +168,8 @@ def test_a_left_out_query_sees_a_graph_that_never_had_the_edge(seed, row, leave_
         hidden = sample(graph_of(triples), [query], leave_out=leave_out, **options)
         never = sample(graph_of(triples[~gone[leave_out]]), [query[:2]], **options)
         assert features_of(hidden) == pytest.approx(features_of(never), abs=1e-6)
+        assert rules_of(hidden) == pytest.approx(rules_of(never))
+        assert degrees_of(hidden) == degrees_of(never)
         assert edges_of(hidden) == pytest.approx(edges_of(never), rel=1e-4)
 
 
@@ -162,6 +183,14 @@ def test_each_node_s_features_hold_its_own_votes():
     }
     assert {key: value for key, value in features_of(batch, 1).items() if key[1] in (4, 5)} == pytest.approx(expected)
     assert {column for _, column in expected} == {4, 5}
+
+
+def test_an_edge_knows_the_degrees_of_its_ends_in_the_whole_graph():
+    batch, edges = sample(GRAPH, [(9, 5)], depth=3), directed(TRIPLES).tolist()
+    leaving, reaching = Counter((s, r) for s, r, _ in edges), Counter((r, t) for _, r, t in edges)
+    whole = 1 + np.bincount(directed(TRIPLES)[:, 0])
+    expected = {(s, r, t): [leaving[s, r], reaching[r, t], whole[s], whole[t]] for s, r, t in edges_of(batch)}
+    assert degrees_of(batch) == expected != {}
 
 
 def test_features_are_the_log_counts_of_the_training_graph():

@@ -53,16 +53,29 @@ def test_every_message_learns_a_two_step_rule(family, message):
     assert trained(config).learner.evaluate("test").mrr > 0.9
 
 
+def test_rules_find_what_the_layers_cannot_reach(tmp_path):
+    """People speak the language of the others in their town, whom one layer cannot reach."""
+    homes = [(f"person{i}", "lives", f"town{i % 20}") for i in range(400)]
+    tongues = [(f"person{i}", "speaks", f"language{i % 20}") for i in range(400)]
+    folder = write_folder(tmp_path, {"train": homes + tongues[80:], "valid": tongues[:40], "test": tongues[40:80]})
+
+    def mrr(rules):
+        settings = {"sampler.r_V": 1, "sampler.heuristic": "random", "predictor.layers": 1, "predictor.rules": rules}
+        result = trained(small(folder, **settings | {"training.small_entities": "all"})).learner.evaluate("test")
+        return next(row.mrr for row in result.by_relation if row.asks == "tail")
+
+    assert mrr(True) > 0.95 and mrr(False) < 0.5
+
+
 @pytest.mark.parametrize("prior", [0, 1])
 def test_random_triples_stay_at_chance(tmp_path, prior):
     triples = np.random.default_rng(0).permutation(
         np.unique(np.random.default_rng(1).integers(0, [200, 4, 200], (3000, 3)), axis=0)
     )
     folder = write_folder(tmp_path, {"train": triples[1000:], "valid": triples[:500], "test": triples[500:1000]})
-    trainer, losses = (
-        Trainer(load_task(config := small(folder, **{"sampler.r_V": 1, "sampler.prior": prior})).learner(config, CPU)),
-        [],
-    )
+    extras = dict.fromkeys(["predictor.rules", "predictor.degree_scaling"], bool(prior))
+    config = small(folder, **{"sampler.r_V": 1, "sampler.prior": prior}, **extras)
+    trainer, losses = Trainer(load_task(config).learner(config, CPU)), []
     trainer.run(QuerySchedule(config.training, 3200), report=lambda point: losses.append(point.loss))
     chance = np.mean(1 / np.arange(1, 199))
     assert trainer.learner.evaluate("test").mrr == pytest.approx(chance, abs=0.01)

@@ -18,9 +18,10 @@ DEPTH = 64
 
 NANOSECONDS = {
     "query": 49000.0, "entity": 400.0, "prior": 150.0, "edge": 5.7, "layer": 23000.0, "product": 0.031, "value": 3.0,
-    "message": 0.2, "maximum": 0.091, "attention": 9.2, "feature": 0.36, "parameter": 0.11,
+    "message": 0.2, "maximum": 0.091, "attention": 9.2, "feature": 0.36, "parameter": 0.11, "rule": 170.0,
+    "degree": 60.0,
 }  # fmt: skip
-_SAMPLING = ("query", "entity", "prior", "edge")
+_SAMPLING = ("query", "entity", "prior", "edge", "rule", "degree")
 _SCORING_SHARE = 0.3
 """What a forward pass costs, against a training step's two passes."""
 
@@ -32,19 +33,21 @@ class Shape(NamedTuple):
     edges: float
     """Before thinning."""
     features: float
+    rules: float
     entities_within: np.ndarray
     edges_within: np.ndarray
     """By number of hops from the head."""
 
 
-def shape_of(sampler: SubgraphSampler, sizes: Sizes, head: np.ndarray, relation: np.ndarray) -> Shape:
+def shape_of(sampler: SubgraphSampler, sizes: Sizes, head: np.ndarray, relation: np.ndarray, rules: bool) -> Shape:
     """The mean subgraph of some queries."""
     shapes = []
     for i in range(len(head)):
-        batch = sampler.sample(make_queries(sampler.graph, head[i : i + 1], relation[i : i + 1]), sizes, depth=DEPTH)
+        query = make_queries(sampler.graph, head[i : i + 1], relation[i : i + 1])
+        batch = sampler.sample(query, sizes, rules=rules, depth=DEPTH)
         assert batch.features is not None
         counts = len(batch.entity), batch.in_degree.sum(), len(batch.features.value)
-        shapes.append((*counts, batch.nodes_within, batch.edges_within))
+        shapes.append((*counts, len(batch.rules.slot) if batch.rules else 0, batch.nodes_within, batch.edges_within))
     return Shape._make(np.mean(column, axis=0, dtype=np.float64) for column in zip(*shapes, strict=True))
 
 
@@ -72,6 +75,8 @@ def work_terms(config: LinkConfig, shape: Shape, relations: int) -> dict[str, fl
         "maximum": edges * dim * (predictor.aggregation == "max"),
         "attention": edges * (predictor.message in ("redgnn", "oneshot")),
         "feature": shape.features * dim * predictor.features,
+        "rule": shape.rules,
+        "degree": shape.edges_within[-1] * predictor.degree_scaling,
         "parameter": layers * relations * (tables + 8 * dim) * 16 / config.training.batch_size,
     }
 

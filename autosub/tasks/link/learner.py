@@ -100,7 +100,10 @@ class LinkLearner(Learner):
         """The batch, as this predictor needs it."""
         predictor = self.config.predictor
         depth = predictor.layers if predictor.mask_unreached else None
-        return self.sampler.sample(queries, sizes, key, features=predictor.features, depth=depth)
+        features, degrees = predictor.features, predictor.degree_scaling
+        return self.sampler.sample(
+            queries, sizes, key, features=features, rules=predictor.has_rules, degrees=degrees, depth=depth
+        )
 
     @torch.no_grad()
     def score(self, head: np.ndarray, relation: np.ndarray, sizes: Sizes | None = None) -> tuple[Scored, np.ndarray]:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from autosub.config.fields import All
 from autosub.config.link import LinkConfig, LinkSampler
 from autosub.config.settings import Config
 from autosub.config.space import Range, Space
@@ -119,15 +120,19 @@ class LinkTask(Task):
 
     def cost(self, config: Config) -> Cost:
         assert isinstance(config, LinkConfig)
-        sampler = config.sampler.model_dump_json()
-        small, full = self._shape(sampler, config.training.small_entities), self._shape(sampler, "all")
+        small, full = self.shape(config, config.training.small_entities), self.shape(config, "all")
         costs = (
             query_cost(config, shape, self.dataset.graph.relations, training)
             for shape, training in ((small, True), (full, True), (full, False))
         )
         return Cost(*costs)
 
-    def _measure_shape(self, sampler: str, entities: Any) -> Shape:
+    def shape(self, config: LinkConfig, entities: int | All) -> Shape:
+        """The mean subgraph of `config`, cut down to so many `entities`."""
+        return self._shape(config.sampler.model_dump_json(), entities, config.predictor.has_rules)
+
+    def _measure_shape(self, sampler: str, entities: int | All, rules: bool) -> Shape:
         settings, graph = LinkSampler.model_validate_json(sampler), self.dataset.graph
         sizes = sizes_of(settings, graph, self.dataset.relations).shrunk(entities)
-        return shape_of(SubgraphSampler(graph, settings), sizes, *self.probe(SHAPE_QUERIES)[:2])
+        head, relation = self.probe(SHAPE_QUERIES)[:2]
+        return shape_of(SubgraphSampler(graph, settings), sizes, head, relation, rules)

@@ -1,0 +1,38 @@
+"""Weighs the rules about each node by what the query asks."""
+
+import torch
+from torch import Tensor, nn
+
+from autosub.models.plain import PlainBackend
+from autosub.sampling.batch import Batch
+from autosub.sampling.features import SCALARS, scalars_of
+from autosub.sampling.rules import KINDS
+
+PIECES = SCALARS + 2 * KINDS
+"""A node's scalar features, and for each kind of rule the weighted sums of its confidences and of their squares."""
+
+
+class Evidence(nn.Module):
+    """A rule's weight follows from the query's vector, so nothing is dense in relations × relations."""
+
+    def __init__(self, relations: int, dim: int, hidden: int) -> None:
+        super().__init__()
+        self.trust = nn.Parameter(torch.zeros(KINDS * relations))
+        self.trust_by_query = nn.Parameter(torch.zeros(dim, KINDS * relations))
+        self.weight = nn.Parameter(torch.randn(PIECES * hidden) / 8)
+        self.weight_by_query = nn.Parameter(torch.zeros(dim, PIECES * hidden))
+
+    def forward(self, query: Tensor, batch: Batch, backend: PlainBackend) -> tuple[Tensor, Tensor]:
+        """`[nodes, PIECES]` figures, and the `[queries, PIECES, hidden]` weights that take them into the readout."""
+        assert batch.rules is not None and batch.features is not None
+        (target, slot, confidence), query = map(backend.tensor, batch.rules), query / query.shape[1] ** 0.5
+        trust = torch.addmm(self.trust, query, self.trust_by_query).exp()
+        weighed, nothing = (
+            trust.flatten().index_select(0, slot) * confidence,
+            query.new_zeros(KINDS * len(batch.entity)),
+        )
+        plain, squared = (
+            nothing.index_add(0, target, each).view(-1, KINDS) for each in (weighed, weighed * confidence)
+        )
+        figures = [backend.tensor(scalars_of(batch.features)), torch.log1p(10 * plain), torch.log1p(20 * squared)]
+        return torch.cat(figures, 1), torch.addmm(self.weight, query, self.weight_by_query).unflatten(1, (PIECES, -1))
