@@ -116,7 +116,7 @@ class LinkTraining(Training):
     """The optimiser (Adam) and its schedule."""
 
     focus: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    """The share of queries whose relations are drawn as often as validation has them, instead of training."""
+    """The share of queries whose relations are drawn as often as validation has them, at both ends of training."""
     small_entities: Count | All = 256
     """The most entities in a small subgraph (see `full_size`); `all` trains at full size throughout."""
 

@@ -1,5 +1,6 @@
 """The learning rate and the subgraph size at each step, by a count of queries or by the clock."""
 
+import math
 import time
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
@@ -14,6 +15,8 @@ class Phase(NamedTuple):
     """The learning rate, as a share of its peak."""
     small: bool
     progress: float
+    left: float
+    """The queries still to come; infinite while the rate holds, since training may yet be extended from there."""
 
 
 class Schedule(Protocol):
@@ -38,7 +41,8 @@ class QuerySchedule:
         warmup, hold, full = (round(share * self.queries) for share in shares)
         rising = (done + self.training.batch_size) / max(warmup, 1)
         falling = (self.queries - done) / max(self.queries - max(warmup, hold), 1)
-        return Phase(min(1.0, rising, falling), done < self.queries - full, done / self.queries)
+        left = self.queries - done if done >= hold else math.inf
+        return Phase(min(1.0, rising, falling), done < self.queries - full, done / self.queries, left)
 
     def as_trained(self, done: int) -> dict[str, float]:
         return {"queries": self.queries}
@@ -70,7 +74,9 @@ class TimedSchedule:
             self.full_from = done
         warmup, hold = (0.0, 0.0) if self.first else (self.training.warmup, self.training.hold)
         rate = min(1.0, progress / warmup if warmup else 1.0, (1 - progress) / max(1 - max(warmup, hold), 1e-9))
-        return Phase(max(rate, 0.0), small, min(progress, 1.0))
+        has_pace = done > self.first and progress > hold
+        left = (done - self.first) * (1 - progress) / progress if has_pace else math.inf
+        return Phase(max(rate, 0.0), small, min(progress, 1.0), left)
 
     def as_trained(self, done: int) -> dict[str, float]:
         settings = {"queries": done, "full_size": 0 if self.full_from is None else 1 - self.full_from / done}

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from autosub.config.settings import Config
 from autosub.config.space import Space
+from autosub.tasks.order import shuffled
 
 
 class Evaluation(BaseModel):
@@ -67,6 +68,10 @@ class Learner(ABC):
     def parameters(self) -> int:
         """The number of weights."""
         return sum(weight.numel() for weight in self.model.parameters())
+
+    def examples(self, done: int, left: float, key: int) -> np.ndarray:
+        """The training examples of the step that follows `done` queries, with `left` to come."""
+        return shuffled(done, self.config.training.batch_size, self.task.examples, self.config.seed)
 
     @abstractmethod
     def parts(self, examples: np.ndarray, threads: int, small: bool) -> list[np.ndarray]:

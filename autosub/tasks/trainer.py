@@ -108,8 +108,7 @@ class Trainer:
         if done >= until or not (phase := schedule.at(done)):
             return None
         key = derive_key(config.seed, done)
-        examples = shuffled(done, config.training.batch_size, learner.task.examples, config.seed)
-        parts = learner.parts(examples, self.threads, phase.small)
+        parts = learner.parts(learner.examples(done, phase.left, key), self.threads, phase.small)
         lanes = min(self.threads, len(parts)) if learner.device.type == "cpu" else 1
         samples: list[Callable[[], Any]] = [partial(learner.sample, part, key, phase.small) for part in parts]
         for index, sample in enumerate(samples):

@@ -160,11 +160,29 @@ def test_focus_draws_each_triple_as_often_as_is_due(share, key):
 def test_an_epoch_has_its_focus_s_share_of_validation_s_relations(family, share):
     config = small(family, **{"training.focus": share})
     task = load_task(config)
-    asked = task.learner(config, CPU).sample(np.arange(task.examples), 1, True).batch.relation
+    learner = task.learner(config.replace("training", batch_size=task.examples), CPU)
+    asked = learner.sample(learner.examples(0, np.inf, 1), 1, True).batch.relation
     held = task.dataset.valid[:, 1]
     usual = np.isin(task.dataset.train[:, 1], held).mean()
     assert usual < 0.7 and np.isin(asked // 2, held).mean() == pytest.approx(share + (1 - share) * usual, abs=0.01)
     assert np.mean(asked % 2) == 0.5
+
+
+def test_a_long_training_is_focused_only_at_its_two_ends(family):
+    config = small(family, 10**6, **{"training.focus": 0.99, "training.batch_size": 200})
+    learner, schedule = load_task(config).learner(config, CPU), QuerySchedule(config.training, 10**6)
+
+    def is_focused(done):
+        relations = learner.dataset.train[learner.examples(done, schedule.at(done).left, 1) // 2, 1]
+        return np.isin(relations, learner.dataset.valid[:, 1]).mean() > 0.9
+
+    assert list(map(is_focused, [0, 7_800, 8_000, 967_800, 968_000])) == [True, True, False, False, True]
+
+
+def test_the_queries_that_are_left_are_known_once_the_rate_falls():
+    training = Training(batch_size=10, hold=0.5)
+    for schedule in QuerySchedule(training, 1000), TimedSchedule(training, np.inf, 1, 1000):
+        assert [schedule.at(done).left for done in (0, 490, 750)] == [np.inf, np.inf, 250]
 
 
 def test_the_rate_rises_holds_and_falls_to_zero():

@@ -72,6 +72,12 @@ class LinkLearner(Learner):
             torch.default_generator.manual_seed(config.seed)
             self.model = Predictor(config.predictor, graph.relations, backend_for(device)).to(device)
 
+    def examples(self, done: int, left: float, key: int) -> np.ndarray:
+        examples, share = super().examples(done, left, key), self.config.training.focus
+        if not share or not (focus := self.task.focus(share)).applies(done, left):
+            return examples
+        return 2 * focus.triples(examples >> 1, key).astype(np.int64) + (examples & 1)
+
     def parts(self, examples: np.ndarray, threads: int, small: bool) -> list[np.ndarray]:
         threads = min(threads, MOST_THREADS) if self.device.type == "cpu" else 1
         rounds = -(-len(examples) // (threads * self._pass_size(self._small if small else self.sizes)))
@@ -79,8 +85,6 @@ class LinkLearner(Learner):
         return [examples[first::count] for first in range(count)]
 
     def sample(self, examples: np.ndarray, key: int, small: bool) -> Sample:
-        if share := self.config.training.focus:
-            examples = 2 * self.task.focus(share).triples(examples >> 1, key).astype(np.int64) + (examples & 1)
         queries = self.task.training_queries(examples, self.config.sampler)
         batch = self.subgraphs(queries, self._small if small else self.sizes, key)
         return Sample(batch, *softmax_table(self.dataset.graph, queries, batch.entity, batch.query, batch.position))
