@@ -49,6 +49,8 @@ class Search(Settings):
     """The trials of each round of `nested`. One tries a new sampler and the others new predictors; a lone one, both."""
     explore: Annotated[float, Field(gt=0, lt=1)] = 0.45
     """The share of the budget spent on trials; the winner gets the rest."""
+    sample: Count | None = None
+    """The validation queries that score a trial; by default as many as take a third of the first rung's work."""
     entities: tuple[Count, Count] | None = None
     """As `[least, most]`: narrow a range of r_V, for each graph, to the part that keeps so many entities."""
     edges: tuple[Count, Count] | None = None

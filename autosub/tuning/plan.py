@@ -86,7 +86,7 @@ def rungs(space: Space, task: Task, workers: int) -> list[Rung]:
         top = min(top, exploring / 5)
         first = min(first, top / ETA)
     count = 1 + int(math.log(top / first, ETA) + 1e-9)
-    sample = max(_LEAST_SAMPLE, int(first / 3 / cost.scoring))
+    sample = search.sample or max(_LEAST_SAMPLE, int(first / 3 / cost.scoring))
     return [Rung(work=first * ETA**rung, sample=min(valid, sample)) for rung in range(count)]
 
 
