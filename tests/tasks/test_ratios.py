@@ -1,6 +1,7 @@
 """Choosing a subgraph size for each relation."""
 
 import numpy as np
+import pytest
 import torch
 
 import autosub
@@ -34,6 +35,22 @@ def test_each_relation_gets_the_smallest_size_that_answers_it_and_rare_ones_the_
     sizes, chosen = tuned(family, r_V=[200 / 420, 1.0], r_E=[1.0, 0.5])
     assert sizes.entities[:4].tolist() == [12, 100, 200, 200] and sizes.edges[:2].tolist() == [24, 200]
     assert list(chosen.per_relation) == ["grandparent"]
+
+
+@pytest.mark.parametrize(("tolerance", "entities"), [(0, 100), (0.0015, 100), (0.0022, 12)])
+def test_entities_may_use_all_the_tolerance_that_edges_leave(family, tolerance, entities):
+    def graded(sizes):
+        """Below 100 entities, one query in 500 fails; below 10, or with any edge cut, all do."""
+        relation = np.zeros(20000, np.int64)
+        kept = sizes.entities[relation]
+        found = (kept >= np.where(np.arange(20000) % 500, 10, 100)) & (sizes.edges[relation] >= 4 * kept)
+        ranks = np.where(found, 1, np.inf)
+        return Ranked(relation, relation, ranks, found, ranks, kept, np.minimum(4 * kept, sizes.edges[relation]))
+
+    dataset = load_dataset(Source(data=str(family)))
+    space = read_space({"sampler": {"r_V": [200 / 420, 1.0], "r_E": [1.0, 0.5]}, "search": {"tolerance": tolerance}})
+    chosen = tune_ratios(dataset, space.base.sampler, space, graded)
+    assert sizes_of(chosen, dataset.graph, dataset.relations).entities[0] == entities
 
 
 def test_a_handful_of_validation_queries_changes_no_ratio(family, monkeypatch):

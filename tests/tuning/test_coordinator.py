@@ -280,6 +280,10 @@ def test_a_warm_start_tries_an_earlier_study_s_best_inside_the_new_space(five_mi
     assert study.samplers[0].params["sampler.r_V"] == 0.5
 
 
+def test_a_space_may_set_the_validation_sample():
+    assert {rung.sample for rung in new_record({"budget": "5m", "search.sample": 1234}).rungs} == {1234}
+
+
 @pytest.mark.parametrize("budget", [60, 600, 3600, 86400])
 def test_rungs_fit_any_budget(budget):
     rungs = new_record({"budget": budget}).rungs
