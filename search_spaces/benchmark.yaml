@@ -7,12 +7,12 @@ budget: 1h
 sampler:
   r_V: {low: 1e-5, high: 1, log: true}
   r_E: {low: 1e-5, high: 1, log: true}
-  prior: [0, 0.25, 0.5, 1]
+  prior: [0, 0.5, 1]
   analogy: [0.02, 0.2, 0.6]
-  fanout: [10, 20, all]
+  fanout: [20, all]
 
 predictor:
-  layers: [4, 6, 8]
+  layers: [6, 8]  # four would win the short trials on WN18RR, and end well behind
   dim: 64
   degree_scaling: true
   rules: [true, false]
