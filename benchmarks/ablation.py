@@ -1,6 +1,7 @@
 """Turns off each of autosub's additions in turn, and gives every config the same time on all cores.
 
 All are scored on the same validation queries, and the interval is that of the difference from the full config.
+It leaves out the variation between seeds.
 """
 
 import argparse
@@ -27,7 +28,7 @@ EVERYTHING = {
 WITHOUT = {
     "Relation prior": {"sampler.prior": 0},
     "Analogies": {"sampler.analogy": 0},
-    "Rules": {"predictor.rules": False},
+    "Rules, with their weights by query": {"predictor.rules": False},
     "Rules and all other features": {"predictor.features": False},
     "Degree scaling": {"predictor.degree_scaling": False},
     "Masking": {"predictor.mask_unreached": False},

@@ -43,6 +43,7 @@ TIMED = [{"message": "nbfnet"}, {"message": "oneshot", "update": "gru"}]
 OTHERS = [
     {"message": "redgnn", "mask_unreached": True, "dim": 5, "attention": 3, "dropout": 0.1, "features": False},
     {"message": "oneshot", "update": "gru", "readout": "dot", "concatenate": True},
+    {"rules": True, "degree_scaling": True},
 ]
 """Predictors that reach the ops and the odd sizes that the defaults do not."""
 

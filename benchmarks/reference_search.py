@@ -6,7 +6,6 @@ It writes the space, the best config, all trials and a summary to `studies/refer
 import argparse
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -32,6 +31,7 @@ def record(data: str, budget: str, seed: int, scratch: Path, out: Path) -> None:
         git("rev-parse", "HEAD"),
         ["--space", SPACE, "--data", data, "--budget", budget, "--seed", str(seed)],
     )
+    space = (ROOT / SPACE).read_bytes()
     command, start = [sys.executable, "-m", "autosub", "search", *words, "--studies", str(scratch)], time.monotonic()
     subprocess.run(command, cwd=ROOT, env=os.environ | {"AUTOSUB_CACHE": str(scratch / "cache")}, check=True)
     seconds, study = time.monotonic() - start, autosub.show(scratch / "benchmark")
@@ -47,7 +47,7 @@ def record(data: str, budget: str, seed: int, scratch: Path, out: Path) -> None:
         "test": {key: value for key, value in study.test.items() if key != "by_relation"},
     }
     out.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(ROOT / SPACE, out / "space.yaml")
+    (out / "space.yaml").write_bytes(space)
     autosub.export(study.path, out / "best.yaml", force=True)
     autosub.export(study.path, out / "trials.csv", force=True)
     (out / "summary.json").write_text(json.dumps(summary, indent=1) + "\n", encoding="utf-8")

@@ -94,7 +94,7 @@ class LinkPredictor(Settings):
     features: bool = True
     """Give the readout each entity's PPR, degree and edge counts by relation."""
     rules: bool = False
-    """Also give it the confidence of rules counted on the whole graph, weighed by the query relation."""
+    """With `features`, also give it the confidence of rules counted on the whole graph, weighed by the query."""
     outside: Literal["popularity", "tied"] = "popularity"
     """The order of entities outside the subgraph: by how often they answer the relation, or all tied."""
     mask_unreached: bool = True

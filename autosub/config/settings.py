@@ -50,7 +50,7 @@ class Search(Settings):
     explore: Annotated[float, Field(gt=0, lt=1)] = 0.45
     """The share of the budget spent on trials; the winner gets the rest."""
     sample: Count | None = None
-    """The validation queries that score a trial; by default as many as take a third of the first rung's work."""
+    """The validation queries that score a trial; by default all in a grid, and else 768 or more, by the budget."""
     entities: tuple[Count, Count] | None = None
     """As `[least, most]`: narrow a range of r_V, for each graph, to the part that keeps so many entities."""
     edges: tuple[Count, Count] | None = None
@@ -74,7 +74,7 @@ class Limits(Settings):
     """What the winner must stay within."""
 
     latency_ms: Positive | None = None
-    """The mean time a query, sampling included and uncached, in batches of 16 on one thread."""
+    """The mean time a query, sampling included and uncached, in batches of up to 16 on one thread."""
     memory_mb: Positive | None = None
     """The peak memory of training."""
     device: Literal["cpu", "cuda"] = "cpu"

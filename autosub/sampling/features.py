@@ -8,7 +8,6 @@ from autosub.data.graph import Graph
 from autosub.jit import kernel, leaf
 from autosub.sampling.edges import Edges
 from autosub.sampling.entities import FLOOR
-from autosub.sampling.lookup import count_of, has_edge
 from autosub.sampling.queries import Queries, lost
 from autosub.sampling.sources import sources_of
 from autosub.sampling.spans import span
@@ -69,8 +68,8 @@ def describe(
         start, stop = rows[item], rows[item + np.uint32(1)]
         forward = backward = np.int64(0)
         if is_end or stop - start > MAX_RELATIONS:
-            forward = count_of(rows, incoming, counts, item, asked) - lost(queries, i, item, asked)
-            backward = count_of(rows, incoming, counts, item, asked ^ 1) - lost(queries, i, item, asked ^ 1)
+            forward = sources_of(graph, queries, i, np.int64(item), asked)[1]
+            backward = sources_of(graph, queries, i, np.int64(item), asked ^ 1)[1]
         for position in span(start, stop):
             relation, count = incoming[position], np.int64(counts[position])
             if is_end:
@@ -111,14 +110,3 @@ def edge_degrees(graph: Graph, queries: Queries, entity: np.ndarray, query: np.n
             logs[end, edge] = _log1p(sources_of(graph, queries, i, item, relation ^ 1 ^ end)[1] - 1)
             logs[2 + end, edge] = _log1p(_degree(graph, queries, i, item))
     return logs
-
-
-@kernel
-def known_answers(
-    graph: Graph, head: np.ndarray, relation: np.ndarray, entity: np.ndarray, query: np.ndarray
-) -> np.ndarray:
-    """Whether the graph holds (head, relation, entity), for each node."""
-    known = np.empty(len(entity), np.bool_)
-    for node in range(len(entity)):
-        known[node] = has_edge(graph, head[query[node]], relation[query[node]], np.int64(entity[node]))
-    return known

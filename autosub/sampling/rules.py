@@ -3,7 +3,8 @@
 A *trait* is a (relation, entity) pair, such as "born in Oslo". For (u, q, ?) and a candidate v, there are two kinds:
 
 0. For a trait of u: the share of its other holders that answer q with v, among those that answer it at all.
-1. For a trait of v that does not name u: the share of its holders that are known answers.
+1. For a trait of v that does not name u: the share of its holders that are known answers. Only KNOWN of
+   those count, so the shares are smaller for a query with more.
 
 A candidate gets one figure for each kind and each trait's relation: the root of the sum of the squared shares.
 """
@@ -24,9 +25,9 @@ DOUBT = 2
 TRAITS, KNOWN, PEERS = 16, 64, 128
 """The most that count, evenly spaced: an entity's traits under one relation, known answers, and a trait's holders."""
 MOST_ANSWERS, MOST_HOLDERS = 64, 1024
-"""A holder with more answers is passed over in kind 0, and a trait with more holders in kind 1."""
+"""In kind 0, a holder with more answers supports none of them. In kind 1, a trait with more holders is skipped."""
 MOST_TRAITS, MOST_VISITS, MOST_RULES = 2**13, 2**17, 64
-"""Bound a query's work: its traits, the steps of each kind, and its figures for each node, on average."""
+"""Bound a query's traits, its steps of each kind, and its mean figures a node. The last relations by id lose."""
 
 
 class Rules(NamedTuple):

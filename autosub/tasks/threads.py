@@ -38,3 +38,8 @@ def thread_pool(threads: int, caller_works: bool = False) -> Iterator[Executor]:
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(before)
+
+
+def scoring_speedup(cores: int) -> float:
+    """How many times faster than one core so many evaluate, for planning."""
+    return float(min(cores, 4) ** 0.8)

@@ -12,10 +12,11 @@ from autosub.tasks.latency import latency_ms
 from autosub.tasks.memory import MemoryMeter
 from autosub.tasks.schedule import QuerySchedule, Schedule, TimedSchedule
 from autosub.tasks.task import Evaluation, Learner, Task
+from autosub.tasks.threads import scoring_speedup
 from autosub.tasks.trainer import Point, Trainer
 from autosub.tuning.folder import Checkpoints
 from autosub.tuning.jobs import rehearse, thinned_curve
-from autosub.tuning.plan import REFINE_SHARE, TEST_SHARE, VALID_SHARE
+from autosub.tuning.plan import REFINE_PASSES, REFINE_SHARE, TEST_SHARE, VALID_SHARE
 from autosub.tuning.records import Finishing, Result, Study, TrialRecord, Winner
 from autosub.tuning.resources import Resources
 from autosub.tuning.store import Store
@@ -24,7 +25,6 @@ CHECKPOINT_SECONDS = 15
 LATENCY_QUERIES = 512
 MARGIN = 0.1
 """Contenders this share inside the limits come first, so that the winner meets them when measured again."""
-_REFINE_PASSES = 6
 _SAVING_SECONDS = 3
 _METERED_STEPS = 4
 MOST_CONTENDERS = 3
@@ -75,7 +75,7 @@ class Finisher:
     def _scoring_seconds(self, trial: TrialRecord) -> float:
         """Wall-clock time to score one query on all cores."""
         assert trial.latest is not None
-        return 1.2 * trial.latest.metrics["latency_ms"] / 1000 / min(self.resources.cores, 4) ** 0.8
+        return 1.2 * trial.latest.metrics["latency_ms"] / 1000 / scoring_speedup(self.resources.cores)
 
     def _threads(self, trial: TrialRecord) -> int:
         """Each thread can hold as much as the trial's one did, so a memory limit bounds them."""
@@ -106,9 +106,9 @@ class Finisher:
         each, left, size = self._scoring_seconds(trial), max(self._left(), 0), task.size("valid")
         validated = int(min(size, max(study.record.rungs[-1].sample, VALID_SHARE * left / each)))
         validated = study.record.winner.valid["queries"] if study.record.winner else validated  # to compare fairly
-        refined = int(min(size, REFINE_SHARE * left / each / _REFINE_PASSES)) if config.search.refine else 0
+        refined = int(min(size, REFINE_SHARE * left / each / REFINE_PASSES)) if config.search.refine else 0
         reserve = _SAVING_SECONDS + each * (
-            task.size("test") + validated + _REFINE_PASSES * refined + 2 * LATENCY_QUERIES
+            task.size("test") + validated + REFINE_PASSES * refined + 2 * LATENCY_QUERIES
         )
 
         rehearse(task, config, self.resources.device)

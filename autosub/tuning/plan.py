@@ -23,6 +23,8 @@ MOST_GRID = 10_000
 START_SECONDS = 12
 REFINE_SHARE, VALID_SHARE, TEST_SHARE = 0.1, 0.1, 0.5
 """The most of a final training's time that each may take."""
+REFINE_PASSES = 8
+"""Tuning the ratios costs about so many validation passes at the winner's size."""
 _LEAST_SAMPLE = 768
 _LEAST_STEPS = 4
 _LEAST_QUERIES = 1024
@@ -56,7 +58,8 @@ def check(space: Space) -> None:
 def check_budget(space: Space, task: Task, cores: int) -> None:
     """Refuse a budget that cannot cover the start, a trial and the test."""
     budget, cost = space.base.budget, task.cost(reference(space))
-    needed = START_SECONDS + 2 * cost.scoring * (task.size("test") / cores + _LEAST_SAMPLE)
+    sample = min(space.base.search.sample or _LEAST_SAMPLE, max(task.size("valid"), _LEAST_SAMPLE))
+    needed = START_SECONDS + 2 * cost.scoring * (task.size("test") / cores + sample)
     if budget is not None and space.base.search.strategy == "grid" and space.base.training.queries:
         configs = [space.config(params) for params in islice(space.points(), space.base.search.trials)]
         work = [(each.training.queries or 0) * task.cost(each).mixed(each.training.full_size) for each in configs]
@@ -73,7 +76,7 @@ def rungs(space: Space, task: Task, workers: int) -> list[Rung]:
     config, valid = reference(space), task.size("valid")
     cost, search, budget = task.cost(config), config.search, config.budget
     if search.strategy == "grid":
-        return [Rung(work=_grid_queries(space, task, workers) * cost.small, sample=valid)]
+        return [Rung(work=_grid_queries(space, task, workers) * cost.small, sample=min(valid, search.sample or valid))]
     longest = config.training.queries or (task.most_epochs * task.examples if budget else task.default_queries)
     top = longest * cost.small / ETA
     first = top / ETA**2
@@ -123,7 +126,7 @@ def deadline(study: Study, task: Task, shares: int, pace: float, closing: float 
     # The winner validates on a sample where all of validation would take long.
     share = VALID_SHARE + REFINE_SHARE
     sampled = max(study.record.rungs[-1].sample * cost.scoring, share / (1 - share) * work)
-    work += min(task.size("valid") * (8 if search.refine else 1) * cost.scoring, sampled)
+    work += min(task.size("valid") * (1 + REFINE_PASSES * search.refine) * cost.scoring, sampled)
     winner = _SAFETY * pace * work / (_SPEEDUP if shares > 1 else 1)
     return max(start + search.explore * (space.base.budget - start), space.base.budget - closing - winner)
 
@@ -136,5 +139,5 @@ def _grid_queries(space: Space, task: Task, workers: int) -> float:
     costs = [task.cost(config) for config in configs]
     training = sum(cost.mixed(config.training.full_size) for cost, config in zip(costs, configs, strict=True))
     seconds = 0.7 * space.base.search.explore * budget * min(workers, len(configs))
-    scoring = sum(cost.scoring for cost in costs) * task.size("valid")
+    scoring = sum(cost.scoring for cost in costs) * min(task.size("valid"), space.base.search.sample or math.inf)
     return min(max(seconds - scoring, seconds / 10) / training, task.most_epochs * task.examples)

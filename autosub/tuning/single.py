@@ -16,7 +16,7 @@ from autosub.tasks.registry import load_task
 from autosub.tasks.saved import check_vacant, save_model
 from autosub.tasks.schedule import QuerySchedule, Schedule, TimedSchedule
 from autosub.tasks.task import Evaluation, Learner, Task
-from autosub.tasks.threads import available_cores
+from autosub.tasks.threads import available_cores, scoring_speedup
 from autosub.tasks.trainer import Trainer
 from autosub.tuning.jobs import rehearse
 from autosub.tuning.progress import Progress, Watcher
@@ -103,7 +103,7 @@ def _plan(task: Task, learner: Learner, seconds: float | None, cores: int) -> tu
     if seconds is None:
         return QuerySchedule(training, training.queries or task.default_queries), None
     cost, each = task.cost(learner.config), latency_ms(learner, 32) / 1000
-    shared = each / min(cores, 4) ** 0.8
+    shared = each / scoring_speedup(cores)
     validated = int(min(task.size("valid"), max(512, _VALID_SHARE * seconds / shared)))
     reserve = _SAVING_SECONDS + validated * shared + LATENCY_QUERIES * each
     return TimedSchedule(training, max(end - reserve, time.monotonic() + 0.2), cost.full / cost.small, 2**62), validated

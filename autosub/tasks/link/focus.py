@@ -21,7 +21,7 @@ class Focus:
         self._order = np.argsort(dataset.train[:, 1], kind="stable").astype(np.uint32)
         # Unevenly drawn triples repeat as soon as this many evenly drawn ones would.
         favoured = 1 / np.sum((wanted / wanted.sum()) ** 2 / np.maximum(self._counts, 1))
-        self._pass = max(2 * favoured / share if share else 0, LEAST_PASS)
+        self._pass = max(2 * favoured / share, LEAST_PASS)
 
     def applies(self, done: int, left: float) -> bool:
         """Whether the step after `done` queries, with `left` to come, is focused."""

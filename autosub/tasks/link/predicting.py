@@ -11,8 +11,7 @@ import torch
 from autosub.data.load import align, all_known
 from autosub.errors import DivergedError, InputError
 from autosub.sampling.batch import Batch
-from autosub.sampling.features import known_answers
-from autosub.sampling.lookup import popularity
+from autosub.sampling.lookup import known_answers, popularity
 from autosub.sampling.queries import make_queries
 from autosub.tasks.answerer import Answerer
 from autosub.tasks.link.answers import Answer, Prediction, Step, SupportingPath, answer_table
@@ -36,7 +35,7 @@ class LinkAnswerer(Answerer):
     def __init__(self, learner: Learner, data: str | None) -> None:
         assert isinstance(learner, LinkLearner)
         config, dataset = learner.config, learner.dataset
-        self._leave_out = dataset.leave_out if config.sampler.leave_out == "auto" else config.sampler.leave_out
+        self._leave_out = learner.task.leave_out(config.sampler)
         if data is not None:
             from autosub.data.whole import load_whole
 

@@ -97,7 +97,7 @@ def choose_levels(passes: list[Ranked], relations: int, best: int, tolerance: fl
     cost = sums(np.array([_cost(ranked) for ranked in passes]))
 
     chosen = np.full(relations, best)
-    for price in np.geomspace(1e-5, 1, 200) / max(cost[best].sum(), 1):
+    for price in np.r_[0, np.geomspace(1e-5, 1, 200)] / max(cost[best].sum(), 1):
         candidate = (loss + price * cost).argmin(0)
         if loss[candidate, np.arange(relations)].sum() > tolerance:
             break

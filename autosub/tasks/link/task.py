@@ -14,7 +14,7 @@ from autosub.config.fields import All
 from autosub.config.link import LinkConfig, LinkSampler
 from autosub.config.settings import Config
 from autosub.config.space import Range, Space
-from autosub.data.dataset import Dataset
+from autosub.data.dataset import Dataset, LeaveOut
 from autosub.data.load import load_dataset, stage
 from autosub.errors import InputError
 from autosub.sampling.queries import Queries, make_queries
@@ -75,8 +75,11 @@ class LinkTask(Task):
         """Example 2i asks for the tail of training triple i, and 2i + 1 for its head."""
         triples, back = self.dataset.train[examples >> 1], examples & 1
         head, answer = np.where(back, triples[:, ::-2].T, triples[:, ::2].T)
-        leave_out = self.dataset.leave_out if sampler.leave_out == "auto" else sampler.leave_out
-        return make_queries(self.dataset.graph, head, 2 * triples[:, 1] + back, answer, leave_out)
+        return make_queries(self.dataset.graph, head, 2 * triples[:, 1] + back, answer, self.leave_out(sampler))
+
+    def leave_out(self, sampler: LinkSampler) -> LeaveOut:
+        """What a training query hides, with `auto` settled by the data."""
+        return self.dataset.leave_out if sampler.leave_out == "auto" else sampler.leave_out
 
     def probe(self, count: int) -> np.ndarray:
         """`[3, count]`: the heads, relations and answers of a fixed sample of validation queries."""
