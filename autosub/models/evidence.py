@@ -25,14 +25,12 @@ class Evidence(nn.Module):
     def forward(self, query: Tensor, batch: Batch, backend: PlainBackend) -> tuple[Tensor, Tensor]:
         """`[nodes, PIECES]` figures, and the `[queries, PIECES, hidden]` weights that take them into the readout."""
         assert batch.rules is not None and batch.features is not None
-        (target, slot, confidence), query = map(backend.tensor, batch.rules), query / query.shape[1] ** 0.5
+        target, slot, confidence = map(backend.tensor, batch.rules)
+        query = query / query.shape[1] ** 0.5
         trust = torch.addmm(self.trust, query, self.trust_by_query).exp()
-        weighed, nothing = (
-            trust.flatten().index_select(0, slot) * confidence,
-            query.new_zeros(KINDS * len(batch.entity)),
-        )
-        plain, squared = (
-            nothing.index_add(0, target, each).view(-1, KINDS) for each in (weighed, weighed * confidence)
-        )
+        weighed = trust.flatten().index_select(0, slot) * confidence
+        nothing = query.new_zeros(KINDS * len(batch.entity))
+        plain = nothing.index_add(0, target, weighed).view(-1, KINDS)
+        squared = nothing.index_add(0, target, weighed * confidence).view(-1, KINDS)
         figures = [backend.tensor(scalars_of(batch.features)), torch.log1p(10 * plain), torch.log1p(20 * squared)]
         return torch.cat(figures, 1), torch.addmm(self.weight, query, self.weight_by_query).unflatten(1, (PIECES, -1))

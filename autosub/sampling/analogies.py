@@ -4,14 +4,13 @@ Two entities are alike by the (relation, entity) pairs that they share, and a pa
 For (u, q, ?), *peers* are the answers to q of entities like u, and *lookalikes* are entities like u's known answers.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from autosub.data.graph import Graph
 from autosub.jit import kernel, leaf
 from autosub.sampling.queries import Queries
 from autosub.sampling.sources import Sources, source_at, sources_at, sources_of, spaced
+from autosub.sampling.tally import Tally, add, clear, new_tally
 
 PAIRS = 8
 """Of each relation, evenly spaced, that stand for an entity."""
@@ -23,33 +22,18 @@ MOST_VISITS = 2**14
 """Bounds the work of each of the three walks."""
 
 
-class Tally(NamedTuple):
-    """Sums by entity. `value` is zero for all but the first `size[0]` of `touched`."""
-
-    value: np.ndarray
-    touched: np.ndarray
-    size: np.ndarray
-
-
 def new_tallies(entities: int) -> tuple[Tally, ...]:
     """One thread's scratch space: for likeness to u, for peers and for lookalikes."""
-    return tuple(
-        Tally(np.zeros(entities, np.float32), np.empty(entities + 1, np.uint32), np.zeros(1, np.uint64))
-        for _ in range(3)
-    )
+    return tuple(new_tally(entities) for _ in range(3))
 
 
 @leaf
 def _spread(source: np.ndarray, row: Sources, amount: float, but: int, tally: Tally) -> None:
     """Add `amount` for each entity of `row` but one."""
-    value, touched, size = tally.value, tally.touched, tally.size[0]
     for j in range(row[1]):
-        entity = np.uint32(source_at(source, row, j))
+        entity = source_at(source, row, j)
         if entity != but:
-            touched[size] = entity
-            size += np.uint64(value[entity] == 0)
-            value[entity] += np.float32(amount)
-    tally.size[0] = size
+            add(tally, entity, amount)
 
 
 @leaf
@@ -79,8 +63,7 @@ def _vote(graph: Graph, queries: Queries, i: int, like: Tally, peers: Tally, loo
         if 0 < answers[1] <= MOST_PEERS and visits > 0:
             _spread(graph.source, answers, like.value[peer] / np.sqrt(answers[1]), -1, peers)
             visits -= answers[1]
-        like.value[peer] = 0
-    like.size[0] = 0
+    clear(like)
     known = sources_of(graph, queries, i, head, back)
     taken = min(known[1], KNOWN)
     for j in range(taken):
@@ -119,8 +102,7 @@ def with_analogies(
                     size += 1
                 votes[slot[item], kind] = value[item] / total
                 score[slot[item]] += share / 2 * value[item] / total
-                value[item] = 0
-            count[0] = 0
+            clear(tallies[kind + 1])
         for j in range(ptr[i], size):
             slot[entity[j]] = -1
         ptr[i + 1] = size

@@ -6,9 +6,9 @@ import numpy as np
 
 from autosub.data.graph import Graph
 from autosub.jit import kernel, step
-from autosub.sampling.lookup import count_of
 from autosub.sampling.queries import Queries, lost
 from autosub.sampling.selection import cutoff, order_key
+from autosub.sampling.sources import sources_of
 
 FLOOR = np.float32(1e-6)
 """Added to every score, so that the prior can order entities that the heuristic never reached."""
@@ -52,10 +52,8 @@ def answer_counts(graph: Graph, queries: Queries, i: int, slot: np.ndarray, foun
             count[slot[other]] = answer_count[position]
     for j in range(total):
         slot[entity[j]] = -1
-        if not read_all:
-            count[j] = count_of(graph.incoming_ptr, graph.incoming, graph.incoming_count, entity[j], relation)
-        if entity[j] == queries.head[i] or entity[j] == queries.answer[i]:
-            count[j] -= lost(queries, i, entity[j], relation)
+        if not read_all or entity[j] == queries.head[i] or entity[j] == queries.answer[i]:
+            count[j] = sources_of(graph, queries, i, np.int64(entity[j]), relation)[1]
     return entity[:total], count[:total]
 
 

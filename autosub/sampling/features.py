@@ -102,11 +102,13 @@ def scalars_of(features: Features) -> np.ndarray:
 @kernel
 def edge_degrees(graph: Graph, queries: Queries, entity: np.ndarray, query: np.ndarray, edges: Edges) -> np.ndarray:
     """`[DEGREES, edges]` logs, counted in the whole graph."""
-    logs = np.empty((DEGREES, len(edges.source)), np.float32)
+    logs, whole = np.empty((DEGREES, len(edges.source)), np.float32), np.empty(len(entity), np.float32)
+    for node in range(len(entity)):
+        whole[node] = _log1p(_degree(graph, queries, np.uint32(query[node]), np.int64(entity[node])))
     for edge in range(len(edges.source)):
         i, relation = np.uint32(query[np.uint32(edges.source[edge])]), np.int64(edges.relation[edge])
         for end, node in enumerate((edges.source[edge], edges.target[edge])):
             item = np.int64(entity[np.uint32(node)])
             logs[end, edge] = _log1p(sources_of(graph, queries, i, item, relation ^ 1 ^ end)[1] - 1)
-            logs[2 + end, edge] = _log1p(_degree(graph, queries, i, item))
+            logs[2 + end, edge] = whole[np.uint32(node)]
     return logs

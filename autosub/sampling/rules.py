@@ -18,6 +18,7 @@ from autosub.jit import kernel, leaf
 from autosub.sampling.lookup import group
 from autosub.sampling.queries import Queries
 from autosub.sampling.sources import Sources, source_at, sources_at, sources_of, spaced
+from autosub.sampling.tally import Tally, add, clear, new_tally
 
 KINDS = 2
 DOUBT = 2
@@ -40,10 +41,20 @@ class Rules(NamedTuple):
     confidence: np.ndarray
 
 
+class _Scratch(NamedTuple):
+    slot: np.ndarray
+    """By entity, its node in the present query's subgraph, or -1."""
+    hits: Tally
+    """By node, the holders of one trait that answer with it."""
+    squares: Tally
+    """By node, the squared shares under one rule."""
+
+
 def find_rules(graph: Graph, queries: Queries, entity: np.ndarray, query: np.ndarray, slot: np.ndarray) -> Rules:
     """The rules about each node. `slot` is scratch: -1 for every entity, before and after."""
-    traits, holders = np.unique(_traits(graph, queries), return_counts=True)
-    return _count(graph, queries, traits, holders, entity, group(query, len(queries.head)), slot)
+    traits = np.unique(_traits(graph, queries), return_counts=True)
+    scratch = _Scratch(slot, new_tally(len(entity)), new_tally(len(entity)))
+    return _count(graph, queries, traits, entity, group(query, len(queries.head)), scratch)
 
 
 @leaf
@@ -72,79 +83,69 @@ def _traits(graph: Graph, queries: Queries) -> np.ndarray:
 
 
 @leaf
-def _add(sums: tuple, size: int, node: int, amount: float) -> int:
-    """`sums` holds values by node and a list of the `size` nodes that have one. Gives the new size."""
-    value, touched = sums
-    touched[np.uint64(size)], is_new = node, value[np.uint64(node)] == 0
-    value[np.uint64(node)] += np.float32(amount)
-    return size + is_new
-
-
-@leaf
-def _add_row(source: np.ndarray, row: Sources, slot: np.ndarray, sums: tuple, size: int, amount: float) -> int:
+def _add_row(source: np.ndarray, row: Sources, slot: np.ndarray, tally: Tally, amount: float) -> None:
     for j in range(row[1]):
         node = slot[np.uint64(source_at(source, row, j))]
         if node >= 0:
-            size = _add(sums, size, node, amount)
-    return size
+            add(tally, node, amount)
 
 
 @leaf
-def _poll(graph: Graph, queries: Queries, i: int, holders: Sources, slot: np.ndarray, hits: tuple) -> tuple:
-    """Count the answers of a trait's holders. Gives the size of `hits`, the holders that answer, and the steps."""
-    taken, size, voters, visits = min(holders[1], PEERS), np.int64(0), 0, 0
+def _poll(graph: Graph, queries: Queries, i: int, holders: Sources, scratch: _Scratch) -> int:
+    """Add the squared share of a trait's holders that give each answer. Gives the steps that it took."""
+    (slot, hits, squares), taken, voters, visits = scratch, min(holders[1], PEERS), 0, 0
     for j in range(taken):
         peer = spaced(graph.source, holders, j, taken)
         if peer != queries.head[i]:
             answers = sources_of(graph, queries, i, peer, queries.relation[i] ^ 1)
             voters += answers[1] > 0
             if answers[1] <= MOST_ANSWERS:
-                size, visits = _add_row(graph.source, answers, slot, hits, size, 1.0), visits + answers[1]
-    return size, voters, visits + taken
+                _add_row(graph.source, answers, slot, hits, 1.0)
+                visits += answers[1]
+    for j in range(hits.size[0]):
+        add(squares, hits.touched[j], (hits.value[hits.touched[j]] / (voters + DOUBT)) ** 2)
+    clear(hits)
+    return visits + taken
+
+
+@leaf
+def _write(squares: Tally, rule: int, kind: int, rules: Rules, size: int, end: int) -> int:
+    """Move one rule's figures to `rules`, from `size` up to `end`. Gives the new size."""
+    for j in range(squares.size[0]):
+        if size < end:
+            node = squares.touched[j]
+            rules.target[size], rules.slot[size] = node * KINDS + kind, rule
+            rules.confidence[size] = np.sqrt(squares.value[node])
+            size += 1
+    clear(squares)
+    return size
 
 
 @kernel
 def _count(
-    graph: Graph,
-    queries: Queries,
-    traits: np.ndarray,
-    known: np.ndarray,
-    entity: np.ndarray,
-    by_query: tuple,
-    slot: np.ndarray,
+    graph: Graph, queries: Queries, traits: tuple, entity: np.ndarray, by_query: tuple, scratch: _Scratch
 ) -> Rules:
-    (ptr, order), relations, room = by_query, len(graph.frequency), MOST_RULES * len(entity)
+    """`traits` holds their sorted keys and, for kind 1, how many known answers have each."""
+    (keys, known), (ptr, order), (slot, _, squares) = traits, by_query, scratch
+    relations, room = len(graph.frequency), MOST_RULES * len(entity)
     rules = Rules(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32))
-    hits = np.zeros(len(entity), np.float32), np.empty(len(entity) + 1, np.int32)
-    squares = np.zeros(len(entity), np.float32), np.empty(len(entity) + 1, np.int32)
-    size = at = 0
+    size = at = np.int64(0)
     for i in range(len(queries.head)):
         own, visits = order[ptr[i] : ptr[i + 1]], np.zeros(KINDS, np.int64)
-        end, found = size + MOST_RULES * len(own), np.int64(0)
+        end = size + MOST_RULES * len(own)
         for node in own:
             slot[entity[node]] = node
-        while at < len(traits) and traits[at] >> 32 < (i + 1) * KINDS * relations:
-            rule, other = traits[at] >> 32, traits[at] & 0xFFFFFFFF
+        while at < len(keys) and keys[at] >> 32 < (i + 1) * KINDS * relations:
+            rule, other = keys[at] >> 32, keys[at] & 0xFFFFFFFF
             kind, holders = rule // relations % KINDS, sources_of(graph, queries, i, other, rule % relations ^ 1)
             if visits[kind] < MOST_VISITS and kind == 0:
-                polled, voters, steps = _poll(graph, queries, i, holders, slot, hits)
-                visits[kind] += steps
-                for j in range(polled):
-                    node = hits[1][j]
-                    found, hits[0][node] = _add(squares, found, node, (hits[0][node] / (voters + DOUBT)) ** 2), 0
+                visits[kind] += _poll(graph, queries, i, holders, scratch)
             elif visits[kind] < MOST_VISITS and other != queries.head[i] and holders[1] <= MOST_HOLDERS:
-                found = _add_row(graph.source, holders, slot, squares, found, (known[at] / (holders[1] + DOUBT)) ** 2)
+                _add_row(graph.source, holders, slot, squares, (known[at] / (holders[1] + DOUBT)) ** 2)
                 visits[kind] += holders[1]
             at += 1
-            if at == len(traits) or traits[at] >> 32 != rule:
-                for j in range(found):
-                    node = squares[1][j]
-                    if size < end:
-                        rules.target[size], rules.slot[size] = node * KINDS + kind, rule
-                        rules.confidence[size] = np.sqrt(squares[0][node])
-                        size += 1
-                    squares[0][node] = 0
-                found = np.int64(0)
+            if at == len(keys) or keys[at] >> 32 != rule:
+                size = _write(squares, rule, kind, rules, size, end)
         for node in own:
             slot[entity[node]] = -1
     return Rules(rules.target[:size], rules.slot[:size], rules.confidence[:size])
