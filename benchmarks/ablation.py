@@ -31,6 +31,8 @@ WITHOUT = {
     "Rules, with their weights by query": {"predictor.rules": False},
     "Rules and all other features": {"predictor.features": False},
     "Degree scaling": {"predictor.degree_scaling": False},
+    "Thinning": {"sampler.fanout": "all"},
+    "Popularity outside the subgraph": {"predictor.outside": "tied"},
     "Masking": {"predictor.mask_unreached": False},
     "Small subgraphs": {"training.small_entities": "all"},
 }

@@ -6,6 +6,7 @@ Everything is chosen on validation. The test split is scored only at the end: fo
 
 import argparse
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -42,15 +43,14 @@ if __name__ == "__main__":
     print("Validation MRR by entities:", {count: round(score, 4) for count, score in valid.items()})
     cheapest = min(count for count in SINGLE if valid[count] >= max(valid.values()) - 0.003)
 
-    def tuned(most: int) -> object:
-        ranges = {"sampler.r_V": Range(1e-3, most / dataset.graph.entities), "sampler.r_E": Range(1e-3, 1)}
-        space = Space(learner.config, ranges, "")
-        return tune_ratios(dataset, singles[cheapest], space, lambda sizes: learner.rank("valid", None, cores, sizes))
+    def tuned(growth: int) -> object:
+        space = Space(learner.config, {"sampler.r_V": Range(1e-3, 1), "sampler.r_E": Range(1e-3, 1)}, "")
+        return tune_ratios(dataset, singles[cheapest], space, partial(learner.rank, "valid", None, cores), growth)
 
     rivals = {
         f"{cheapest:,} entities": singles[cheapest],
-        "By relation, up to that size": tuned(cheapest),
-        "By relation, up to twice that": tuned(2 * cheapest),
+        "By relation, up to that size": tuned(1),
+        "By relation, up to twice that": tuned(2),
     }
     torch.set_num_threads(1)
     times = np.median([[latency(sampler) for sampler in rivals.values()] for _ in range(5)], axis=0)

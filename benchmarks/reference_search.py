@@ -27,10 +27,8 @@ def git(*words: str) -> str:
 def record(data: str, budget: str, seed: int, scratch: Path, out: Path) -> None:
     if git("status", "--porcelain", "autosub", SPACE):
         sys.exit("Commit your changes first: the record names the commit that it ran on.")
-    commit, words = (
-        git("rev-parse", "HEAD"),
-        ["--space", SPACE, "--data", data, "--budget", budget, "--seed", str(seed)],
-    )
+    commit = git("rev-parse", "HEAD")
+    words = ["--space", SPACE, "--data", data, "--budget", budget, "--seed", str(seed)]
     space = (ROOT / SPACE).read_bytes()
     command, start = [sys.executable, "-m", "autosub", "search", *words, "--studies", str(scratch)], time.monotonic()
     subprocess.run(command, cwd=ROOT, env=os.environ | {"AUTOSUB_CACHE": str(scratch / "cache")}, check=True)

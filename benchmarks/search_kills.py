@@ -17,7 +17,7 @@ from timing import print_table
 import autosub
 from autosub.offline import silence_mlflow
 from autosub.tuning.folder import StudyFolder
-from autosub.tuning.records import Study
+from autosub.tuning.study import Study
 
 SIGNALS = [signal.SIGKILL, signal.SIGKILL, signal.SIGINT, signal.SIGTERM]
 

@@ -55,6 +55,9 @@ class RecordedTask:
     def size(self, split: str) -> int:
         return SAMPLE if split == "valid" else 0
 
+    def can_refine(self, space: Space, queries: int) -> bool:
+        return False
+
     def cost(self, config: Config) -> Cost:
         row = self.row(config)
         return Cost(row.cost_small, row.cost_full, row.cost_scoring)
@@ -90,7 +93,7 @@ class RecordedTask:
 
 def autosub(task: RecordedTask, seed: int, **search: Any) -> list[float]:
     """A whole search for each budget: the real coordinator explores, and then its winner trains from scratch."""
-    settings = {f"search.{key}": value for key, value in {"inherit": False, "refine": False, **search}.items()}
+    settings = {f"search.{key}": value for key, value in {"inherit": False, **search}.items()}
     return [_search(task, grid(task.ratios, budget=time * task.unit, seed=seed, **settings)) for time in TIMES]
 
 

@@ -46,3 +46,9 @@ class KillsItsWorker(Gated):
         if "RAY_RAYLET_PID" in os.environ:
             os.kill(os.getpid(), signal.SIGKILL)
         return super().forward(*edges)
+
+
+class Chatty(TwoHops):
+    def rank(self, query):
+        print("ranking", query.head)
+        return super().rank(query)

@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
-from autosub.api.inputs import Data, PathLike, as_path, read
+from autosub.api.inputs import Data, read
 from autosub.config.link import Heuristic, LinkConfig, LinkSampler
 from autosub.config.reading import read_config
 from autosub.config.source import Source
 from autosub.config.validation import validated
 from autosub.errors import InputError, did_you_mean
+from autosub.paths import PathLike, as_path
+from autosub.results.saving import check_free, save_files
 
 if TYPE_CHECKING:
     from autosub.tasks.link.coverage import Coverage
@@ -68,7 +70,7 @@ def coverage(
             watch(sampler.heuristic)
         places[sampler.heuristic] = find_places(dataset, split, sampler, entities_at(dataset, ratios[-1]))
     if picture:
-        picture.write_bytes(draw(dataset, split, places, ratios, picture.suffix[1:].lower()))
+        save_files({picture: draw(dataset, split, places, ratios, picture.suffix[1:].lower())}, force)
     return [row for name, place in places.items() for row in tabulate(dataset, name, place, ratios, by_relation)]
 
 
@@ -86,8 +88,5 @@ def _setting(key: str) -> str:
 def _vacant(path: Path, formats: Sequence[str], force: bool) -> Path:
     if path.suffix[1:].lower() not in formats:
         raise InputError(f"{path}: a plot's name should end in .{' or .'.join(formats)}.")
-    if not path.parent.is_dir() or path.is_dir():
-        raise InputError(f"{path}: should be a file in a folder that exists.")
-    if path.exists() and not force:
-        raise InputError(f"{path} already exists. Choose another name, or pass --force.")
+    check_free(path, force)
     return path

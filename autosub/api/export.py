@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from autosub.api.inputs import PathLike, as_path
 from autosub.errors import InputError
+from autosub.paths import PathLike, as_path
 
 if TYPE_CHECKING:
     from autosub.results.export import Export
@@ -43,5 +43,5 @@ def export(
     files = {path: text} if path else {}
     if path and len(configs) > 1 and (path.is_file() or not path.exists()):
         files |= {path.with_stem(f"{path.stem}-{place}"): config.yaml for place, config in enumerate(configs, 1)}
-    save_files(files, force)
+    save_files({each: content.encode() for each, content in files.items()}, force)
     return Export(text=text, configs=configs, files=list(files))

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any, TypeVar
 
 from autosub.config.reading import Document
@@ -10,7 +9,6 @@ from autosub.config.space import Space
 
 Data = Any
 """A name or a path; or, held in memory, a DataFrame, a list of triples or PyKEEN's labelled triples."""
-PathLike = str | os.PathLike[str]
 
 T = TypeVar("T")
 
@@ -31,7 +29,3 @@ def read(
         config = plain.base if isinstance(plain, Space) else plain
         data = TASKS[config.task].stage(data, config)
     return reader(source, changes if data is None else {**changes, "data": data})
-
-
-def as_path(path: PathLike) -> Path:
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises on `~draft`)

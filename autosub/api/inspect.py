@@ -4,9 +4,10 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from autosub.api.inputs import Data, PathLike, as_path, read
+from autosub.api.inputs import Data, read
 from autosub.config.reading import read_space
 from autosub.errors import InputError
+from autosub.paths import PathLike, as_path
 
 if TYPE_CHECKING:
     from autosub.data.nodes.dataset import NodeReport

@@ -1,10 +1,13 @@
 """`autosub.load`."""
 
 import os
+import warnings
+from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from autosub.api.inputs import Data, PathLike, as_path
+from autosub.api.inputs import Data
+from autosub.paths import PathLike, as_path
 
 if TYPE_CHECKING:
     from autosub.tasks.answerer import Answerer
@@ -15,11 +18,13 @@ ANSWERERS = {
 }
 
 
-def load(model: PathLike, *, data: Data = None, device: str | None = None) -> "Answerer":
+def load(
+    model: PathLike, *, data: Data = None, device: str | None = None, warn: Callable[[str], object] = warnings.warn
+) -> "Answerer":
     """A saved model, ready for many calls of `.predict(head=..., relation=...)`, which gives a DataFrame.
 
     It reasons over all triples of its own data, or over all those of other `data`, whose entities may be
-    new. `.predict` takes the query and the options of `autosub.predict`.
+    new. `warn` is told what is left out of it. `.predict` takes the query and the options of `autosub.predict`.
     """
     from autosub.models.backends import find_device
     from autosub.tasks.saved import open_model
@@ -27,4 +32,7 @@ def load(model: PathLike, *, data: Data = None, device: str | None = None) -> "A
     learner = open_model(as_path(model), None, find_device(device))
     if data is not None:
         data = os.fspath(data) if isinstance(data, str | os.PathLike) else learner.task.stage(data, learner.config)
-    return resolve_name(ANSWERERS[learner.config.task])(learner, data)
+    answerer = resolve_name(ANSWERERS[learner.config.task])(learner, data)
+    for note in answerer.mismatches:
+        warn(note)
+    return answerer

@@ -1,12 +1,14 @@
 """`autosub.predict`."""
 
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 from inspect import signature
 from typing import Any
 
-from autosub.api.inputs import Data, PathLike
+from autosub.api.inputs import Data
 from autosub.api.load import load
 from autosub.errors import InputError
+from autosub.paths import PathLike
 
 
 def predict(
@@ -24,6 +26,7 @@ def predict(
     explain: bool = False,
     data: Data = None,
     device: str | None = None,
+    warn: Callable[[str], object] = warnings.warn,
 ) -> Sequence[Any]:
     """For each query, a result whose `answers` are the best tails or heads, or the tail of a whole triple, ranked.
 
@@ -37,7 +40,7 @@ def predict(
     asked |= {"candidates": candidates, "include_known": include_known, "explain": explain}
     # Only what was given is passed on, since each task takes its own kind of question.
     given = {key: value for key, value in asked.items() if value is not None and value is not False}
-    answer = load(model, data=data, device=device).answer
+    answer = load(model, data=data, device=device, warn=warn).answer
     if foreign := [key for key in given if key not in signature(answer).parameters]:
         other = "is for link prediction" if foreign == ["nodes"] else "classifies nodes: give --node ID or --queries"
         raise InputError(f"{model} takes no {foreign[0]}. It {other}.")

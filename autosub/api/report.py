@@ -4,8 +4,8 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 
-from autosub.api.inputs import PathLike, as_path
 from autosub.errors import AutosubError
+from autosub.paths import PathLike, as_path
 
 
 def report(

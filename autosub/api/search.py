@@ -4,8 +4,9 @@ import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from autosub.api.inputs import Data, PathLike, as_path, read
+from autosub.api.inputs import Data, read
 from autosub.config.reading import Document, read_space
+from autosub.paths import PathLike, as_path
 
 if TYPE_CHECKING:
     from autosub.results.summary import Summary

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from autosub.api.inputs import PathLike, as_path
+from autosub.paths import PathLike, as_path
 
 if TYPE_CHECKING:
     from autosub.results.summary import Summary

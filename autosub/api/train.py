@@ -4,9 +4,10 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from autosub.api.inputs import Data, PathLike, as_path, read
+from autosub.api.inputs import Data, read
 from autosub.config.reading import Document, read_config
 from autosub.errors import InputError
+from autosub.paths import PathLike, as_path
 
 if TYPE_CHECKING:
     from autosub.tuning.progress import Watcher
@@ -35,7 +36,10 @@ def train(
         raise InputError("--seeds takes different seeds, such as 0,1,2, and stands in place of --seed.")
     wanted: Sequence[int | None] = seeds or [seed]
     chosen = [read(read_config, config, data, overrides, budget=budget, seed=each) for each in wanted]
-    if budget is not None:
+    changes = overrides or {}
+    if budget is not None or changes.get("budget") is not None:
+        if changes.get("training.queries") is not None:
+            raise InputError("A budget sets the length of training, and so does training.queries. Give one of them.")
         chosen = [each.replace("training", queries=None) for each in chosen]
 
     from autosub.models.backends import find_device

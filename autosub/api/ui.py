@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from autosub.api.inputs import PathLike, as_path
+from autosub.paths import PathLike, as_path
 
 
 def ui(study: PathLike, *, port: int | None = None, ready: Callable[[str], object] = print) -> None:

@@ -7,7 +7,7 @@ from typer import Option
 
 import autosub
 from autosub.cli import options
-from autosub.cli.output import emit, say, table
+from autosub.cli.output import aside, emit, say, table
 
 if TYPE_CHECKING:
     from autosub.tasks.link.coverage import Coverage
@@ -28,17 +28,18 @@ def coverage(
     as_json: options.Json = False,
 ) -> None:
     """Measure how often samplers keep the answer, with no training."""
-    rows = autosub.coverage(
-        data,
-        heuristics=heuristic,
-        r_V=r_v or None,
-        split=split,
-        by_relation=by_relation,
-        plot=plot,
-        force=force,
-        overrides=options.overrides(assignments),
-        watch=lambda name: say(f"Ranking by {name}..."),
-    )
+    with aside():
+        rows = autosub.coverage(
+            data,
+            heuristics=heuristic,
+            r_V=r_v or None,
+            split=split,
+            by_relation=by_relation,
+            plot=plot,
+            force=force,
+            overrides=options.overrides(assignments),
+            watch=lambda name: say(f"Ranking by {name}..."),
+        )
     emit(rows, as_json, lambda rows: _lines(rows, split))
 
 

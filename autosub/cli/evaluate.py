@@ -8,7 +8,7 @@ from typer import Option
 import autosub
 from autosub.cli import options
 from autosub.cli.evaluation_view import evaluation_lines, relation_lines
-from autosub.cli.output import aside, emit
+from autosub.cli.output import aside, emit, say
 
 
 def evaluate(
@@ -24,7 +24,7 @@ def evaluate(
     --data may be a graph with other entities.
     """
     with aside():
-        evaluation = autosub.evaluate(model, split=split, data=data, device=device)
+        evaluation = autosub.evaluate(model, split=split, data=data, device=device, warn=say)
     emit(evaluation.model_dump(), as_json, lambda results: _lines(results, by_relation))
 
 

@@ -8,7 +8,7 @@ from typer import Option
 import autosub
 from autosub.cli import options
 from autosub.cli.node_view import label_lines
-from autosub.cli.output import Heading, emit, table
+from autosub.cli.output import Heading, aside, emit, say, table
 
 if TYPE_CHECKING:
     from autosub.tasks.link.answers import Prediction
@@ -37,21 +37,23 @@ def predict(
     as_json: options.Json = False,
 ) -> None:
     """Rank the answers of queries by name."""
-    results = autosub.predict(
-        model,
-        head=head,
-        relation=relation,
-        tail=tail,
-        nodes=nodes or None,
-        queries=queries,
-        top=top,
-        include_known=include_known,
-        type=kind,
-        candidates=candidates,
-        explain=explain,
-        data=data,
-        device=device,
-    )
+    with aside():
+        results = autosub.predict(
+            model,
+            head=head,
+            relation=relation,
+            tail=tail,
+            nodes=nodes or None,
+            queries=queries,
+            top=top,
+            include_known=include_known,
+            type=kind,
+            candidates=candidates,
+            explain=explain,
+            data=data,
+            device=device,
+            warn=say,
+        )
     emit(results, as_json, label_lines if results and hasattr(results[0], "node") else _lines)
 
 

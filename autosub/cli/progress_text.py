@@ -8,7 +8,7 @@ from autosub.cli.output import fitted
 
 if TYPE_CHECKING:
     from autosub.tuning.progress import Progress
-    from autosub.tuning.records import Study
+    from autosub.tuning.study import Study
 
 LEADERS = 5
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -13,6 +12,7 @@ from autosub.cli.output import emit, say
 from autosub.cli.study_view import next_steps, study_lines
 from autosub.cli.watching import watching
 from autosub.errors import AutosubError, InputError
+from autosub.paths import as_path
 
 if TYPE_CHECKING:
     from autosub.results.summary import Summary
@@ -50,7 +50,7 @@ def search(
     except AutosubError:
         from autosub.config.reading import read_space
 
-        folder = Path(studies, name or read_space(space, changes).base.name).expanduser()
+        folder = as_path(studies) / (name or read_space(space, changes).base.name)
         with suppress(InputError):  # the error may have come before there was a study
             if (ended := autosub.show(folder)).status == "failed":
                 emit(ended, as_json, _lines)

@@ -81,7 +81,7 @@ def _front(summary: "Summary") -> Iterator[str]:
     front, keys = summary.pareto, metric_columns(summary.objective, ())
     rows = [
         [
-            f"{point.id}{'*' if point.winner else ' ' if point.within_limits else '!'}",
+            f"{point.id}{'*' if point.winner else ' ' if point.within_limits else '!'}{'~' * point.estimated}",
             *(figure(key, point.metrics[key]) for key in keys),
             *(setting(point.settings.get(key)) for key in summary.searched),
         ]
@@ -90,6 +90,8 @@ def _front(summary: "Summary") -> Iterator[str]:
     yield from ("", Heading(f"Pareto front of the {counted(front.compared, 'trial')} scored on rung {front.rung}"))
     header = ["trial ", *map(label, keys), *(key.split(".")[1] for key in summary.searched)]
     yield from fitted(header, rows, least=4, left=())
+    if any(point.estimated for point in front.trials):
+        yield "~ inherited weights on a higher rung, so its score here is an estimate."
     if summary.best and summary.best.winner and not any(point.winner for point in front.trials):
         yield f"The winner, trial {summary.best.id}, is not on the front at this rung."
 

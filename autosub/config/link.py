@@ -25,7 +25,7 @@ class LinkSampler(Settings):
     heuristic: Heuristic | Plugin = "ppr"
     """What ranks the entities, or `module:Class` for your own."""
     restart: Annotated[float, Field(ge=0.01, lt=1)] = 0.15
-    """The restart probability of PPR and PageRank."""
+    """The restart probability of PPR and PageRank. A ranker of your own is given it too."""
     r_V: Ratio | Auto = "auto"
     """The share of the graph's entities to keep; `auto` keeps up to 1,000."""
     r_E: Ratio | Auto = "auto"
@@ -54,7 +54,7 @@ class LinkSampler(Settings):
         if key in ("thinning", "estimator"):
             return bool(values["fanout"] != "all")
         if key == "restart":
-            return values["heuristic"] in ("ppr", "pagerank")
+            return values["heuristic"] not in ("bfs", "random_walk", "random")
         return key not in ("mass", "fill") or values["heuristic"] == "ppr"
 
 

@@ -48,6 +48,8 @@ class NodeSampler(Settings):
     @classmethod
     def applies(cls, key: str, values: dict[str, Any]) -> bool:
         users = {"fanout": FANOUT_METHODS, "layer_nodes": BUDGET_METHODS, "subgraph_nodes": ["ppr"], "restart": ["ppr"]}
+        if key == "estimator" and values["method"] == "ns":  # both give a uniform draw the same weights
+            return False
         return key == "method" or values["method"] in users.get(key, FANOUT_METHODS + BUDGET_METHODS)
 
 

@@ -13,8 +13,9 @@ from autosub.config.node import NodeConfig
 from autosub.config.settings import Config
 from autosub.config.space import INNER, OUTER, Choice, Dimension, Range, Space
 from autosub.config.validation import validated
-from autosub.config.yaml_file import MAX_DEPTH, parse_yaml, read_yaml
+from autosub.config.yaml_file import MAX_DEPTH, NULLS, parse_yaml, read_yaml
 from autosub.errors import InputError, did_you_mean
+from autosub.paths import as_path
 
 CONFIGS: dict[str, type[Config]] = {"link": LinkConfig, "node": NodeConfig}
 MAX_CHOICES = 1000
@@ -107,6 +108,7 @@ def _dimension(model: type[Settings], section: str, key: str, written: Any, orig
     """A setting as it was written; a fixed one is a choice of one."""
 
     def typed(value: Any) -> Any:
+        value = None if value in NULLS else value
         value = value["value"] if isinstance(value, Mapping) and set(value) == {"value"} else value
         return validated(model, {key: value}, origin, f"{section}.").model_dump(mode="json")[key]
 
@@ -131,7 +133,7 @@ def _dimension(model: type[Settings], section: str, key: str, written: Any, orig
 
 
 def _read(source: str | os.PathLike[str]) -> tuple[dict[str, Any], str]:
-    path, shipped = _expanded(source), shipped_spaces()
+    path, shipped = as_path(source), shipped_spaces()
     if not path.is_file() and str(path) in (path.stem, f"search_spaces/{path.stem}.yaml") and path.stem in shipped:
         path = shipped[path.stem]
     if not path.exists():
@@ -143,19 +145,15 @@ def _read(source: str | os.PathLike[str]) -> tuple[dict[str, Any], str]:
     if isinstance(data := document.get("data"), str):
         document["data"] = _locate(data, path.parent)
     if isinstance(search := document.get("search"), dict) and isinstance(search.get("warm_start"), str):
-        search["warm_start"] = str(path.parent / _expanded(search["warm_start"]))
+        search["warm_start"] = str(path.parent / as_path(search["warm_start"]))
     return {**document, "name": document.get("name") or path.stem}, str(path)
 
 
 def _locate(data: str, folder: Path) -> str:
     """A path made absolute. A bare word that is no file stays as it is: it may be a benchmark's name."""
-    path = folder / _expanded(data)
+    path = folder / as_path(data)
     is_word = re.fullmatch(r"[\w-]+", data) and not os.path.exists(path)  # noqa: PTH110 (never raises)
     return data if is_word else os.path.abspath(path)  # noqa: PTH100 (keeps symbolic links)
-
-
-def _expanded(path: str | os.PathLike[str]) -> Path:
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (leaves alone a name such as ~draft.csv)
 
 
 def _assign(document: dict[str, Any], key: str, value: Any) -> dict[str, Any]:

@@ -42,13 +42,13 @@ class Search(Settings):
     aim: Literal["best", "front"] = "best"
     """The best score, or the whole Pareto front of score, latency and memory."""
     inherit: bool = True
-    """Under `nested`, try a new sampler on the leading trial's weights instead of training from scratch."""
+    """In link prediction under `nested`, try a new sampler on the leading trial's weights, not from scratch."""
     trials: Count | None = None
     """The most configs to try, instead of or besides the time budget."""
     predictors: Count = 3
     """The trials of each round of `nested`. One tries a new sampler and the others new predictors; a lone one, both."""
     explore: Annotated[float, Field(gt=0, lt=1)] = 0.45
-    """The share of the budget spent on trials; the winner gets the rest."""
+    """The least share of the budget that goes to trials. They also get what the winner could not use."""
     sample: Count | None = None
     """The validation queries that score a trial; by default all in a grid, and else 768 or more, by the budget."""
     entities: tuple[Count, Count] | None = None
@@ -58,7 +58,7 @@ class Search(Settings):
     warm_start: str | None = None
     """The folder of an earlier study, relative to the YAML file, whose best configs are tried first."""
     refine: bool = True
-    """Tune r_V and r_E for each relation, once the winner is trained."""
+    """In link prediction, tune r_V and r_E for each relation, once the winner is trained."""
     tolerance: Share = 0.003
     """The validation MRR that this tuning may give up for speed."""
 

@@ -15,6 +15,18 @@ OUTER = ("sampler",)
 INNER = ("predictor", "training")
 
 
+def in_words(params: Params) -> str:
+    """Settings in a few words, such as `nbfnet sum layers=4 lr=0.003`."""
+    shown = {key.split(".")[1]: value for key, value in params.items()}
+    words = [value for value in shown.values() if isinstance(value, str) and value not in ("all", "auto", "none")]
+    pairs = [
+        f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}"
+        for key, value in shown.items()
+        if value not in words
+    ]
+    return " ".join(words + pairs)[:160]
+
+
 @dataclass(frozen=True)
 class Choice:
     """One of several values."""

@@ -13,6 +13,8 @@ from autosub.errors import InputError
 MAX_BYTES = 2_000_000
 MAX_DEPTH = 16
 MAX_VALUES = 200_000
+NULLS = ("", "~", "null")
+"""Read as no value, except in a list, where they may be names."""
 
 _HARD_SPACE = re.compile(rb"^ *(?:\w+:)?\xc2\xa0", re.MULTILINE)
 """Where YAML needs a space. It would take this one for a part of a name."""
@@ -89,4 +91,4 @@ def _check_extent(content: str | bytes, origin: str) -> None:
 def _with_nulls(value: Any) -> Any:
     if isinstance(value, dict):
         return {str(key): _with_nulls(item) for key, item in value.items()}
-    return None if value in ("", "~", "null") else value
+    return None if value in NULLS else value

@@ -12,13 +12,14 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from autosub.errors import AutosubError
+from autosub.paths import as_path
 
 _LARGE_BYTES = 2**28
 
 
 def cache_root() -> Path:
     """`AUTOSUB_CACHE`, or the platform's place for caches."""
-    return Path(os.environ.get("AUTOSUB_CACHE") or user_cache_path("autosub")).expanduser().absolute()
+    return as_path(os.environ.get("AUTOSUB_CACHE") or user_cache_path("autosub")).absolute()
 
 
 def digest(*parts: Any) -> str:

@@ -9,6 +9,8 @@ from autosub.errors import InputError, did_you_mean
 ROLES = ("head", "relation", "tail")
 TYPE_ROLES = ("head_type", "tail_type")
 _USUAL = (ROLES, ("subject", "predicate", "object"), ("source", "type", "target"))
+_OWN = ([*ROLES], [*ROLES, "headtype", "tailtype"])
+"""The headers of saved splits, folded. They must open under the `columns` of the file that they came from."""
 HEADER_ADVICE = (
     "Name the columns head, relation and tail, or give their names in the setting `columns`, "
     "as in --set columns.head=NAME."
@@ -20,7 +22,7 @@ def find_columns(cells: Sequence[str], columns: Columns, where: object) -> dict[
     folded = [_fold(cell) for cell in cells]
     given = {role: _fold(name) for role, name in columns if name is not None}
     if not set(given.values()) <= set(folded):
-        return None
+        return find_columns(cells, Columns(), where) if folded in _OWN else None
     free = set(folded) - set(given.values())
     options = [{given[role]} if role in given else free & {*usual} for role, *usual in zip(ROLES, *_USUAL, strict=True)]
     if not all(options):

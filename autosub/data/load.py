@@ -1,13 +1,13 @@
 """The ways to get a `Dataset`. Readers are imported only when the cache lacks the result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from autosub.config.source import Columns, Source
+from autosub.config.source import Source
 from autosub.data import limits
 from autosub.data.cache import cached, digest
-from autosub.data.dataset import SPLITS, Dataset, open_dataset
+from autosub.data.dataset import Dataset, open_dataset
 from autosub.data.layouts import find_files, stem_and_extension
 from autosub.data.locate import locate
 from autosub.data.ogb_layout import ogb_files, ogb_name
@@ -15,8 +15,6 @@ from autosub.errors import InputError
 
 if TYPE_CHECKING:
     from autosub.data.draft import Draft
-
-Triples = Sequence[Sequence[str]]
 
 
 def load_dataset(source: Source) -> Dataset:
@@ -41,7 +39,7 @@ def load_dataset(source: Source) -> Dataset:
         return read_files(name, path, files, source)
 
     # `source` may be a whole config, whose other settings must not cause a second reading.
-    return _stored(read, name, content, source.model_dump(include={*Source.model_fields} - {"data"}))
+    return stored(read, name, content, source.model_dump(include={*Source.model_fields} - {"data"}))
 
 
 def stage(table: Any, source: Source) -> str:
@@ -68,21 +66,6 @@ def stage(table: Any, source: Source) -> str:
     return str(cached("tables", key, lambda to: (to / "table.parquet").write_bytes(content)) / "table.parquet")
 
 
-def from_triples(train: Triples, valid: Triples, test: Triples) -> Dataset:
-    """A dataset of three lists of (head, relation, tail) names. `valid` and `test` may be empty."""
-
-    def read() -> "Draft":
-        from autosub.data.encode import encode
-        from autosub.data.tables import read_python
-
-        draft = encode("triples", [(split, read_python(rows, Columns())) for split, rows in splits.items()])
-        draft.tidy()
-        return draft
-
-    splits = {s: [list(map(str, row)) for row in rows] for s, rows in zip(SPLITS, (train, valid, test), strict=True)}
-    return _stored(read, splits)
-
-
 def align(dataset: Dataset, trained_on: Dataset) -> Dataset:
     """`dataset` as a model trained on `trained_on` needs it.
 
@@ -94,7 +77,7 @@ def align(dataset: Dataset, trained_on: Dataset) -> Dataset:
         return dataset
     from autosub.data.derive import aligned
 
-    return _stored(lambda: aligned(dataset, trained_on), *_identity(dataset), trained_on.fingerprint)
+    return stored(lambda: aligned(dataset, trained_on), *_identity(dataset), trained_on.fingerprint)
 
 
 def all_known(dataset: Dataset) -> Dataset:
@@ -105,14 +88,14 @@ def all_known(dataset: Dataset) -> Dataset:
 
         return merged(dataset)
 
-    return _stored(merge, *_identity(dataset))
+    return stored(merge, *_identity(dataset))
 
 
 def _identity(dataset: Dataset) -> tuple[Any, ...]:
     return dataset.name, dataset.fingerprint, dataset.report.model_dump()
 
 
-def _stored(read: Callable[[], "Draft"], *inputs: Any) -> Dataset:
+def stored(read: Callable[[], "Draft"], *inputs: Any) -> Dataset:
     # The readers' own source is their version, so a release that reads differently reads again.
     key = digest(*sorted(Path(__file__).parent.glob("*.py")), *inputs)
     return open_dataset(cached("datasets", key, lambda folder: read().store(folder)))

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from autosub.data.names import BUILT_IN, BUILT_IN_NODES, LINK_NAMES, NODE_NAMES, official_name
 from autosub.errors import InputError, did_you_mean
+from autosub.paths import as_path
 
 
 def locate(data: str, task: str = "link") -> tuple[str | None, Path]:
     """The official name, if `data` is one, and the file or folder. An existing path wins over a name."""
-    path, name = Path(data).expanduser(), official_name(data)
+    path, name = as_path(data), official_name(data)
     names = NODE_NAMES if task == "node" else LINK_NAMES
     if data and path.exists():
         if task != "node" and path.suffix.lower() == ".npz":
@@ -28,7 +29,7 @@ def locate(data: str, task: str = "link") -> tuple[str | None, Path]:
         return name, Path(__file__).parent / BUILT_IN
     if root := os.environ.get("AUTOSUB_DATA"):
         for spelling in (name, name.replace("-", "_")):
-            if (folder := Path(root).expanduser() / spelling).is_dir():
+            if (folder := as_path(root) / spelling).is_dir():
                 return name, folder
     from autosub.data.download import download
 

@@ -10,8 +10,3 @@ NODE_NAMES = (BUILT_IN_NODES, "ogbn-arxiv", "ogbn-products", "reddit", "yelp", "
 def official_name(data: str) -> str | None:
     """The usual spelling of a built-in or benchmark name; None for anything else."""
     return next((name for name in LINK_NAMES + NODE_NAMES if name.lower() == data.lower()), None)
-
-
-def is_named(data: str) -> bool:
-    """Whether `data` is a built-in or benchmark name."""
-    return official_name(data) is not None

@@ -8,8 +8,8 @@ import pyarrow as pa
 from pyoxigraph import BlankNode, NamedNode, RdfFormat, parse
 
 from autosub.data.header import ROLES
+from autosub.data.lines import open_bytes, scan
 from autosub.data.rows import Rows, clean
-from autosub.data.text import open_bytes, scan
 from autosub.errors import InputError
 
 _BOM = b"\xef\xbb\xbf"

@@ -1,4 +1,4 @@
-"""OGB's link-prediction sets, through ogb's readers and its Evaluator.
+"""OGB's link-prediction sets, through ogb's readers.
 
 ogb's dataset class is not used: it prompts, writes into the data's folder and unpickles without limits.
 """
@@ -6,7 +6,6 @@ ogb's dataset class is not used: it prompts, writes into the data's folder and u
 import io
 import pickle
 from contextlib import redirect_stderr, redirect_stdout
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,30 +13,11 @@ import numpy as np
 
 from autosub.data.dataset import SPLITS
 from autosub.data.ogb_layout import SPLIT_FOLDERS
-from autosub.errors import DivergedError, InputError
+from autosub.errors import InputError
 from autosub.offline import silence_ogb
 
 if TYPE_CHECKING:
     from autosub.data.draft import Draft
-
-
-def ogb_metrics(name: str, positive: np.ndarray, negative: np.ndarray) -> dict[str, np.ndarray]:
-    """By query, `mrr` and `hits_at_1`, `_3` and `_10`, from scores of answers [n] and negatives [n, k]."""
-    import torch
-
-    scores = {"y_pred_pos": torch.as_tensor(positive), "y_pred_neg": torch.as_tensor(negative)}
-    if not all(part.isfinite().all() for part in scores.values()):
-        raise DivergedError("A score is not finite.")  # the Evaluator would rank NaN first
-    results = _evaluator(name).eval(scores)
-    return {key.removesuffix("_list").replace("@", "_at_"): value.numpy() for key, value in results.items()}
-
-
-@cache
-def _evaluator(name: str) -> Any:
-    silence_ogb()
-    from ogb.linkproppred import Evaluator
-
-    return Evaluator(name)
 
 
 def read_ogb(folder: Path, name: str) -> "Draft":

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from autosub.data.dataset import SPLITS
 from autosub.data.header import ROLES
+from autosub.data.lines import read_lines, scan
 from autosub.data.rows import Rows, clean
-from autosub.data.text import read_lines, scan
 from autosub.errors import InputError
 
 

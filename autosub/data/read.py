@@ -32,7 +32,7 @@ def read_files(name: str, path: Path, files: dict[str, Path], source: Source) ->
         with _unreadable(path):
             draft = encode(name, read_openke(files))
     else:
-        parts = [(part, _read_file(file, source.columns)) for part, file in files.items()]
+        parts = [(part, read_file(file, source.columns)) for part, file in files.items()]
         draft = encode(name, [("train" if part == "facts" else part, rows) for part, rows in parts])
         del parts
     pa.default_memory_pool().release_unused()
@@ -70,7 +70,7 @@ def _targets(draft: Draft, source: Source, path: Path) -> np.ndarray:
     return np.array([not targets or name in targets for name in names], bool)
 
 
-def _read_file(path: Path, columns: Columns) -> Rows:
+def read_file(path: Path, columns: Columns) -> Rows:
     extension = stem_and_extension(path)[1]
     if extension in _OTHER_FORMATS:
         raise InputError(f"{path}: {extension} files are not read. Give CSV, TSV, Parquet or N-Triples.")

@@ -9,9 +9,11 @@ _DROPPED = {
     "off_target": "Dropped {:,} held-out triples outside target_relations.",
     "literals": "Dropped {:,} statements whose object is a literal, not an entity.",
     "title_lines": "Lines skipped above a header: {:,}.",
-    "unknown_relation_edges": "Dropped {:,} training triples whose relation the model does not know.",
-    "trained_on": "{:,} held-out triples count as training triples, because the model trained on them.",
     "self_loops": "{:,} training triples link an entity to itself.",
+}
+_MISMATCHED = {
+    "unknown_relation_edges": "Dropped {:,} triples whose relation the model does not know.",
+    "trained_on": "{:,} held-out triples count as training triples, because the model trained on them.",
 }
 
 
@@ -61,6 +63,10 @@ class DataReport(_Record):
     look_alikes: list[list[str]] = []
     """Up to three groups of names that differ only in letter case, letter width or a final full stop."""
     held_out: dict[str, HeldOut] = {}
+
+    def mismatches(self) -> list[str]:
+        """What had to change for a model that trained on other data."""
+        return [text.format(count) for key, text in _MISMATCHED.items() if (count := getattr(self, key))]
 
     def notes(self) -> list[str]:
         """Plain sentences on what was dropped or is suspicious. They quote users' names: print as text."""

@@ -27,7 +27,7 @@ class Rows:
 def clean(table: pa.Table, where: Callable[[int], str]) -> pa.Table:
     """Trim the names and drop blank rows. `where` says where a row that must be refused came from."""
     cells = {
-        role: pc.utf8_trim(column.cast(pa.string()).fill_null(""), PADDING)
+        role: pc.utf8_trim(_as_text(column, role, where).fill_null(""), PADDING)
         for role, column in zip(table.column_names, table.columns, strict=True)
     }
     lengths = {role: pc.utf8_length(column) for role, column in cells.items()}
@@ -45,3 +45,13 @@ def clean(table: pa.Table, where: Callable[[int], str]) -> pa.Table:
         row, cause = min(faults)
         raise InputError(f"{where(row)}: {cause}.")
     return pa.table(cells) if pc.all(filled).as_py() else pa.table(cells).filter(filled)
+
+
+def _as_text(column: pa.ChunkedArray, role: str, where: Callable[[int], str]) -> pa.ChunkedArray:
+    """Ids that pandas made floats for the sake of a blank row keep their digits, where Arrow would write 1e+10."""
+    if not pa.types.is_floating(column.type):
+        return column.cast(pa.string())
+    if (row := pc.index(pc.greater_equal(pc.abs(column), 2.0**53), True).as_py()) >= 0:
+        raise InputError(f"{where(row)}: the {role} is a float too large to hold an id exactly. Store ids as text.")
+    digits = column.cast(pa.int64(), safe=False).cast(pa.string())
+    return pc.if_else(pc.equal(pc.floor(column), column), digits, column.cast(pa.string()))

@@ -38,13 +38,12 @@ def read_python(data: Any, columns: Columns) -> Rows:
     cells = {}
     for role, position in _positions([str(name) for name in frame.columns], columns, where).items():
         column = frame.iloc[:, position]
-        # Arrow writes the float 5.0 as "5", so ids that pandas widened for a blank row keep their names.
         cells[role] = pa.array(column if column.dtype.kind in "iuf" else column.astype("string"))
     return Rows(where, clean(pa.table(cells), lambda row: f"{where}, row {row + 1}"))
 
 
 def _positions(names: list[str], columns: Columns, where: object) -> dict[str, int]:
-    if names == ["0", "1", "2"] and columns == Columns():
+    if names == ["0", "1", "2"] and not {name for _, name in columns} & set(names):
         names = list(ROLES)
     if positions := find_columns(names, columns, where):
         return positions

@@ -2,13 +2,15 @@
 
 from autosub.config.source import Source
 from autosub.data import limits
+from autosub.data.cache import digest
 from autosub.data.dataset import SPLITS, Dataset
 from autosub.data.draft import Draft
 from autosub.data.encode import encode
 from autosub.data.layouts import stem_and_extension
-from autosub.data.load import _stored, load_dataset
+from autosub.data.lines import reading
+from autosub.data.load import load_dataset, stored
 from autosub.data.locate import locate
-from autosub.data.read import _read_file
+from autosub.data.read import read_file
 from autosub.errors import InputError
 
 
@@ -18,13 +20,15 @@ def load_whole(source: Source) -> Dataset:
     if not path.is_file():
         return load_dataset(source.model_copy(update={"target_relations": None}))
     limits.refuse_over(limits.FILE_BYTES, path.stat().st_size, "bytes", path)
+    with reading(path):
+        content = digest(path)
 
     def read() -> Draft:
-        draft = encode(stem_and_extension(path)[0], [("train", _read_file(path, source.columns))])
+        draft = encode(stem_and_extension(path)[0], [("train", read_file(path, source.columns))])
         if not len(rows := draft.splits["train"]):
             raise InputError(f"{path}: the file holds no triples.")
         draft.splits |= dict.fromkeys(SPLITS[1:], rows[:0])
         draft.tidy()
         return draft
 
-    return _stored(read, "whole", path.name, path, source.columns.model_dump())
+    return stored(read, "whole", path.name, content, source.columns.model_dump())

@@ -14,13 +14,13 @@ from autosub.results.pareto import pareto_front
 from autosub.results.plain_text import cell
 from autosub.results.summary import Trial, config_of, is_contender, leaderboard
 from autosub.tuning.best_file import best_yaml, config_yaml
-from autosub.tuning.records import Study
+from autosub.tuning.study import Study
 
 _FACTS = ("id", "rung", "state", "winner", "within_limits", "origin", "parent", "sampler_id")
 
 
 class ExportedConfig(BaseModel):
-    """One trial's config, from which `train` rebuilds its `metrics`."""
+    """One trial's config, with the `metrics` that were measured for it."""
 
     trial: int
     rung: int
@@ -88,7 +88,7 @@ def _cell(value: Any) -> Any:
 
 def _exported(study: Study, trial: Trial) -> ExportedConfig:
     config = config_of(study, trial.id)
-    text = best_yaml(study) if trial.winner else config_yaml(config, _title(study, trial), trial.metrics)
+    text = best_yaml(study) if trial.winner else config_yaml(config, _title(study, trial), trial.metrics, trial.parent)
     facts = trial.model_dump(include={"rung", "winner", "metrics"})
     return ExportedConfig(trial=trial.id, config=config.document(), yaml=text, **facts)
 

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from autosub.tuning.fronts import COSTS, front
-from autosub.tuning.records import Study
+from autosub.tuning.study import Study
 
 
 class Point(BaseModel):
@@ -32,8 +32,8 @@ class Front(BaseModel):
     """Best score first."""
 
 
-def pareto_front(study: Study) -> Front:
-    """The front on the rung that scored the most trials: halving leaves the quick but weaker ones off the others."""
+def comparable(study: Study) -> tuple[int, dict[int, dict[str, float]]]:
+    """The rung that scored the most trials, and their figures: halving leaves quick but weaker ones off the others."""
     sound = [trial for trial in study.trials if not trial.error]
     counts = Counter(rung for trial in sound for rung in trial.results)
     counts[0] = sum(bool(trial.results) for trial in sound)
@@ -41,6 +41,11 @@ def pareto_front(study: Study) -> Front:
     measured = {trial.id: trial.results[rung].metrics for trial in sound if rung in trial.results}
     heirs = [trial for trial in sound if rung == 0 and trial.results and 0 not in trial.results]
     measured |= {heir.id: heir.first.metrics | {study.record.objective: study.opening_score(heir)} for heir in heirs}
+    return rung, measured
+
+
+def pareto_front(study: Study) -> Front:
+    rung, measured = comparable(study)
     winner = study.record.winner.trial if study.record.winner else None
     losses = {
         number: (-metrics[study.record.objective], *(metrics[key] for key in COSTS))

@@ -25,7 +25,7 @@ def publish(writer: "Writer", folder: StudyFolder, page: str | None = None) -> N
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, FILE).write_text(page or render(folder), encoding="utf-8")
         winner, is_welcome = study.record.winner, writer.store.is_local or study.space.base.tracking.upload_model
-        is_installed = not (folder.path / ".next-model").exists()  # until then, `model/` holds an earlier winner
+        is_installed = not folder.staged.exists()  # until then, `model/` holds an earlier winner
         stamp = str(winner.result.at) if winner and is_welcome and is_installed and folder.model.exists() else None
         if is_new := stamp not in (None, run.tags.get(_MODEL)):
             from autosub.results.pyfunc.saving import save_pyfunc

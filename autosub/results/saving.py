@@ -1,21 +1,28 @@
 """Writes the files that a user asks for, and loses none of theirs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from autosub.errors import InputError
 
 
-def save_files(contents: Mapping[Path, str], force: bool) -> None:
-    """Write them all; or none, if one exists with other content and `force` is off."""
+def check_free(path: Path, force: bool, is_ours: Callable[[bytes], bool] = lambda content: False) -> None:
+    """Refuse a folder and, without `force`, a file that holds anything but content that `is_ours`."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder: give a file's name.")
+    if not (above := next(folder for folder in path.absolute().parents if folder.exists())).is_dir():
+        raise InputError(f"{path}: cannot write there: {above} is no folder.")
+    if not force and path.is_file() and path.stat().st_size and not is_ours(path.read_bytes()):
+        raise InputError(f"{path} exists and has other content. Give another name, or --force to overwrite it.")
+
+
+def save_files(contents: Mapping[Path, bytes], force: bool, is_ours: Callable[[bytes], bool] | None = None) -> None:
+    """Write them all; or none, if one is not free. By default, only the same content is ours."""
     try:
-        for path, text in contents.items():
-            if path.is_dir():
-                raise InputError(f"{path} is a folder: give a file's name.")
-            if not force and path.is_file() and path.stat().st_size and path.read_bytes() != text.encode():
-                raise InputError(f"{path} exists and has other content. Give another name, or --force to overwrite it.")
-        for path, text in contents.items():
+        for path, content in contents.items():
+            check_free(path, force, is_ours or content.__eq__)
+        for path, content in contents.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(text.encode())
+            path.write_bytes(content)
     except OSError as error:
         raise InputError(f"{path}: cannot write there: {error.strerror}.") from None

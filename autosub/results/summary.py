@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from autosub.config.reading import parse_space
 from autosub.config.settings import Config
 from autosub.results.pareto import Front, pareto_front
 from autosub.tuning.folder import StudyFolder
-from autosub.tuning.records import Origin, Study, TrialRecord
+from autosub.tuning.records import Origin, TrialRecord
+from autosub.tuning.study import Study
 
 Status = Literal["finished", "failed", "running", "interrupted"]
 
@@ -124,7 +124,7 @@ def summarise(folder: StudyFolder) -> Summary:
 
 def leaderboard(study: Study, running: bool = False) -> list[Trial]:
     """Every trial, by rung and then by score. Unless a search is `running`, no trial is."""
-    top = max((max(trial.results) for trial in study.trials if trial.results and not trial.error), default=0)
+    top = study.top_rung()
     trials, objective = [_trial(study, trial, top, running) for trial in study.trials], study.record.objective
     return sorted(trials, key=lambda t: (t.state == "failed", -t.rung, -t.metrics.get(objective, -math.inf)))
 
@@ -135,10 +135,10 @@ def is_contender(trial: Trial) -> bool:
 
 
 def config_of(study: Study, trial: int) -> Config:
-    """The config from which `train` rebuilds a trial's figures on the leaderboard."""
+    """The config behind a trial's figures on the leaderboard."""
     winner = study.record.winner
     if winner and winner.trial == trial:
-        return parse_space(winner.config, "the study").base
+        return winner.parsed_config()
     return study.config(study.trials[trial])
 
 

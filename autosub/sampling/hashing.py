@@ -10,6 +10,7 @@ import numpy as np
 
 from autosub.jit import step
 
+EVALUATION_KEY = 0
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 

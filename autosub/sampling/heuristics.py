@@ -37,7 +37,7 @@ class WalkRanker(BfsRanker):
 
 
 class PagerankRanker(Ranker):
-    """The same entities for every query. Computed once, it is the one ranking that sees training edges."""
+    """The same entities for every query. It is the one ranking that sees the edges that a query leaves out."""
 
     def __init__(self, graph: Graph, restart: float) -> None:
         super().__init__(graph, restart)

@@ -52,17 +52,6 @@ def popularity(graph: Graph, entity: np.ndarray, relation: np.ndarray) -> np.nda
 
 
 @kernel
-def known_answers(
-    graph: Graph, head: np.ndarray, relation: np.ndarray, entity: np.ndarray, query: np.ndarray
-) -> np.ndarray:
-    """Whether the graph holds (head, relation, entity), for each node."""
-    known = np.empty(len(entity), np.bool_)
-    for node in range(len(entity)):
-        known[node] = has_edge(graph, head[query[node]], relation[query[node]], np.int64(entity[node]))
-    return known
-
-
-@kernel
 def group(keys: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:
     """A stable counting sort: the row pointers, and the positions of each row's members."""
     ptr = np.zeros(groups + 2, np.int64)

@@ -13,14 +13,13 @@ from autosub.sampling.depth import order_by_depth
 from autosub.sampling.edges import Edges, keep_pairs
 from autosub.sampling.entities import Nodes, keep_entities
 from autosub.sampling.features import describe, edge_degrees
+from autosub.sampling.hashing import EVALUATION_KEY
 from autosub.sampling.heuristics import RANKERS, ranker_class
 from autosub.sampling.queries import Queries
 from autosub.sampling.ranker import Query
 from autosub.sampling.rules import find_rules
 from autosub.sampling.sizes import Sizes
 from autosub.sampling.thinning import thin
-
-EVALUATION_KEY = 0
 
 
 class SubgraphSampler(threading.local):

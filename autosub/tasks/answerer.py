@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 class Answerer(ABC):
     """Each task has one, which says what may be asked."""
 
+    mismatches: Sequence[str] = ()
+    """What had to be left out of other data, in sentences."""
+
     @abstractmethod
     def __init__(self, learner: Learner, data: str | None) -> None:
         """Answer with `learner`'s model, over its own data or over other `data`."""

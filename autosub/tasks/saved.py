@@ -7,6 +7,8 @@ task adds its data.
 import json
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +62,7 @@ def open_model(folder: Path, data: Any, device: torch.device) -> Learner:
             )
         hint = did_you_mean(study.name, (path.name for path in study.parent.glob("*/") if path != study))
         raise InputError(f"{folder}: not a model folder. `search` writes one in its study, and `train` at --out.{hint}")
-    try:
+    with _intact(folder):
         manifest = json.loads((folder / "model.json").read_bytes())
         if manifest["format"] != FORMAT:
             raise InputError(f"{folder}: the model has format {manifest['format']}, which needs a later autosub.")
@@ -68,7 +70,15 @@ def open_model(folder: Path, data: Any, device: torch.device) -> Learner:
         if data is not None:
             data = os.fspath(data) if isinstance(data, str | os.PathLike) else TASKS[config.task].stage(data, config)
         learner = TASKS[config.task].learner_type.reopen(folder, config, data, device)
+    with _intact(folder, SafetensorError, RuntimeError):  # above, a RuntimeError is more likely a full GPU
         learner.model.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
-    except (OSError, json.JSONDecodeError, KeyError, SafetensorError, RuntimeError) as error:
-        raise InputError(f"{folder}: the model is damaged: {error}") from None
     return learner
+
+
+@contextmanager
+def _intact(folder: Path, *signs: type[Exception]) -> Iterator[None]:
+    damage: tuple[type[Exception], ...] = (OSError, json.JSONDecodeError, KeyError, *signs)
+    try:
+        yield
+    except damage as error:
+        raise InputError(f"{folder}: the model is damaged: {error}") from None

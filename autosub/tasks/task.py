@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from autosub.config.settings import Config
 from autosub.config.space import Space
+from autosub.errors import DivergedError
 from autosub.tasks.order import shuffled
 
 
@@ -93,8 +94,11 @@ class Learner(ABC):
     def infer(self, queries: int) -> int:
         """Sample and score up to this many validation queries, to be timed. Returns how many there were."""
 
-    def refine(self, space: Space, limit: int | None, threads: int) -> None:  # noqa: B027 (optional)
-        """Tune `config.sampler` under the frozen model, on up to `limit` validation queries."""
+    def refine(self, space: Space, limit: int | None, threads: int, growth: float) -> None:  # noqa: B027 (optional)
+        """Tune `config.sampler` under the frozen model, on up to `limit` validation queries.
+
+        A subgraph may grow by up to the factor `growth`.
+        """
 
     @abstractmethod
     def store(self, folder: Path) -> None:
@@ -142,8 +146,16 @@ class Task(ABC):
     def notes(self) -> list[str]:
         """What a user should know about the data, in sentences."""
 
+    @abstractmethod
+    def mismatches(self) -> list[str]:
+        """What had to change in the data for a model that trained on other data, in sentences."""
+
     def write_splits(self, folder: Path) -> None:  # noqa: B027 (optional)
         """If autosub made the data's split, write it into `folder` for people to read."""
+
+    def can_refine(self, space: Space, queries: int) -> bool:
+        """Whether `Learner.refine` has anything to tune in `space`, on so many validation queries."""
+        return False
 
     def fit(self, space: Space) -> Space:
         """The space, fitted to this data."""
@@ -165,3 +177,11 @@ class Task(ABC):
     def default_queries(self) -> int:
         """The training length where neither a config nor a budget sets one."""
         return min(300_000, self.most_epochs * self.examples // 2)
+
+
+def finite(scores: Tensor) -> np.ndarray:
+    """A model's scores as an array. One that is not finite would be ranked first or last, so it is an error."""
+    array = scores.numpy(force=True)
+    if not np.isfinite(array).all():
+        raise DivergedError("The model gives scores that are not finite.")
+    return array

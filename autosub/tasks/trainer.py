@@ -43,8 +43,11 @@ class _Step(NamedTuple):
 
 
 class Trainer:
-    """Adam on a learner. Data order and randomness depend on the seed and on `queries` alone, so a
-    restored checkpoint continues as the run that wrote it would have: on the CPU, exactly."""
+    """Adam on a learner.
+
+    Data order and randomness depend on the seed and on `queries`, and dropout on a step's parts too. So with as many
+    threads, a restored checkpoint continues as the run that wrote it would have: on the CPU, exactly.
+    """
 
     def __init__(self, learner: Learner, threads: int = 1, meter: MemoryMeter | None = None) -> None:
         self.learner, self.threads, self.meter = learner, threads, meter

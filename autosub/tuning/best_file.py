@@ -1,13 +1,14 @@
 """A config as commented YAML, with the figures that were measured for it."""
 
-from autosub.config.reading import parse_space
 from autosub.config.settings import Config
 from autosub.config.yaml_file import format_yaml
-from autosub.tuning.records import Study
+from autosub.tuning.study import Study
 
 
-def config_yaml(config: Config, title: str, metrics: dict[str, float]) -> str:
-    """Valid input to `train` and to `search`."""
+def config_yaml(config: Config, title: str, metrics: dict[str, float], parent: int | None) -> str:
+    """Valid input to `train` and to `search`. `parent` is the trial whose weights it inherited."""
+    if parent is not None:
+        title += f"\n# It began with the weights of trial {parent}, so `train` rebuilds it closely but not exactly."
     figures = "".join(
         f"#   {key}: {format(value, '.4g' if abs(value) < 1000 else '.0f')}\n" for key, value in metrics.items()
     )
@@ -18,5 +19,5 @@ def best_yaml(study: Study) -> str:
     """The winner, which the study must have."""
     winner = study.record.winner
     assert winner is not None
-    config = parse_space(winner.config, "the study").base
-    return config_yaml(config, f"The winner: trial {winner.trial}, fully trained.", winner.result.metrics)
+    title = f"The winner: trial {winner.trial}, fully trained."
+    return config_yaml(winner.parsed_config(), title, winner.result.metrics, study.trials[winner.trial].parent)

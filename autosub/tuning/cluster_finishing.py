@@ -19,10 +19,11 @@ from autosub.tasks.task import Evaluation, Learner
 from autosub.tuning.cluster import Cluster, on_node
 from autosub.tuning.finishing import MARGIN, MOST_CONTENDERS, Finisher, finishing_checkpoint
 from autosub.tuning.folder import Checkpoints
-from autosub.tuning.records import Finishing, Result, Study, TrialRecord
+from autosub.tuning.records import Finishing, Result, TrialRecord
 from autosub.tuning.resources import Resources
 from autosub.tuning.shipment import Shipment
 from autosub.tuning.store import Store
+from autosub.tuning.study import Study
 
 PULSE_SECONDS = 2
 SILENT_PULSES = 30

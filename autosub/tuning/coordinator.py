@@ -82,7 +82,7 @@ class Coordinator:
 
     def close(self) -> None:
         """End exploring: trials on the highest rung reached are complete, and the others pruned."""
-        top = max((max(trial.results) for trial in self.study.trials if trial.results and not trial.error), default=0)
+        top = self.study.top_rung()
         for trial in self.study.trials:
             if trial.state in ("running", "paused"):
                 self._change(trial, state="complete" if top in trial.results else "pruned")

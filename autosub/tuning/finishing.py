@@ -16,10 +16,11 @@ from autosub.tasks.threads import scoring_speedup
 from autosub.tasks.trainer import Point, Trainer
 from autosub.tuning.folder import Checkpoints
 from autosub.tuning.jobs import rehearse, thinned_curve
-from autosub.tuning.plan import REFINE_PASSES, REFINE_SHARE, TEST_SHARE, VALID_SHARE
-from autosub.tuning.records import Finishing, Result, Study, TrialRecord, Winner
+from autosub.tuning.records import Finishing, Result, TrialRecord, Winner
+from autosub.tuning.reserves import GROWTH_SHARE, REFINE_PASSES, REFINE_SHARE, TEST_SHARE, VALID_SHARE
 from autosub.tuning.resources import Resources
 from autosub.tuning.store import Store
+from autosub.tuning.study import Study
 
 CHECKPOINT_SECONDS = 15
 LATENCY_QUERIES = 512
@@ -106,10 +107,12 @@ class Finisher:
         each, left, size = self._scoring_seconds(trial), max(self._left(), 0), task.size("valid")
         validated = int(min(size, max(study.record.rungs[-1].sample, VALID_SHARE * left / each)))
         validated = study.record.winner.valid["queries"] if study.record.winner else validated  # to compare fairly
-        refined = int(min(size, REFINE_SHARE * left / each / REFINE_PASSES)) if config.search.refine else 0
-        reserve = _SAVING_SECONDS + each * (
-            task.size("test") + validated + REFINE_PASSES * refined + 2 * LATENCY_QUERIES
-        )
+        refined = int(min(size, REFINE_SHARE * left / each / REFINE_PASSES))
+        refined *= task.can_refine(study.space, refined)
+        scoring = each * (task.size("test") + validated + 2 * LATENCY_QUERIES)
+        may_grow = refined and not config.limits.latency_ms
+        growth = min(2, 1 + GROWTH_SHARE * left / scoring) if may_grow else 1
+        reserve = _SAVING_SECONDS + growth * scoring + each * REFINE_PASSES * refined
 
         rehearse(task, config, self.resources.device)
         learner = task.learner(config, self.resources.device)
@@ -127,7 +130,7 @@ class Finisher:
 
         self.report("validating")
         if refined:
-            learner.refine(study.space, refined, cores)
+            learner.refine(study.space, refined, cores, growth)
         valid = learner.evaluate("valid", validated, cores)
         measured |= {"latency_ms": latency_ms(learner, LATENCY_QUERIES), "parameters": learner.parameters}
         metrics = task.profile(learner.config).metrics | valid.metrics() | measured

@@ -17,8 +17,9 @@ from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.pool import NullPool
 
 from autosub.errors import AutosubError, InputError, did_you_mean
-from autosub.tuning.records import Study, StudyRecord
+from autosub.tuning.records import StudyRecord
 from autosub.tuning.store import Store
+from autosub.tuning.study import Study
 
 _FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "database or disk is full")
 """`shutil`, SQLite and Optuna each wrap a full disk in an error of their own, and keep only its words."""
@@ -65,6 +66,7 @@ class StudyFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.database, self.best, self.model = path / "optuna.db", path / "best.yaml", path / "model"
+        self.staged = path / ".next-model"  # a new winner's, until the record names it
         self.checkpoints, self._reserve = Checkpoints(path / "checkpoints"), path / ".reserve"
 
     def exists(self) -> bool:

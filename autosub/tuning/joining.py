@@ -3,6 +3,7 @@
 import logging
 import os
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,7 +12,7 @@ from urllib.parse import urlsplit
 
 from autosub.config.settings import Limits
 from autosub.errors import InputError
-from autosub.tuning.local_ray import SETTINGS, check_unconnected, own_signals
+from autosub.tuning.local_ray import SETTINGS, own_signals
 from autosub.tuning.resources import Resources, find_resources
 
 ANSWER_SECONDS = 3
@@ -24,6 +25,8 @@ def resources_at(
     address: str | None, device: str | None, workers: int | None, gpus_per_trial: float | None, limits: Limits
 ) -> Iterator[Resources]:
     """The resources of the cluster at `address`, joined for as long as this is open; or else this machine's."""
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        raise InputError("autosub starts or joins Ray itself: call ray.shutdown() before a search.")
     kind = (device or "auto").partition(":")[0]
     if gpus_per_trial is not None and kind == ("cpu" if gpus_per_trial else "cuda"):
         raise InputError(f"--device {device} contradicts --gpus-per-trial {gpus_per_trial:g}. Leave one out.")
@@ -42,7 +45,6 @@ def resources_at(
 
 @contextmanager
 def _joined(address: str) -> Iterator[None]:
-    check_unconnected()
     if address != "auto":
         _check_answers(address)
     with mock.patch.dict(os.environ, SETTINGS | _ONE_TRY):

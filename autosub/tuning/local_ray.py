@@ -35,7 +35,6 @@ _SOCKET_ROOM = 43
 @contextmanager
 def local_ray(cores: int, gpus: int) -> Iterator[Path]:
     """Start Ray, and yield a scratch folder that goes away with it."""
-    check_unconnected()
     short = len(os.fsencode(tempfile.gettempdir())) + len("/autosub-12345678") <= _SOCKET_ROOM
     scratch = tempfile.mkdtemp(prefix="autosub-", dir=None if short else "/tmp")
     sweeper = subprocess.Popen(
@@ -71,12 +70,6 @@ def local_ray(cores: int, gpus: int) -> Iterator[Path]:
         finally:
             with own_signals():
                 ray.shutdown()
-
-
-def check_unconnected() -> None:
-    """Refuse to take over the Ray that a program is using."""
-    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
-        raise RuntimeError("autosub starts or joins Ray itself: call ray.shutdown() before a search.")
 
 
 @contextmanager

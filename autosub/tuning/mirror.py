@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from autosub.errors import AutosubError
 from autosub.tuning.folder import StudyFolder
 from autosub.tuning.mlflow_store import MlflowStore, mlflow_settings
-from autosub.tuning.records import Study
+from autosub.tuning.study import Study
 
 if TYPE_CHECKING:
     from autosub.tuning.mlflow_writer import Writer

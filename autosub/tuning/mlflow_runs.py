@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from autosub.config.reading import parse_space
 from autosub.config.settings import Config
-from autosub.config.space import INNER, OUTER, Params
+from autosub.config.space import INNER, OUTER, in_words
 from autosub.config.yaml_file import format_yaml
 from autosub.tuning.best_file import best_yaml
-from autosub.tuning.records import Result, SamplerRecord, Study, TrialRecord, Winner
+from autosub.tuning.records import Result, SamplerRecord, TrialRecord, Winner
+from autosub.tuning.study import Study
 
 SEARCH = "search"
 """The key of the run at the top."""
@@ -60,29 +60,6 @@ def runs(study: Study, since: Study | None) -> Iterator[Run]:
         yield Run(key, SEARCH, name, "RUNNING", now - finishing.seconds, now, {}, tags, curve=finishing.curve)
 
 
-def best_so_far(study: Study) -> list[tuple[float, float]]:
-    """(seconds, score) of each trial's result within the limits that beat all before it."""
-    results = [result for trial in study.trials for result in trial.results.values()]
-    steps: list[tuple[float, float]] = []
-    for result in sorted(results, key=lambda result: result.at):
-        score = result.metrics[study.record.objective]
-        if study.within_limits(result.metrics) and (not steps or score > steps[-1][1]):
-            steps.append((result.at, score))
-    return steps
-
-
-def label(params: Params) -> str:
-    """Settings in a few words, such as `nbfnet sum layers=4 lr=0.003`."""
-    shown = {key.split(".")[1]: value for key, value in params.items()}
-    words = [value for value in shown.values() if isinstance(value, str) and value not in ("all", "auto", "none")]
-    pairs = [
-        f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}"
-        for key, value in shown.items()
-        if value not in words
-    ]
-    return " ".join(words + pairs)[:160]
-
-
 def _search(study: Study) -> Run:
     record, base = study.record, study.space.base
     status = {"finished": "FINISHED", "failed": "FAILED"}.get(record.status, "RUNNING")
@@ -91,7 +68,7 @@ def _search(study: Study) -> Run:
     tags: dict[str, Any] = {"level": "search", "state": record.status, "error": record.message, "data": base.data}
     tags |= {"budget_seconds": base.budget, "trials": len(study.trials)}
     tags |= {"search.trials": params.pop("search.trials", None)}
-    points = [Point(f"best_{record.objective}", score, round(at), at) for at, score in best_so_far(study)]
+    points = [Point(f"best_{record.objective}", score, round(at), at) for at, score in study.best_so_far()]
     files = {}
     if winner := record.winner:
         points += _final_points(winner, round(winner.result.at))
@@ -106,7 +83,7 @@ def _sampler(study: Study, sampler: SamplerRecord) -> Run:
     points = [Point(key, value, 0, 0) for key, value in sampler.metrics.items()]
     if (value := study.value(sampler.id)) is not None:
         points.append(Point(study.record.objective, value, len(results), end))
-    name = f"sampler {sampler.id}{' (skipped)' * bool(sampler.skipped)}: {label(sampler.params)}"
+    name = f"sampler {sampler.id}{' (skipped)' * bool(sampler.skipped)}: {in_words(sampler.params)}"
     params = _settings(study.space.config(sampler.params), OUTER)
     tags = {"level": "sampler", "origin": sampler.origin, "skipped": sampler.skipped}
     return Run(
@@ -120,7 +97,7 @@ def _trial(study: Study, trial: TrialRecord) -> Run:
     return Run(
         _key(trial),
         _key(study.samplers[trial.sampler]),
-        f"trial {trial.id}: {label(trial.params)}",
+        f"trial {trial.id}: {in_words(trial.params)}",
         {"running": "RUNNING", "failed": "FAILED"}.get(trial.state, "FINISHED"),
         *_span(study, results),
         params=_settings(study.space.config(study.params(trial)), OUTER + INNER),
@@ -142,7 +119,7 @@ def _winner(study: Study, winner: Winner) -> Run:
         f"winner: trial {winner.trial}",
         "FINISHED",
         *_span(study, [result]),
-        params=_settings(parse_space(winner.config, "the study").base, OUTER + INNER),
+        params=_settings(winner.parsed_config(), OUTER + INNER),
         tags={"level": "winner", "trial": winner.trial, "protocol": winner.test["protocol"]},
         points=_final_points(winner, result.schedule["queries"]),
         curve=result.curve,

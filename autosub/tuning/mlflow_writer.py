@@ -15,7 +15,7 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from autosub.tuning.mlflow_runs import SEARCH, Run, runs
 from autosub.tuning.mlflow_store import MlflowStore
-from autosub.tuning.records import Study
+from autosub.tuning.study import Study
 
 _STUDY, _KEY, _DIGEST, _CURVE = "autosub.study", "autosub.run", "autosub.digest", "autosub.curve_end"
 

@@ -9,7 +9,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.linalg import lsqr
 
 from autosub.tuning.fronts import Losses, log_costs
-from autosub.tuning.records import Study, TrialRecord
+from autosub.tuning.records import TrialRecord
+from autosub.tuning.study import Study
 from autosub.tuning.surrogate import Observation
 
 DAMPING = 0.3

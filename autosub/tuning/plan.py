@@ -1,7 +1,7 @@
 """Divides a budget: how long to explore, and how much work each rung gets.
 
-Rungs follow from the budget and from nominal costs alone, never from a measured time or the test split, so
-the same command gives a config the same training on every run.
+Rungs follow from the budget, the workers and nominal costs, never from a measured time or the test split, so
+the same command on the same machine gives a config the same training on every run.
 """
 
 import math
@@ -12,7 +12,9 @@ from autosub.config.settings import Config
 from autosub.config.space import INNER, OUTER, Space
 from autosub.errors import InputError
 from autosub.tasks.task import Cost, Task
-from autosub.tuning.records import Rung, Study
+from autosub.tuning.records import Rung
+from autosub.tuning.reserves import REFINE_PASSES, REFINE_SHARE, VALID_SHARE
+from autosub.tuning.study import Study
 from autosub.tuning.surrogate import nearest_defaults
 
 ETA = 3
@@ -21,10 +23,6 @@ DECAY = 0.15
 """A rung is scored on a copy whose learning rate falls to zero over this last share of its queries."""
 MOST_GRID = 10_000
 START_SECONDS = 12
-REFINE_SHARE, VALID_SHARE, TEST_SHARE = 0.1, 0.1, 0.5
-"""The most of a final training's time that each may take."""
-REFINE_PASSES = 8
-"""Tuning the ratios costs about so many validation passes at the winner's size."""
 _LEAST_SAMPLE = 768
 _LEAST_STEPS = 4
 _LEAST_QUERIES = 1024
@@ -37,6 +35,11 @@ _SPEEDUP = 1.6
 def reference(space: Space) -> Config:
     """A typical config of the space."""
     return space.config(nearest_defaults(space, OUTER + INNER))
+
+
+def grid_configs(space: Space) -> list[Config]:
+    """Those that a grid is to run."""
+    return [space.config(params) for params in islice(space.points(), space.base.search.trials)]
 
 
 def check(space: Space) -> None:
@@ -55,15 +58,15 @@ def check(space: Space) -> None:
         )
 
 
-def check_budget(space: Space, task: Task, cores: int) -> None:
+def check_budget(space: Space, task: Task, cores: int, workers: int) -> None:
     """Refuse a budget that cannot cover the start, a trial and the test."""
     budget, cost = space.base.budget, task.cost(reference(space))
     sample = min(space.base.search.sample or _LEAST_SAMPLE, max(task.size("valid"), _LEAST_SAMPLE))
     needed = START_SECONDS + 2 * cost.scoring * (task.size("test") / cores + sample)
     if budget is not None and space.base.search.strategy == "grid" and space.base.training.queries:
-        configs = [space.config(params) for params in islice(space.points(), space.base.search.trials)]
+        configs = grid_configs(space)
         work = [(each.training.queries or 0) * task.cost(each).mixed(each.training.full_size) for each in configs]
-        needed += max(sum(work) / cores, *work)
+        needed += max(sum(work) / workers, *work)
     if budget is not None and budget < needed:
         raise InputError(
             f"A budget of {budget:g}s cannot cover the start, the trials and the test on this data. "
@@ -126,7 +129,8 @@ def deadline(study: Study, task: Task, shares: int, pace: float, closing: float 
     # The winner validates on a sample where all of validation would take long.
     share = VALID_SHARE + REFINE_SHARE
     sampled = max(study.record.rungs[-1].sample * cost.scoring, share / (1 - share) * work)
-    work += min(task.size("valid") * (1 + REFINE_PASSES * search.refine) * cost.scoring, sampled)
+    passes = 1 + REFINE_PASSES * task.can_refine(space, task.size("valid"))
+    work += min(task.size("valid") * passes * cost.scoring, sampled)
     winner = _SAFETY * pace * work / (_SPEEDUP if shares > 1 else 1)
     return max(start + search.explore * (space.base.budget - start), space.base.budget - closing - winner)
 
@@ -135,7 +139,7 @@ def _grid_queries(space: Space, task: Task, workers: int) -> float:
     budget = space.base.budget
     if not budget:
         return task.default_queries
-    configs = [space.config(params) for params in islice(space.points(), space.base.search.trials)]
+    configs = grid_configs(space)
     costs = [task.cost(config) for config in configs]
     training = sum(cost.mixed(config.training.full_size) for cost, config in zip(costs, configs, strict=True))
     seconds = 0.7 * space.base.search.explore * budget * min(workers, len(configs))

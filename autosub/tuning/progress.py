@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from autosub.tuning.records import Study, TrialRecord
+from autosub.tuning.records import TrialRecord
+from autosub.tuning.study import Study
 
 
 @dataclass(frozen=True)

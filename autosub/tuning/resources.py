@@ -46,8 +46,4 @@ def find_resources(
     if limits.device == "cuda" and found.type != "cuda":
         raise InputError("limits.device is cuda, but this search has no GPU to measure latency on.")
     gpus = 0 if found.type != "cuda" else torch.cuda.device_count() if found.index is None else 1
-    if gpus_per_trial:
-        workers, _ = divide([Node(cores, gpus)], workers, gpus_per_trial, "this machine")
-    if workers is not None and not 1 <= workers <= cores:
-        raise InputError(f"--workers is {workers}: give from 1 to {cores}, the cores of this machine.")
-    return Resources(found, cores, gpus, workers or min(gpus or cores, cores))
+    return Resources(found, cores, gpus, divide([Node(cores, gpus)], workers, gpus_per_trial, "this machine")[0])

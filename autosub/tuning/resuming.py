@@ -7,7 +7,7 @@ from typing import Any
 from autosub.config.reading import parse_space
 from autosub.config.space import Params, Space
 from autosub.errors import InputError
-from autosub.tuning.records import Study
+from autosub.tuning.study import Study
 
 WARM_TRIALS = 4
 _MAY_CHANGE = ("name", "data", "budget", "search.trials", "search.warm_start", "tracking")
@@ -31,7 +31,27 @@ def check_same(study: Study, space: Space, fingerprint: str, path: Path) -> None
         )
 
 
-def is_extended(study: Study, space: Space) -> bool:
+def carry_on(study: Study, space: Space, fitted: Space, now: float, path: Path) -> tuple[dict[str, Any], str]:
+    """The changes to the record with which `study` continues under `space` at the time `now`, and what to say."""
+    record, before, budget = study.record, study.space.base.budget, space.base.budget
+    has_ended = record.status in ("finished", "failed")
+    if has_ended and not _is_extended(study, space):
+        given = space.base.tracking.model_dump(exclude_unset=True)
+        tracking = {"tracking": study.space.base.tracking.model_dump() | given}
+        changes = {"space": record.space | tracking, "fitted": record.fitted | tracking}
+        return changes, f"{path} has ended. A larger --budget extends it."
+    note = f"Resuming {path} after {record.used:.0f}s." if record.used else ""
+    extension: dict[str, Any] = {}
+    if has_ended:
+        extension = {"status": "exploring", "message": None, "explore_from": now}
+        note = f"Extending {path}, which has used {record.used:.0f}s."
+    if before and budget and budget < before:  # most likely --budget was forgotten, and would cut hours short
+        space, fitted = space.with_base(budget=before), fitted.with_base(budget=before)
+        note = f"{note} The study keeps its budget of {before:g}s, which can only grow.".lstrip()
+    return {**extension, "space": space.document(), "fitted": fitted.document()}, note
+
+
+def _is_extended(study: Study, space: Space) -> bool:
     """Whether `space` asks for more time or more trials than the study has had."""
     before, now, unlimited = study.space.base, space.base, float("inf")
     more_time = now.budget is not None and now.budget > (before.budget or study.record.used)

@@ -7,13 +7,13 @@ import time
 import uuid
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import torch
 
-from autosub.config.space import Choice, Range, Space
+from autosub.config.space import Choice, Params, Range, Space
 from autosub.errors import AutosubError, InputError
+from autosub.paths import as_path
 from autosub.tasks.registry import load_task
 from autosub.tasks.saved import save_model
 from autosub.tasks.task import Task
@@ -51,13 +51,13 @@ class Search:
         task = load_task(self.space.base)
         for note in task.notes():
             self._tell("preparing", note=note)
-        fitted, earlier = task.fit(self.space), self.space.base.search.warm_start
+        fitted = task.fit(self.space)
         for key, dimension in fitted.dimensions.items():
             if isinstance(dimension, Range) and dimension != self.space.dimensions[key]:
                 self._tell(
                     "preparing", note=f"On this graph {key} runs from {dimension.low:.3g} to {dimension.high:.3g}."
                 )
-        seeds = resuming.best_params(StudyFolder(Path(earlier)).read(), fitted) if earlier else []
+        seeds = self._warm_start(fitted)
         if not self.folder.exists():
             self._create(task, fitted)
         with self.folder.lock():
@@ -67,7 +67,7 @@ class Search:
             with mirrored(
                 self.folder,
                 store.study,
-                lambda note: self.watch(Progress(self._stage, self.clock(), fitted.base.budget, note=note)),
+                lambda note: self.watch(Progress(self._stage, self.clock(), self.space.base.budget, note=note)),
             ):
                 try:
                     if store.study.record.status == "exploring":
@@ -83,10 +83,19 @@ class Search:
         """The seconds of the budget that are used."""
         return time.monotonic() - self.started
 
+    def _warm_start(self, fitted: Space) -> list[Params]:
+        if not fitted.base.search.warm_start:
+            return []
+        earlier = StudyFolder(as_path(fitted.base.search.warm_start))
+        if self.folder.exists() and not earlier.exists():
+            self._tell("preparing", note=f"{earlier.path} holds no study, so this one goes on without its warm start.")
+            return []
+        return resuming.best_params(earlier.read(), fitted)
+
     def _create(self, task: Task, fitted: Space) -> None:
         """Everything that can refuse the search comes before the study exists."""
         self.folder.check_vacant()
-        plan.check_budget(fitted, task, self.resources.cores)
+        plan.check_budget(fitted, task, self.resources.cores, self.resources.workers)
         _rehearse_space(fitted, task, self.resources.device)
         self._prepare_cluster(task, fitted)
         record = StudyRecord(
@@ -108,36 +117,17 @@ class Search:
                 self._tell("preparing", note=note)
 
     def _resume(self, store: Store, fitted: Space) -> None:
-        record = store.study.record
-        self.started -= record.used
+        self.started -= store.study.record.used
         store.catch_up()
         self._install(store)
-        has_ended, is_extended = (
-            record.status in ("finished", "failed"),
-            resuming.is_extended(store.study, self.space),
-        )
-        if has_ended and is_extended:
-            store.update(
-                status="exploring",
-                message=None,
-                explore_from=self.clock(),
-                space=self.space.document(),
-                fitted=fitted.document(),
-            )
-            self._tell("preparing", note=f"Extending {self.folder.path}, which has used {record.used:.0f}s.")
-        elif has_ended:
-            self._tell("preparing", note=f"{self.folder.path} has ended. A larger --budget extends it.")
-        else:
-            before, now = store.study.space.base.budget, self.space.base.budget
-            if before and now and now < before:  # most likely --budget was forgotten, and would cut hours short
-                self._tell("preparing", note=f"The study keeps its budget of {before:g}s, which can only grow.")
-                self.space, fitted = self.space.with_base(budget=before), fitted.with_base(budget=before)
-            store.update(space=self.space.document(), fitted=fitted.document())
-            if record.used:
-                self._tell("preparing", note=f"Resuming {self.folder.path} after {record.used:.0f}s.")
+        changes, note = resuming.carry_on(store.study, self.space, fitted, self.clock(), self.folder.path)
+        store.update(**changes)
+        self.space = self.space.with_base(budget=store.study.space.base.budget)
+        if note:
+            self._tell("preparing", note=note)
         self._store = store
 
-    def _explore(self, store: Store, task: Task, seeds: list[dict[str, Any]]) -> None:
+    def _explore(self, store: Store, task: Task, seeds: list[Params]) -> None:
         shares = 1 if self.resources.gpus else self.resources.cores // self.resources.threads
         space, deadline = store.study.space, partial(plan.deadline, store.study, task, shares)
         coordinator = Coordinator(store, task, self.folder.checkpoints, self.clock, deadline, seeds)
@@ -150,6 +140,9 @@ class Search:
 
                 explore(coordinator, self.resources, scratch, lambda trial: self._tell("exploring", trial=trial))
         coordinator.close()
+        tried = len(store.study.trials)
+        if space.base.search.strategy == "grid" and tried < (whole := len(plan.grid_configs(space))):
+            self._tell("exploring", note=f"The grid ran {tried} of {whole} configs.")
         store.update(status="finishing", used=self.clock())
 
     def _finish(self, store: Store, task: Task) -> None:
@@ -163,7 +156,7 @@ class Search:
                 self._tell("validating", note="The new winner is no better than the study's model, which stays.")
             else:
                 ended["winner"] = finisher.test(trial, learner, result, valid)
-                save_model(learner, folder.path / ".next-model")
+                save_model(learner, folder.staged)
         except AutosubError as error:
             ended = ended if record.winner else {"status": "failed", "message": str(error)}
             if record.winner:
@@ -179,7 +172,7 @@ class Search:
 
     def _install(self, store: Store) -> None:
         """Make the folder agree with the record. A model that a better one replaces is kept beside it."""
-        folder, record, staged = self.folder, store.study.record, self.folder.path / ".next-model"
+        folder, record, staged = self.folder, store.study.record, self.folder.staged
         if record.status not in ("finished", "failed"):
             shutil.rmtree(staged, ignore_errors=True)
             return

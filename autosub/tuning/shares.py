@@ -1,4 +1,4 @@
-"""How the cores and GPUs of a cluster's nodes are shared among trials."""
+"""How the cores and GPUs of some machines are shared among trials."""
 
 from typing import NamedTuple
 

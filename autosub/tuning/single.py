@@ -20,9 +20,9 @@ from autosub.tasks.threads import available_cores, scoring_speedup
 from autosub.tasks.trainer import Trainer
 from autosub.tuning.jobs import rehearse
 from autosub.tuning.progress import Progress, Watcher
+from autosub.tuning.reserves import VALID_SHARE
 
 LATENCY_QUERIES = 256
-_VALID_SHARE = 0.1
 _SAVING_SECONDS = 1
 
 
@@ -104,6 +104,6 @@ def _plan(task: Task, learner: Learner, seconds: float | None, cores: int) -> tu
         return QuerySchedule(training, training.queries or task.default_queries), None
     cost, each = task.cost(learner.config), latency_ms(learner, 32) / 1000
     shared = each / scoring_speedup(cores)
-    validated = int(min(task.size("valid"), max(512, _VALID_SHARE * seconds / shared)))
+    validated = int(min(task.size("valid"), max(512, VALID_SHARE * seconds / shared)))
     reserve = _SAVING_SECONDS + validated * shared + LATENCY_QUERIES * each
     return TimedSchedule(training, max(end - reserve, time.monotonic() + 0.2), cost.full / cost.small, 2**62), validated

@@ -15,7 +15,8 @@ from optuna.trial import TrialState
 
 from autosub.errors import InputError
 from autosub.tuning.distributions import distributions
-from autosub.tuning.records import FORMAT, Record, SamplerRecord, Study, StudyRecord, TrialRecord
+from autosub.tuning.records import FORMAT, Record, SamplerRecord, StudyRecord, TrialRecord
+from autosub.tuning.study import Study
 
 OUTER = "samplers"
 _KEY = "autosub"

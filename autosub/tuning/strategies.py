@@ -7,7 +7,8 @@ from typing import NamedTuple
 from autosub.config.space import INNER, OUTER, Params
 from autosub.tuning.fronts import front
 from autosub.tuning.observations import Evidence
-from autosub.tuning.records import Origin, Study, TrialRecord
+from autosub.tuning.records import Origin, TrialRecord
+from autosub.tuning.study import Study
 from autosub.tuning.surrogate import Suggestion, nearest_defaults, suggestions
 
 OUTER_STARTUP = 2
@@ -102,8 +103,9 @@ def random(study: Study, progress: float, seed: int) -> Iterator[Proposal]:
 
 
 def grid(study: Study, progress: float, seed: int) -> Iterator[Proposal]:
-    """Every config in turn."""
-    return (split(params, "grid") for params in islice(study.space.points(), len(study.trials), None))
+    """Every config in turn. A warm start's trials may lie anywhere in the grid, so they skip none."""
+    done = sum(trial.origin == "grid" for trial in study.trials)
+    return (split(params, "grid") for params in islice(study.space.points(), done, None))
 
 
 def split(params: Params, origin: Origin) -> Proposal:

@@ -109,7 +109,7 @@ def test_the_command_prints_every_heuristic_and_adds_up_by_relation(folder, caps
             row["coverage"]
         )
     assert all(name in plot.read_text() for name in names)
-    with pytest.raises(autosub.InputError, match="already exists"):
+    with pytest.raises(autosub.InputError, match="--force"):
         autosub.coverage(folder, plot=plot)
 
 
@@ -138,7 +138,7 @@ def test_a_plugin_runs_and_torch_is_not_imported(folder, tmp_path):
         ({"overrides": {"sampler.fanout": 5}}, "does not take"),
         ({"overrides": {"sampler.prior": 2}}, "sampler.prior is 2"),
         ({"plot": "curves.docx"}, "should end in"),
-        ({"plot": "nowhere/curves.png"}, "folder that exists"),
+        ({"plot": f"{__file__}/curves.png"}, "is no folder"),
     ],
 )
 def test_bad_options_are_refused(folder, options, message):

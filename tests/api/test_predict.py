@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 
 import autosub
 from autosub.cli.main import main
-from autosub.data.load import from_triples
 from autosub.sampling.edges import Edges
 from autosub.sampling.queries import make_queries
 from autosub.tasks.link.explaining import Explainer
 from autosub.tasks.link.learner import LinkLearner
-from autosub.tasks.link.names import Names
 from autosub.tasks.link.task import LinkTask
+from autosub.tasks.names import Names
 from autosub.tasks.saved import open_model
+from tests.data.triples import from_triples
 from tests.graphs import family_triples, write_family
 
 TRIPLES = family_triples()
@@ -138,6 +138,8 @@ def test_types_and_candidates_restrict_the_answers(folder, model, tmp_path):
     everyone = newer.predict("child:child0.0.0", "sibling", top=100).entity
     elders = newer.predict("child:child0.0.0", "sibling", top=100, type="elder").entity
     assert list(elders) == [name for name in everyone if name.startswith("elder:")] != []
+    asked = pd.DataFrame({"head": ["child0.0.0"], "head_type": ["child"], "relation": ["sibling"]})
+    assert list(newer.predict(queries=asked, top=100).entity) == list(everyone)
     with pytest.raises(autosub.InputError, match="Did you mean 'elder:elder0'"):
         newer.predict("elder0", "knows")
 

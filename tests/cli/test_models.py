@@ -1,3 +1,4 @@
+import shutil
 import statistics
 
 import pytest
@@ -43,3 +44,34 @@ def test_relation_names_never_push_figures_off_the_line(monkeypatch, name, lines
     shown = list(relation_lines([{"relation": name, "asks": end, "queries": 1200, "mrr": 0.5} for end in "ab"]))
     assert len(shown) == lines and name in shown[1]
     assert shown[-1].split()[-2:] == ["1,200", "0.5000"] and max(map(len, shown)) <= 80
+
+
+def test_a_budget_and_a_length_are_not_both_taken(run, real_study):
+    for budget in (["--budget", "1m"], ["--set", "budget=1m"]):
+        ran = run("train", "--config", real_study.best, "--out", "model", *budget, *SHORT)
+        assert ran.status == 2 and "Give one of them" in ran.err
+
+
+def test_what_a_plugin_prints_stays_out_of_the_json(run, real_study, family):
+    chatty = "tests.plugins:Chatty"
+    run("train", "--config", real_study.best, "--out", "model", "--set", f"sampler.heuristic={chatty}", *SHORT)
+    for command in (
+        ["coverage", "--data", family, "--heuristic", chatty, "--r-v", 0.1],
+        ["predict", "model", "--head", "elder1", "--relation", "knows"],
+    ):
+        ran = run(*command, "--json")
+        assert len(ran.json) == 1 and "ranking" in ran.err
+
+
+def test_triples_that_a_model_cannot_use_are_counted(run, real_study, family, tmp_path):
+    other = shutil.copytree(family, tmp_path / "other")
+    with (other / "train.txt").open("a") as file:
+        file.write("elder1\tteaches\telder2\nelder3\tteaches\telder2\n")
+    for command in (["evaluate"], ["predict", "--head", "elder1", "--relation", "knows"]):
+        assert "Dropped 2 triples whose relation" in run(*command, real_study.model, "--data", other).err
+        assert "Dropped" not in run(*command, real_study.model).err
+
+
+def test_a_name_that_starts_with_a_tilde_is_a_name(run, real_study):
+    ran = run("evaluate", real_study.model, "--data", "~draft.csv")
+    assert ran.status == 2 and "~draft.csv: no such file" in ran.err

@@ -93,3 +93,21 @@ def test_shipped_spaces_are_found_by_name_from_any_folder(name, tmp_path, monkey
 @pytest.mark.parametrize(("text", "seconds"), [("90s", 90), ("1.5 Hours", 5400), ("2 min 5 sec", 125), ("1d", 86400)])
 def test_durations(text, seconds):
     assert parse_duration(text) == seconds
+
+
+def test_null_may_be_a_choice_and_in_a_list_of_names_is_a_name(read):
+    space = read("target_relations: [null]\ntraining:\n  queries: [null, 5000]\n")
+    assert space.dimensions["training.queries"].values == (None, 5000) and space.base.target_relations == ("null",)
+
+
+@pytest.mark.parametrize(
+    ("task", "sampler", "key", "kept"),
+    [
+        ("link", {"heuristic": "mine:Ranker"}, "restart", True),
+        ("link", {"heuristic": "bfs"}, "restart", False),
+        ("node", {"method": "labor0"}, "estimator", True),
+        ("node", {"method": "ns"}, "estimator", False),
+    ],
+)
+def test_an_exported_config_holds_the_settings_that_have_an_effect(task, sampler, key, kept):
+    assert (key in read_config({"task": task, "sampler": sampler}).document()["sampler"]) is kept

@@ -14,10 +14,9 @@ from hypothesis import strategies as st
 from autosub.data import cache
 from autosub.data.dataset import open_dataset
 from autosub.data.graph import build_graph
-from autosub.data.load import align, all_known, from_triples
-from autosub.data.names import is_named
+from autosub.data.load import align, all_known
 from autosub.errors import AutosubError, InputError
-from tests.data.triples import SPLITS, as_text, load, named, random_triples, write_folder
+from tests.data.triples import SPLITS, as_text, from_triples, load, named, random_triples, write_folder
 
 ROWS = random_triples(300, entities=200)
 PARTS = ROWS[:200], ROWS[200:250], ROWS[250:]
@@ -85,8 +84,6 @@ def test_built_in_graph(tmp_path, monkeypatch):
     dataset = load("wordnet-small")
     assert (dataset.entity_count, len(dataset.train), dataset.leave_out) == (18420, 56591, "mirror")
     assert ("dog.n.01", "hypernym", "canine.n.02") in named(dataset)
-    assert is_named("WordNet-Small")
-    assert not is_named("graph.csv")
     write_folder(tmp_path / "wordnet-small", *PARTS)
     assert named(load("wordnet-small")) == set(ROWS)
 

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from autosub.config.source import Source
-from autosub.data.load import from_triples, load_dataset, stage
+from autosub.data.load import load_dataset, stage
 from autosub.errors import InputError
-from tests.data.triples import HEADER, SPLITS, as_text, load, named, random_triples, write_folder
+from tests.data.triples import HEADER, SPLITS, as_text, from_triples, load, named, random_triples, write_folder
 
 ROWS = random_triples(100, ["007", "NA", "a b", *"abcdefg"])
 PARTS = ROWS[:80], ROWS[80:90], ROWS[90:]
@@ -108,3 +108,21 @@ def test_frame_with_own_columns_numbers_and_a_blank_row():
 def test_python_table_faults(table, message):
     with pytest.raises(InputError, match=message):
         stage(table, Source())
+
+
+def test_long_ids_that_became_floats_keep_their_digits(tmp_path):
+    rows = random_triples(60, [12345678901 + number for number in range(9)] + [2.5])
+    frame = pd.DataFrame([*rows, (None, None, None)], columns=HEADER)
+    frame.to_parquet(tmp_path / "graph.parquet")
+    assert named(staged(frame)) == named(load(tmp_path / "graph.parquet")) == {tuple(map(str, row)) for row in rows}
+    with pytest.raises(InputError, match="row 1: the head is a float too large"):
+        staged(frame.assign(head=2.0**53))
+
+
+def test_saved_splits_and_plain_triples_open_under_another_file_s_columns(tmp_path):
+    columns = {"head": "drug", "relation": "effect", "tail": "condition"}
+    dataset = staged(pd.DataFrame(ROWS, columns=list(columns.values())), columns=columns)
+    dataset.write_splits(tmp_path)
+    assert (
+        load(tmp_path, columns=columns).fingerprint == staged(ROWS, columns=columns).fingerprint == dataset.fingerprint
+    )

@@ -5,12 +5,12 @@ import pytest
 import torch
 
 from autosub.data.dataset import open_dataset
-from autosub.data.load import align, from_triples
-from autosub.data.ogb_link import ogb_metrics
+from autosub.data.load import align
 from autosub.errors import DivergedError, InputError
 from autosub.offline import silence_ogb
+from autosub.tasks.link.ogb_metrics import ogb_metrics
 from tests.data.ogb_folders import KINDS, write_biokg, write_wikikg2
-from tests.data.triples import load, named
+from tests.data.triples import from_triples, load, named
 
 
 @pytest.mark.parametrize(("name", "write"), [("ogbl-biokg", write_biokg), ("ogbl-wikikg2", write_wikikg2)])

@@ -4,8 +4,10 @@ import csv
 import io
 import random
 
-from autosub.config.source import Source
-from autosub.data.load import load_dataset
+from autosub.config.source import Columns, Source
+from autosub.data.encode import encode
+from autosub.data.load import load_dataset, stored
+from autosub.data.tables import read_python
 
 SPLITS = ("train", "valid", "test")
 HEADER = ("head", "relation", "tail")
@@ -43,3 +45,15 @@ def named(dataset, *splits):
     """The triples of some splits, or of all."""
     entity, relation = dataset.entities, dataset.relations
     return {(entity[h], relation[r], entity[t]) for s in splits or SPLITS for h, r, t in getattr(dataset, s)}
+
+
+def from_triples(*parts):
+    """A dataset of three lists of (head, relation, tail) names. The last two may be empty."""
+    splits = {split: [list(map(str, row)) for row in rows] for split, rows in zip(SPLITS, parts, strict=True)}
+
+    def read():
+        draft = encode("triples", [(split, read_python(rows, Columns())) for split, rows in splits.items()])
+        draft.tidy()
+        return draft
+
+    return stored(read, splits)

@@ -233,3 +233,29 @@ def test_a_pytorch_geometric_object():
     assert holds_nodes(data) and fingerprint(stage_nodes(data)) == fingerprint(GRAPH)
     with pytest.raises(InputError, match="The Data given as data: x, the"):
         stage_nodes(Data(edge_index=data.edge_index))
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("named", [False, True])
+def test_a_grown_graph_never_scores_the_model_s_training_nodes(sparse, named):
+    whole = planted(sparse=sparse, split=False) | ({"names": [f"n{i}" for i in range(NODES)]} if named else {})
+    edges = whole["edge_index"][:, (whole["edge_index"] < 200).all(0)]
+    own = load({key: array[:200] for key, array in whole.items()} | {"edge_index": edges})
+    before, after = load(whole), load(whole | ({"x": whole["x"][::-1]} if named else {}), like=own)
+    for split in SPLITS[1:]:
+        assert after.splits[split].tolist() == sorted({*before.splits[split]} - {*own.splits["train"]})
+    moved = sum(len(before.splits[split]) - len(after.splits[split]) for split in SPLITS[1:])
+    assert after.report.trained_on == moved > 0
+    assert not load(planted(seed=1, sparse=sparse), like=own).report.mismatches()
+
+
+def test_features_that_tell_no_nodes_apart_make_no_graph_the_model_s_own():
+    plain = {"x": np.ones((NODES, 2))}
+    assert not load(planted(seed=1) | plain, like=load(GRAPH | plain)).report.trained_on
+
+
+@pytest.mark.parametrize("missing", [None, np.nan, pd.NA])
+@pytest.mark.parametrize("holder", [list, pd.Series])
+def test_a_missing_text_label_is_no_class(holder, missing):
+    dataset = load(planted(split=False) | {"y": holder(["a", "b", missing] * (NODES // 3))})
+    assert dataset.manifest.labels == ["a", "b"] and sum(map(len, dataset.splits.values())) == 2 * NODES // 3

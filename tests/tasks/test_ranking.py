@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 from scipy.stats import rankdata
 
 from autosub.config.source import Source
-from autosub.data.load import from_triples, load_dataset
+from autosub.data.load import load_dataset
 from autosub.tasks.link.evaluation import rank_split
 from autosub.tasks.link.heldout import hold_out
 from autosub.tasks.link.metrics import summarise
 from autosub.tasks.link.ranking import Scored
 from tests.data.ogb_folders import write_biokg, write_wikikg2
+from tests.data.triples import from_triples
 from tests.graphs import directed, random_triples
 
 

@@ -11,6 +11,7 @@ from autosub.data.load import load_dataset
 from autosub.sampling.sizes import sizes_of
 from autosub.tasks.link.metrics import Ranked
 from autosub.tasks.link.ratios import tune_ratios
+from autosub.tasks.link.task import LinkTask
 from autosub.tasks.saved import open_model
 
 NEEDS = {0: (20000, 10), 1: (20000, 100), 2: (5, 10)}
@@ -25,9 +26,9 @@ def rank(sizes):
     return Ranked(relation, relation, ranks, ranks == 1, ranks, entities, edges)
 
 
-def tuned(family, **sampler):
+def tuned(family, growth=2, **sampler):
     dataset, space = load_dataset(Source(data=str(family))), read_space({"sampler": sampler})
-    chosen = tune_ratios(dataset, space.base.sampler, space, rank)
+    chosen = tune_ratios(dataset, space.base.sampler, space, rank, growth)
     return sizes_of(chosen, dataset.graph, dataset.relations), chosen
 
 
@@ -49,14 +50,28 @@ def test_entities_may_use_all_the_tolerance_that_edges_leave(family, tolerance, 
 
     dataset = load_dataset(Source(data=str(family)))
     space = read_space({"sampler": {"r_V": [200 / 420, 1.0], "r_E": [1.0, 0.5]}, "search": {"tolerance": tolerance}})
-    chosen = tune_ratios(dataset, space.base.sampler, space, graded)
+    chosen = tune_ratios(dataset, space.base.sampler, space, graded, 2)
     assert sizes_of(chosen, dataset.graph, dataset.relations).entities[0] == entities
 
 
-def test_a_handful_of_validation_queries_changes_no_ratio(family, monkeypatch):
-    monkeypatch.setitem(NEEDS, 0, (200, 10))
-    monkeypatch.setitem(NEEDS, 1, (200, 10))
-    assert set(tuned(family, r_V=[200 / 420, 1.0])[0].entities) == {200}
+@pytest.mark.parametrize(("growth", "most"), [(1, 60), (1.5, 60), (1.75, 105), (2, 120)])
+def test_a_subgraph_grows_only_where_it_gains_and_as_far_as_it_may(family, growth, most):
+    assert tuned(family, growth, r_V=[60 / 420, 1.0])[0].entities[1:].max() == most
+
+
+@pytest.mark.parametrize(
+    ("overrides", "queries", "expected"),
+    [
+        ({"sampler.r_V": [0.5, 1]}, 500, True),
+        ({"sampler.r_E": [0.5, 1]}, 500, True),
+        ({"sampler.r_V": [0.5, 1]}, 499, False),
+        ({"sampler.r_V": [0.5, 1], "search.refine": False}, 500, False),
+        ({"sampler.prior": [0.5, 1]}, 500, False),
+    ],
+)
+def test_only_searched_ratios_are_tuned_and_only_on_enough_queries(family, overrides, queries, expected):
+    space = read_space({"data": str(family)}, overrides)
+    assert LinkTask.load(space.base).can_refine(space, queries) is expected
 
 
 def test_a_ratio_that_the_space_fixes_is_left_alone(family):

@@ -30,6 +30,9 @@ class MadeUpTask:
     def size(self, split):
         return 5000
 
+    def can_refine(self, space, queries):
+        return True
+
     def profile(self, config):
         return Profile(str(config.sampler.r_V), {"coverage": 0.9, "sampling_ms": config.sampler.r_V})
 

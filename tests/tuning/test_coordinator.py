@@ -17,6 +17,7 @@ from optuna.trial import TrialState
 from autosub.config.reading import read_space
 from autosub.errors import InputError
 from autosub.results.pareto import pareto_front
+from autosub.results.report.plots import charts
 from autosub.tasks.node.task import NodeTask
 from autosub.tuning import plan, resuming
 from autosub.tuning.coordinator import Coordinator
@@ -112,6 +113,8 @@ def test_heirs_stand_on_the_front_and_outlive_a_failed_parent():
     assert study.trials[0].error and 0 in {trial.parent for trial in study.trials}
     assert Evidence(study).losses.keys() == sound and pareto_front(study).compared == len(sound)
     assert any(0 not in trial.results for trial in study.trials)
+    others, on_front, _ = charts(study, front := pareto_front(study))[0].series
+    assert len(on_front.marks) == len(front.trials) and len(others.marks) + len(front.trials) == len(sound)
 
 
 def test_a_resumed_search_knows_its_pace():
@@ -343,4 +346,17 @@ def test_a_study_in_which_all_failed_can_be_extended():
 def test_a_grid_whose_queries_cannot_fit_its_budget_is_refused():
     space = read_space(FINITE, {"search.strategy": "grid", "training.queries": 10**6, "budget": "5m"})
     with pytest.raises(InputError, match="at least --budget"):
-        plan.check_budget(space, MadeUpTask(), 2)
+        plan.check_budget(space, MadeUpTask(), 2, 2)
+
+
+def test_a_grid_s_budget_must_do_for_its_workers_not_for_all_cores():
+    space = read_space(FINITE, {"search.strategy": "grid", "training.queries": 10**5, "budget": "2m"})
+    plan.check_budget(space, MadeUpTask(), 16, 16)
+    with pytest.raises(InputError, match="at least --budget"):
+        plan.check_budget(space, MadeUpTask(), 16, 1)
+
+
+def test_a_grid_with_a_warm_start_still_runs_every_config():
+    points = list(read_space(FINITE).points())
+    study = simulate({"search.strategy": "grid"}, FINITE, seeds=points[-2:]).study
+    assert [study.params(trial) for trial in study.trials] == points[-2:] + points[:-2]

@@ -1,14 +1,17 @@
 """Whole searches, with their trials run in this process."""
 
 import shutil
+import sys
 from unittest import mock
 
 import pytest
 
 import autosub
 from autosub.config.reading import read_space
+from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.link.task import LinkTask
-from autosub.tuning import single
+from autosub.tuning import plan, single
+from autosub.tuning.finishing import LATENCY_QUERIES, Finisher
 from autosub.tuning.folder import StudyFolder
 from tests.graphs import write_family
 from tests.studies import SPACE, in_process
@@ -154,6 +157,53 @@ def test_a_forgotten_budget_does_not_cut_an_interrupted_study_short(tmp_path, fa
         with pytest.raises(KeyboardInterrupt):
             search(tmp_path, family, budget=budget, watch=interrupt)
     assert autosub.show(tmp_path / "kg").budget == 3600
+
+
+def test_more_trials_with_a_forgotten_budget_keep_the_larger_one(tmp_path, family):
+    search(tmp_path, family, budget="1h", overrides={"search.trials": 1})
+    extended = search(tmp_path, family, budget="3m", overrides={"search.trials": 2})
+    assert (extended.budget, len(extended.trials)) == (3600, 2)
+
+
+def test_an_ended_study_takes_the_tracking_settings_that_are_given(studies, family):
+    search(studies, family, overrides={"tracking.experiment": "mine"})
+    search(studies, family, overrides={"tracking.upload_model": True})
+    tracking = StudyFolder(studies / "kg").read().space.base.tracking
+    assert (tracking.experiment, tracking.upload_model) == ("mine", True)
+
+
+def test_only_a_new_study_needs_its_warm_start(finished, studies, family):
+    gone = {"search.warm_start": str(studies / "gone")}
+    assert search(studies, family, overrides=gone).test == finished.test
+    with pytest.raises(autosub.InputError, match="not a study's folder"):
+        search(studies, family, overrides=gone, name="new")
+
+
+def test_a_grid_that_is_cut_short_says_so(tmp_path, family, monkeypatch):
+    monkeypatch.setattr(plan, "deadline", lambda *arguments: 0)
+    said = []
+    search(tmp_path, family, overrides={"search.strategy": "grid", "training.lr": 0.01}, watch=said.append)
+    assert any("ran 1 of 6 configs" in (progress.note or "") for progress in said)
+
+
+def test_a_program_s_own_ray_is_refused_before_there_is_a_study(tmp_path, family, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", mock.Mock(is_initialized=lambda: True))
+    with pytest.raises(autosub.InputError, match=r"ray\.shutdown"):
+        search(tmp_path, family)
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("options", "growth"),
+    [({}, 2), ({"overrides": {"limits.latency_ms": 1e6}}, 1), ({"budget": "1h"}, 1.2)],
+)
+def test_tuning_enlarges_subgraphs_only_as_far_as_there_is_time(tmp_path, family, monkeypatch, options, growth):
+    queries = 80 + 80 + 2 * LATENCY_QUERIES  # test, validation and latency, which so take a quarter of an hour
+    monkeypatch.setattr(Finisher, "_scoring_seconds", lambda *arguments: 900 / queries)
+    monkeypatch.setattr(LinkTask, "can_refine", lambda *arguments: True)
+    monkeypatch.setattr(LinkLearner, "refine", refine := mock.Mock())
+    search(tmp_path, family, **options)
+    assert refine.call_args.args[-1] == pytest.approx(growth, abs=0.01)
 
 
 def test_an_extension_carries_on_from_the_winner_s_last_weights(tmp_path, family, monkeypatch):

@@ -39,6 +39,12 @@ class NodeReport(BaseModel):
     test: int
     notes: list[str]
     """What was changed, dropped or found suspicious. They may quote users' text."""
+    trained_on: int = 0
+
+    def mismatches(self) -> list[str]:
+        """What had to change for a model that trained on other data."""
+        note = f"{self.trained_on:,} held-out nodes count as training nodes, because the model trained on them."
+        return [note] if self.trained_on else []
 
 
 class Manifest(BaseModel):

@@ -18,6 +18,7 @@ from autosub.data.nodes.dataset import NodeDataset, open_nodes
 from autosub.data.nodes.layouts import layout_of
 from autosub.data.nodes.prepare import store
 from autosub.errors import InputError
+from autosub.paths import as_path
 
 
 def load_nodes(source: Source, like: NodeDataset | None = None) -> NodeDataset:
@@ -65,7 +66,7 @@ def holds_nodes(data: Any) -> bool:
     """Whether `data`, a name, a path or an object in memory, is meant for node classification."""
     if not isinstance(data, str | os.PathLike):
         return "edge_index" in data if isinstance(data, Mapping) else hasattr(data, "edge_index")
-    path = Path(data).expanduser()
+    path = as_path(data)
     return layout_of(path) is not None if os.path.exists(path) else official_name(str(data)) in NODE_NAMES  # noqa: PTH110 (never raises)
 
 
@@ -73,4 +74,10 @@ def _array(value: Any) -> Any:
     if hasattr(value, "to_dense"):  # a tensor, on any device and in any layout
         return value.to_dense().numpy(force=True)
     array = value if issparse(value) else np.asarray(value)
-    return np.array(array.tolist()) if array.dtype == object else array  # pandas holds text as objects
+    if array.dtype.kind not in "OU":
+        return array
+    import pandas as pd
+
+    cells = np.asarray(value, object)  # pandas holds text as objects, and a missing value among them as None or NaN
+    is_text = any(isinstance(cell, str) for cell in cells.flat)
+    return np.array(np.where(pd.isna(cells), np.array("" if is_text else np.nan, object), cells).tolist())

@@ -35,14 +35,16 @@ def store(folder: Path, name: str, origin: Path, arrays: Arrays, split: Split, l
         y = np.where(y.any(1), y.argmax(1), -1)
     labelled = np.ones(nodes, bool) if y.ndim == 2 else y != ("" if y.dtype.kind == "U" else -1)
     splits = _labelled_only(arrays.splits, labelled, notes) if arrays.splits else _divide(labelled, split, notes)
-    if like and like.manifest.graph_fingerprint == graph_fingerprint:
-        seen = like.splits["train"]  # the same graph, split anew: these must never be scored
+    x, scaling = _scaled(arrays.x, like)
+    trained_on = 0
+    if like:
+        seen = _trained_on(like, graph_fingerprint, x, arrays.names)
+        trained_on = sum(int(np.isin(splits[key], seen).sum()) for key in SPLITS[1:])
         splits = {key: (np.union1d if key == "train" else np.setdiff1d)(ids, seen) for key, ids in splits.items()}
     if not like and (empty := [key for key, ids in splits.items() if not len(ids)]):
         raise InputError(f"{origin}: the {empty[0]} split has no labelled node.")
     y, labels = _classes(y, splits, like, origin, notes)
 
-    x, scaling = _scaled(arrays.x, like)
     stored |= {f"x_{part}": getattr(x, part) for part in SPARSE_PARTS} if issparse(x) else {"x": x}
     stored |= {"scaling": scaling, "y": y, **splits} | ({} if arrays.names is None else {"names": arrays.names})
     stored = {key: np.ascontiguousarray(array) for key, array in stored.items()}
@@ -50,10 +52,23 @@ def store(folder: Path, name: str, origin: Path, arrays: Arrays, split: Split, l
         np.save(folder / key, array)
     counts = {"nodes": nodes, "edges": graph.nnz, "features": width, "classes": len(labels)}
     counts |= {key: len(ids) for key, ids in splits.items()}
-    report = NodeReport(name=name, multi_label=y.ndim == 2, notes=notes, **counts)
+    report = NodeReport(name=name, multi_label=y.ndim == 2, notes=notes, trained_on=trained_on, **counts)
     fingerprint = digest(labels, *stored.values())
     manifest = Manifest(fingerprint=fingerprint, graph_fingerprint=graph_fingerprint, labels=labels, report=report)
     (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
+
+
+def _trained_on(like: NodeDataset, graph_fingerprint: str, x: Features, names: np.ndarray | None) -> np.ndarray:
+    """The nodes that were `like`'s training nodes: by name or else, given its edges or most of its features, by row."""
+    seen = like.splits["train"]
+    if names is not None and like.names is not None:
+        return np.flatnonzero(np.isin(names, like.names[seen])).astype(seen.dtype)
+    if like.manifest.graph_fingerprint == graph_fingerprint:
+        return seen
+    seen = seen[seen < x.shape[0]]
+    same = (x[seen] != like.x[seen]).sum(1) == 0
+    by_chance = (x[seen] != like.x[np.roll(seen, 1)]).sum(1) == 0  # rows of few kinds agree in unrelated graphs too
+    return seen if 2 * (same.sum() - by_chance.sum()) > len(seen) - by_chance.sum() else seen[:0]
 
 
 def _simple_graph(edge_index: np.ndarray, nodes: int, notes: list[str]) -> csr_array:

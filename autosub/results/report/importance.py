@@ -8,7 +8,7 @@ import optuna
 from autosub.config.space import Space
 from autosub.tuning.distributions import distributions
 from autosub.tuning.observations import Evidence
-from autosub.tuning.records import Study
+from autosub.tuning.study import Study
 from autosub.tuning.surrogate import Observation
 
 FEWEST_TRIALS = 4

@@ -6,13 +6,13 @@ from typing import Any
 
 import jinja2
 
-from autosub.errors import InputError
 from autosub.results.report import chart, words
 from autosub.results.report.edges import edges
 from autosub.results.report.importance import importances
 from autosub.results.report.plots import charts
+from autosub.results.saving import save_files
 from autosub.results.summary import summarise
-from autosub.tuning.folder import StudyFolder, write_whole
+from autosub.tuning.folder import StudyFolder
 
 FILE = "report.html"
 _SIGNATURE = b'<meta name="generator" content="autosub">'
@@ -49,16 +49,7 @@ def render(folder: StudyFolder) -> str:
 
 def save(page: str, path: Path, force: bool) -> None:
     """Write `page`. Without `force`, only an earlier report is overwritten."""
-    try:
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Name a file, such as {path / FILE}.")
-        if path.exists() and not force:
-            with path.open("rb") as file:
-                if (start := file.read(500)) and _SIGNATURE not in start:
-                    raise InputError(f"{path} exists and is not a report. Choose another file, or add --force.")
-        write_whole(path, page.encode())
-    except OSError as error:
-        raise InputError(f"{path}: cannot write the report there: {error.strerror}.") from None
+    save_files({path: page.encode()}, force, lambda content: _SIGNATURE in content[:500])
 
 
 def _by_relation(test: dict[str, Any]) -> list[tuple[str, int, dict[str, Any]]]:

@@ -1,10 +1,11 @@
 """The report's charts. One whose data a study lacks has no marks, and is left out."""
 
-from autosub.results.pareto import Front
+from autosub.config.space import in_words
+from autosub.results.pareto import Front, comparable
 from autosub.results.report.chart import Chart, Mark, Series
 from autosub.results.report.words import figure, metric_name, time_unit
-from autosub.tuning.mlflow_runs import best_so_far, label
-from autosub.tuning.records import Result, Study, TrialRecord
+from autosub.tuning.records import TrialRecord
+from autosub.tuning.study import Study
 
 MOST_CURVES = 60
 
@@ -24,15 +25,14 @@ def charts(study: Study, front: Front) -> list[Chart]:
 
 def _front(study: Study, front: Front, key: str, name: str, unit: str, limit: float | None) -> Chart:
     marks = {
-        trial.id: _mark(study, trial, result, result.metrics[key])
-        for trial in study.trials
-        if (result := trial.results.get(front.rung)) and not trial.error
+        number: _mark(study, study.trials[number], metrics, metrics[key])
+        for number, metrics in comparable(study)[1].items()
     }
     best, winner = {point.id for point in front.trials}, study.record.winner
     return Chart(
         f"Pareto front: {name}",
         f"All trials after the same work (rung {front.rung}). No trial beats one on the front in score, "
-        "latency and memory at once.",
+        "latency and memory at once. The score of a trial that inherited weights on a higher rung is an estimate.",
         unit,
         _objective(study),
         [
@@ -50,7 +50,7 @@ def _front(study: Study, front: Front, key: str, name: str, unit: str, limit: fl
 def _over_time(study: Study) -> Chart:
     (unit, name), winner = time_unit(study.record.used), study.record.winner
     results = [(trial, result) for trial in study.trials for result in trial.results.values()]
-    steps = best_so_far(study)
+    steps = study.best_so_far()
     ends = [*(at for at, _ in steps[1:]), study.record.used] if steps else []
     stairs = [Mark(x / unit, score) for (at, score), end in zip(steps, ends, strict=True) for x in (at, max(at, end))]
     return Chart(
@@ -60,7 +60,9 @@ def _over_time(study: Study) -> Chart:
         f"budget used ({name})",
         _objective(study),
         [
-            Series("trials", "faint", [_mark(study, trial, result, result.at / unit) for trial, result in results]),
+            Series(
+                "trials", "faint", [_mark(study, trial, result.metrics, result.at / unit) for trial, result in results]
+            ),
             Series("best so far", "main", stairs, line=True, dots=False),
             Series("the winner, fully trained", "winner", _final(study, winner.result.at / unit) if winner else []),
         ],
@@ -72,7 +74,9 @@ def _coverage(study: Study) -> Chart:
     for sampler in study.samplers:
         ratio = study.space.config(sampler.params).section("sampler").get("r_V")
         if isinstance(ratio, float) and (coverage := sampler.metrics.get("coverage")) is not None:
-            marks[sampler.id] = Mark(ratio, coverage, f"sampler {sampler.id}: {label(sampler.params)}\n{coverage:.1%}")
+            marks[sampler.id] = Mark(
+                ratio, coverage, f"sampler {sampler.id}: {in_words(sampler.params)}\n{coverage:.1%}"
+            )
     chosen = marks.pop(study.trials[winner.trial].sampler, None) if winner else None
     return Chart(
         "Coverage against r_V",
@@ -89,7 +93,7 @@ def _coverage(study: Study) -> Chart:
 
 def _scores(study: Study) -> Chart:
     def curve(trial: TrialRecord) -> list[Mark]:
-        return [_mark(study, trial, result, result.schedule["queries"]) for result in trial.results.values()]
+        return [_mark(study, trial, result.metrics, result.schedule["queries"]) for result in trial.results.values()]
 
     series = [Series("leading trials", "faint", curve(trial), line=True) for trial in _leaders(study)]
     if winner := study.record.winner:
@@ -122,12 +126,12 @@ def _leaders(study: Study) -> list[TrialRecord]:
 
 def _final(study: Study, x: float) -> list[Mark]:
     winner = study.record.winner
-    return [_mark(study, study.trials[winner.trial], winner.result, x)] if winner else []
+    return [_mark(study, study.trials[winner.trial], winner.result.metrics, x)] if winner else []
 
 
-def _mark(study: Study, trial: TrialRecord, result: Result, x: float) -> Mark:
-    score, latency = result.metrics[study.record.objective], figure(result.metrics["latency_ms"])
-    return Mark(x, score, f"trial {trial.id}: {label(trial.params)}\n{_objective(study)} {score:.3f}, {latency} ms")
+def _mark(study: Study, trial: TrialRecord, metrics: dict[str, float], x: float) -> Mark:
+    score, latency = metrics[study.record.objective], figure(metrics["latency_ms"])
+    return Mark(x, score, f"trial {trial.id}: {in_words(trial.params)}\n{_objective(study)} {score:.3f}, {latency} ms")
 
 
 def _objective(study: Study) -> str:

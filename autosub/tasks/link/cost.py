@@ -1,7 +1,8 @@
 """The work of a query, as a formula in its subgraph's size and the predictor's settings.
 
-The constants are nanoseconds, fitted by `benchmarks/cost_model.py` on one core with AVX-512. Only their
-proportions matter to fairness: a faster machine simply fits more trials into a budget.
+The constants are nanoseconds on one core with AVX-512, which `benchmarks/cost_model.py` fits and checks. `rule` and
+`degree` are estimates from single timings, and analogies have no term. Only the proportions matter to fairness:
+a faster machine simply fits more trials into a budget.
 """
 
 from typing import NamedTuple

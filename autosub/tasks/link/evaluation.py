@@ -7,6 +7,7 @@ import numpy as np
 from autosub.data.dataset import Dataset
 from autosub.tasks.link.heldout import HeldOut
 from autosub.tasks.link.metrics import Ranked
+from autosub.tasks.link.ogb_metrics import ogb_metrics
 from autosub.tasks.link.ranking import Scored, filtered_ranks, standing
 from autosub.tasks.threads import thread_pool
 
@@ -55,8 +56,6 @@ def rank_split(
 def _against_negatives(
     dataset: Dataset, split: str, held: HeldOut, rows: np.ndarray, scored: Scored, by_popularity: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    from autosub.data.ogb_link import ogb_metrics
-
     relation = held.relation[rows]
     candidates = np.c_[held.answer[rows], dataset.negatives[split][held.row[rows], relation & 1]]
     order, inside = standing(dataset.graph, relation, candidates, scored, by_popularity)

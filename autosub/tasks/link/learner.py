@@ -1,7 +1,7 @@
 """A sampler and a predictor on one graph: their loss and their results."""
 
 import json
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,20 +15,20 @@ from autosub.config.settings import Config
 from autosub.config.space import Space
 from autosub.data.dataset import open_dataset
 from autosub.data.load import align, load_dataset
-from autosub.errors import DivergedError
 from autosub.models.backends import backend_for
 from autosub.models.predictor import Predictor
 from autosub.sampling.batch import Batch
+from autosub.sampling.hashing import EVALUATION_KEY
 from autosub.sampling.queries import Queries, make_queries
 from autosub.sampling.sizes import Sizes, sizes_of
-from autosub.sampling.subgraphs import EVALUATION_KEY, SubgraphSampler
+from autosub.sampling.subgraphs import SubgraphSampler
 from autosub.tasks.link.evaluation import protocol, rank_split
 from autosub.tasks.link.metrics import LinkEvaluation, Ranked, summarise
 from autosub.tasks.link.ranking import Scored
 from autosub.tasks.link.ratios import tune_ratios
 from autosub.tasks.link.targets import softmax_table
 from autosub.tasks.memory import free_bytes
-from autosub.tasks.task import Learner
+from autosub.tasks.task import Learner, finite
 
 if TYPE_CHECKING:
     from autosub.tasks.link.task import LinkTask
@@ -113,16 +113,14 @@ class LinkLearner(Learner):
     def score(self, head: np.ndarray, relation: np.ndarray, sizes: Sizes | None = None) -> tuple[Scored, np.ndarray]:
         """The scored nodes of some queries, and each one's number of edges."""
         batch = self.subgraphs(make_queries(self.dataset.graph, head, relation), sizes or self.sizes)
-        scores = (self.model.eval() if self.model.training else self.model)(batch).numpy(force=True)
-        if not np.isfinite(scores).all():
-            raise DivergedError("The model gives scores that are not finite.")
+        scores = finite((self.model.eval() if self.model.training else self.model)(batch))
         edges = np.bincount(batch.query, batch.in_degree, len(head))
         return Scored(batch.query, batch.entity, scores), edges
 
     def rank(self, split: str, limit: int | None, threads: int, sizes: Sizes | None = None) -> Ranked:
         """Each query's rank, under the model's own sizes or others."""
         held, batch = self.task.held_out(split, limit), self._scoring_batch(sizes or self.sizes)
-        score: Callable = lambda head, relation: self.score(head, relation, sizes)  # noqa: E731
+        score = partial(self.score, sizes=sizes)
         return rank_split(self.dataset, split, held, score, self.model.outside is not None, batch, threads)
 
     def evaluate(self, split: str, limit: int | None = None, threads: int = 1) -> LinkEvaluation:
@@ -138,10 +136,9 @@ class LinkLearner(Learner):
             self.score(head[first : first + batch], relation[first : first + batch])
         return len(head)
 
-    def refine(self, space: Space, limit: int | None, threads: int) -> None:
-        sampler = tune_ratios(
-            self.dataset, self.config.sampler, space, lambda sizes: self.rank("valid", limit, threads, sizes)
-        )
+    def refine(self, space: Space, limit: int | None, threads: int, growth: float) -> None:
+        rank = partial(self.rank, "valid", limit, threads)
+        sampler = tune_ratios(self.dataset, self.config.sampler, space, rank, growth)
         self.config = self.config.model_copy(update={"sampler": sampler})
         self.sizes = sizes_of(sampler, self.dataset.graph, self.dataset.relations)
 

@@ -9,18 +9,18 @@ import numpy as np
 import torch
 
 from autosub.data.load import align, all_known
-from autosub.errors import DivergedError, InputError
+from autosub.errors import InputError
 from autosub.sampling.batch import Batch
-from autosub.sampling.lookup import known_answers, popularity
+from autosub.sampling.lookup import popularity
 from autosub.sampling.queries import make_queries
 from autosub.tasks.answerer import Answerer
 from autosub.tasks.link.answers import Answer, Prediction, Step, SupportingPath, answer_table
 from autosub.tasks.link.explaining import Explainer
 from autosub.tasks.link.learner import LinkLearner
-from autosub.tasks.link.names import Names
-from autosub.tasks.link.questions import Question, question, read_candidates, read_questions
+from autosub.tasks.link.questions import Question, question, read_questions
 from autosub.tasks.link.task import LinkTask
-from autosub.tasks.task import Learner
+from autosub.tasks.names import Names, read_names
+from autosub.tasks.task import Learner, finite
 from autosub.tasks.threads import available_cores, thread_pool
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ class LinkAnswerer(Answerer):
 
             dataset = align(load_whole(config.model_copy(update={"data": data})), dataset)
         self._dataset = all_known(dataset)
+        self.mismatches = [] if data is None else self._dataset.report.mismatches()
         self._graph = self._dataset.graph
         self._learner = LinkLearner(LinkTask(self._dataset), config, learner.device, learner.sizes)
         self._learner.model = self._model = learner.model.eval().requires_grad_(False)
@@ -87,7 +88,7 @@ class LinkAnswerer(Answerer):
         """By entity, whether it may be an answer."""
         allowed = np.full(self._dataset.entity_count, candidates is None)
         if candidates is not None:
-            allowed[read_candidates(candidates, self._entities)] = True
+            allowed[read_names(candidates, self._entities)] = True
         if kind is not None:
             names, by_entity = self._types
             allowed &= by_entity == names.find(kind)
@@ -116,9 +117,7 @@ class LinkAnswerer(Answerer):
         )
         batch = self._learner.subgraphs(queries, self._learner.sizes)
         with torch.no_grad():
-            inside = self._model(batch).numpy(force=True).astype(np.float64)
-        if not np.isfinite(inside).all():
-            raise DivergedError("The model gives scores that are not finite.")
+            inside = finite(self._model(batch)).astype(np.float64)
 
         hidden = known[:0] if include_known else known[allowed[known] & (known != target)]
         total += int(target is not None and not allowed[target]) - len(hidden)
@@ -158,10 +157,10 @@ class LinkAnswerer(Answerer):
 
     def _known(self, asked: Question) -> np.ndarray:
         """The answers that the graph holds."""
-        graph, (head, relation) = self._graph, np.array(asked[:2])[:, None]
-        row = graph.neighbour[graph.neighbour_ptr[asked.entity] : graph.neighbour_ptr[asked.entity + 1]]
-        near = np.append(row, np.uint32(asked.entity))
-        return near[known_answers(graph, head, relation, near, np.zeros(len(near), np.int32))].astype(np.int64)
+        graph = self._graph
+        start, stop = graph.incoming_ptr[asked.entity : asked.entity + 2]
+        first, last = np.searchsorted(graph.incoming[start:stop], np.arange(2) + (asked.relation ^ 1)) + int(start)
+        return graph.source[graph.source_ptr[first] : graph.source_ptr[last]].astype(np.int64)
 
     def _below_subgraph(self, relation: int, entity: np.ndarray | None = None, left_out: int = 0) -> np.ndarray:
         """How far below a subgraph's lowest score each entity outside it stands, having lost `left_out` edges."""

@@ -1,16 +1,16 @@
 """What a user asks of a model: names in arguments, tables or files become ids."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from autosub.config.source import Columns
-from autosub.data.header import ROLES
-from autosub.data.spelling import canonical
+from autosub.data.header import ROLES, TYPE_ROLES
+from autosub.data.lines import read_lines, reading
 from autosub.errors import InputError
-from autosub.tasks.link.names import Names
+from autosub.paths import as_path
+from autosub.tasks.names import Names
 
 ASKED = "?"
 MOST_QUERIES = 1_000_000
@@ -36,7 +36,7 @@ def question(head: object, relation: object, tail: object, entities: Names, rela
 
 def read_questions(queries: Any, entities: Names, relations: Names) -> list[Question]:
     """From a file, a DataFrame or rows of (head, relation, tail), where "?" or None stands for the end asked for."""
-    rows, where = _file_rows(Path(queries).expanduser()) if isinstance(queries, str | os.PathLike) else _rows(queries)
+    rows, where = _file_rows(as_path(queries)) if isinstance(queries, str | os.PathLike) else _rows(queries)
     questions = []
     for index, row in enumerate(rows):
         try:
@@ -49,35 +49,21 @@ def read_questions(queries: Any, entities: Names, relations: Names) -> list[Ques
     return questions
 
 
-def read_candidates(candidates: str | os.PathLike[str] | Iterable[object], entities: Names) -> list[int]:
-    """From names, or from a file with one on each line."""
-    if not isinstance(candidates, str | os.PathLike):
-        return [entities.find(name) for name in candidates]
-    from autosub.data.text import read_lines
-
-    path, found = Path(candidates).expanduser(), []
-    with _reading(path):
-        for number, line in enumerate(read_lines(path), 1):
-            try:
-                found += [entities.find(line)] if canonical(line) else []
-            except InputError as error:
-                raise InputError(f"{path}, line {number}: {error}") from None
-    return found
-
-
 def _rows(queries: Any) -> tuple[Sequence[Any], Callable[[int], str]]:
     if hasattr(queries, "columns"):
         if "relation" not in queries.columns:
             raise InputError("The queries need a column named relation, and one named head, tail or each.")
-        queries = queries.reindex(columns=ROLES).convert_dtypes().to_numpy(object, na_value=None)
+        roles = ROLES + TYPE_ROLES
+        cells = queries.reindex(columns=roles).convert_dtypes().to_numpy(object, na_value=None)
+        queries = _typed(dict(zip(roles, cells.T, strict=True)))
     return list(queries), "Query {}".format
 
 
 def _file_rows(path: Path) -> tuple[Sequence[Any], Callable[[int], str]]:
     from autosub.data.limits import refuse_over
-    from autosub.data.text import read_lines, read_text
+    from autosub.data.text import read_text
 
-    with _reading(path):
+    with reading(path):
         if path.is_fifo() or path.is_char_device():  # the reader passes over a file more than once
             raise InputError(f"{path}: not a regular file. Save the queries to a file first.")
         table = read_text(path, Columns()).table
@@ -86,9 +72,6 @@ def _file_rows(path: Path) -> tuple[Sequence[Any], Callable[[int], str]]:
         raise InputError(f"{path}: the file holds no queries.")
     columns = {role: table[role].to_pylist() for role in table.column_names}
     written = list(zip(*(columns[role] for role in ROLES), strict=True))
-    for end in ("head", "tail") if "head_type" in columns else ():
-        typed = zip(columns[f"{end}_type"], columns[end], strict=True)
-        columns[end] = [name if name == ASKED else f"{kind}:{name}" for kind, name in typed]
 
     def where(index: int) -> str:
         """The reader keeps no line numbers, so walk the file and the rows together."""
@@ -98,12 +81,15 @@ def _file_rows(path: Path) -> tuple[Sequence[Any], Callable[[int], str]]:
             number = next((n for n, line in lines if all(cell in line.replace('"', "") for cell in cells)), number)
         return f"{path}, line {number}"
 
-    return list(zip(*(columns[role] for role in ROLES), strict=True)), where
+    return _typed(columns), where
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, EOFError) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}.") from None
+def _typed(columns: dict[str, Any]) -> list[tuple[Any, ...]]:
+    """Rows of (head, relation, tail), in which an entity that has a type is `type:name`."""
+    named = dict(columns)
+    for end in ("head", "tail") if "head_type" in columns else ():
+        named[end] = [
+            name if kind is None or name in (None, ASKED) else f"{kind}:{name}"
+            for kind, name in zip(columns[f"{end}_type"], columns[end], strict=True)
+        ]
+    return list(zip(*(named[role] for role in ROLES), strict=True))

@@ -16,32 +16,29 @@ from autosub.tasks.link.metrics import Ranked
 
 PRIOR_QUERIES = 30
 """A relation's own results count as much as everyone's at this many queries. With fewer it has no ratio."""
-LEAST_QUERIES = 500
-"""On fewer validation queries, a choice of sizes would lose more than it could save."""
 ENTITY_FACTORS = (2, 1, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 32)
 EDGE_FACTORS = (1 / 2, 1 / 4)
 _EDGE_COST = 0.05  # in entities
 
 
-def tune_ratios(dataset: Dataset, sampler: LinkSampler, space: Space, rank: Callable[[Sizes], Ranked]) -> LinkSampler:
-    """`sampler` with the cheapest ratios that keep its MRR. A ratio that `space` fixes stays as it is."""
+def tune_ratios(
+    dataset: Dataset, sampler: LinkSampler, space: Space, rank: Callable[[Sizes], Ranked], growth: float
+) -> LinkSampler:
+    """`sampler` with the cheapest ratios that keep its MRR, and at most `growth` times its entities.
+
+    A ratio that `space` fixes stays as it is.
+    """
     graph, tolerance = dataset.graph, space.base.search.tolerance
     sizes = sizes_of(sampler, graph, dataset.relations)
-    if sampler.per_relation or not {"sampler.r_V", "sampler.r_E"} & set(space.dimensions):
+    if sampler.per_relation:
         return sampler
     own: dict[str, np.ndarray] = {}
     shared: dict[str, float] = {}
     by_entities, edge_tolerance = None, tolerance
     if "sampler.r_V" in space.dimensions:
-        most = (
-            sizes.entities[0]
-            if space.base.limits.latency_ms
-            else max(sizes.entities[0], _highest(space, graph.entities))
-        )
+        most = max(sizes.entities[0], min(int(growth * sizes.entities[0]), _highest(space, graph.entities)))
         counts = np.unique(np.clip(np.multiply(ENTITY_FACTORS, sizes.entities[0]).round().astype(np.int64), 2, most))
         passes = [rank(Sizes(np.full(graph.relations, count), sizes.edges)) for count in counts]
-        if len(passes[0].rank) < LEAST_QUERIES:
-            return sampler
         overall = _shared_level(passes, int(np.searchsorted(counts, sizes.entities[0])))
         by_entities = partial(choose_levels, passes, graph.relations, overall)
         # Edges may use as much of the tolerance as they make of the cost, and entities get all that they leave.
@@ -49,8 +46,6 @@ def tune_ratios(dataset: Dataset, sampler: LinkSampler, space: Space, rank: Call
         sizes = Sizes(counts[by_entities(tolerance - edge_tolerance)[0]], sizes.edges)
     if "sampler.r_E" in space.dimensions:
         whole = rank(sizes)
-        if len(whole.rank) < LEAST_QUERIES:
-            return sampler
         seen = np.bincount(whole.relation, minlength=graph.relations)[: graph.relations]
         typical = np.bincount(whole.relation, whole.edges, graph.relations)[: graph.relations] / np.maximum(seen, 1)
         caps = np.array(

@@ -28,6 +28,8 @@ from autosub.tasks.task import Cost, Profile, Task
 
 PROFILE_QUERIES = 128
 SHAPE_QUERIES = 24
+LEAST_REFINED = 500
+"""On fewer validation queries, a choice of sizes by relation would lose more than it could save."""
 
 
 class LinkTask(Task):
@@ -67,6 +69,9 @@ class LinkTask(Task):
     def notes(self) -> list[str]:
         return self.dataset.report.notes()
 
+    def mismatches(self) -> list[str]:
+        return self.dataset.report.mismatches()
+
     def learner(self, config: Config, device: torch.device) -> LinkLearner:
         assert isinstance(config, LinkConfig)
         return LinkLearner(self, config, device)
@@ -89,6 +94,10 @@ class LinkTask(Task):
         if self.is_split_here:
             self.dataset.write_splits(folder)
 
+    def can_refine(self, space: Space, queries: int) -> bool:
+        is_open = any(key in space.dimensions for key in ("sampler.r_V", "sampler.r_E"))
+        return space.base.search.refine and is_open and queries >= LEAST_REFINED
+
     def fit(self, space: Space) -> Space:
         graph, search = self.dataset.graph, space.base.search
         for key, bounds, total in (
@@ -103,10 +112,8 @@ class LinkTask(Task):
     def profile(self, config: Config) -> Profile:
         assert isinstance(config, LinkConfig)
         graph, digest = self.dataset.graph, hashlib.sha256(config.sampler.leave_out.encode())
-        sampler, sizes = (
-            SubgraphSampler(graph, config.sampler),
-            sizes_of(config.sampler, graph, self.dataset.relations),
-        )
+        sampler = SubgraphSampler(graph, config.sampler)
+        sizes = sizes_of(config.sampler, graph, self.dataset.relations)
         probe, totals = self.probe(PROFILE_QUERIES), np.zeros(4)
         for head, relation, answer in np.array_split(probe, min(probe.shape[1], 32), axis=1):
             start = time.thread_time()

@@ -12,13 +12,12 @@ from autosub.config.node import NodeConfig
 from autosub.config.settings import Config
 from autosub.data.nodes.dataset import UNKNOWN, open_nodes
 from autosub.data.nodes.load import load_nodes
-from autosub.errors import DivergedError
 from autosub.models.backends import backend_for
 from autosub.models.node import NodeBatch, NodeClassifier
-from autosub.sampling.subgraphs import EVALUATION_KEY
+from autosub.sampling.hashing import EVALUATION_KEY
 from autosub.tasks.node.metrics import NodeEvaluation, decide, f1_scores, majority
 from autosub.tasks.node.samplers import Sampler, scoring_sampler, training_sampler
-from autosub.tasks.task import Learner
+from autosub.tasks.task import Learner, finite
 from autosub.tasks.threads import thread_pool
 
 if TYPE_CHECKING:
@@ -121,10 +120,7 @@ class NodeLearner(Learner):
 
     @torch.no_grad()
     def _score(self, nodes: np.ndarray) -> np.ndarray:
-        logits = self.model(self._batch(self.scoring_sampler, nodes, EVALUATION_KEY)).numpy(force=True)
-        if not np.isfinite(logits).all():
-            raise DivergedError("The model gives scores that are not finite.")
-        return logits
+        return finite(self.model(self._batch(self.scoring_sampler, nodes, EVALUATION_KEY)))
 
     def _pass_size(self) -> int:
         settings, predictor, nodes = self.config.sampler, self.config.predictor, self.dataset.report.nodes

@@ -13,8 +13,7 @@ from autosub.data.nodes.load import load_nodes
 from autosub.data.spelling import canonical
 from autosub.errors import InputError
 from autosub.tasks.answerer import Answerer
-from autosub.tasks.link.names import Names
-from autosub.tasks.link.questions import read_candidates
+from autosub.tasks.names import Names, read_names
 from autosub.tasks.node.learner import NodeLearner
 from autosub.tasks.node.metrics import decide
 from autosub.tasks.node.task import NodeTask
@@ -114,7 +113,7 @@ class NodeAnswerer(Answerer):
         if (nodes is None) == (queries is None):
             raise InputError("This model classifies nodes. Give either nodes (--node ID) or queries (--queries FILE).")
         if isinstance(queries, str | os.PathLike):
-            if not (found := read_candidates(queries, self._nodes)):
+            if not (found := read_names(queries, self._nodes)):
                 raise InputError(f"{Path(queries)}: the file holds no nodes.")
             return found
         given = queries if nodes is None else nodes
@@ -123,6 +122,4 @@ class NodeAnswerer(Answerer):
                 raise InputError("The queries need a column named node.")
             given = given["node"]
         given = given.tolist() if hasattr(given, "tolist") else given
-        return read_candidates(
-            given if isinstance(given, Iterable) and not isinstance(given, str) else [given], self._nodes
-        )
+        return read_names(given if isinstance(given, Iterable) and not isinstance(given, str) else [given], self._nodes)

@@ -53,7 +53,8 @@ def identity(settings: NodeSampler, dataset: NodeDataset) -> list[object]:
         (settings.layer_nodes, dataset.report.nodes) if settings.method in BUDGET_METHODS else (settings.fanout, widest)
     )
     sizes = [min(size or enough, enough) for size in _by_layer(written, 16)]
-    thinning = [settings.method, sizes, settings.estimator, settings.layer_dependency] if min(sizes) < enough else []
+    estimator = "hajek" if settings.method == "ns" else settings.estimator
+    thinning = [settings.method, sizes, estimator, settings.layer_dependency] if min(sizes) < enough else []
     return [thinning, min(_by_layer(settings.scoring_fanout, 1)[0] or widest, widest)]
 
 

@@ -13,8 +13,8 @@ from autosub.config.settings import Config
 from autosub.data.cache import digest
 from autosub.data.nodes.dataset import NodeDataset
 from autosub.data.nodes.load import load_nodes, stage_nodes
+from autosub.sampling.hashing import EVALUATION_KEY
 from autosub.sampling.layers import Adjacency
-from autosub.sampling.subgraphs import EVALUATION_KEY
 from autosub.tasks.node.cost import Shape, shape_of, step_cost
 from autosub.tasks.node.learner import LATENCY_BATCH, NodeLearner
 from autosub.tasks.node.samplers import identity, scoring_sampler, training_sampler
@@ -55,6 +55,9 @@ class NodeTask(Task):
 
     def notes(self) -> list[str]:
         return self.dataset.report.notes
+
+    def mismatches(self) -> list[str]:
+        return self.dataset.report.mismatches()
 
     def learner(self, config: Config, device: torch.device) -> NodeLearner:
         assert isinstance(config, NodeConfig)

@@ -1,13 +1,16 @@
 """Finds ids by name, and offers the nearest names for an unknown one."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from autosub.data.lines import read_lines, reading
 from autosub.data.spelling import canonical
 from autosub.errors import InputError, did_you_mean
+from autosub.paths import as_path
 
 SHORTLIST = 500
 """So many names are compared with an unknown one in full."""
@@ -50,3 +53,18 @@ class Names:
         shortlist = np.argpartition(-likeness, min(SHORTLIST, len(likeness) - 1))[:SHORTLIST]
         examples = f" Its names look like {', '.join(repr(other) for other in self.names[:3])}."
         return did_you_mean(name, (self.names[index] for index in np.sort(shortlist))) or examples
+
+
+def read_names(given: str | os.PathLike[str] | Iterable[object], names: Names) -> list[int]:
+    """The ids of some names, or of those in a file with one on each line."""
+    if not isinstance(given, str | os.PathLike):
+        return [names.find(name) for name in given]
+
+    path, found = as_path(given), []
+    with reading(path):
+        for number, line in enumerate(read_lines(path), 1):
+            try:
+                found += [names.find(line)] if canonical(line) else []
+            except InputError as error:
+                raise InputError(f"{path}, line {number}: {error}") from None
+    return found
