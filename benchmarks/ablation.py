@@ -1,4 +1,4 @@
-"""Turns off each of autosub's additions in turn, and gives every config the same time on all cores.
+"""Turns off autosub's additions to the sampler and the predictor in turn. Each config has the same time, on all cores.
 
 All are scored on the same validation queries, and the interval is that of the difference from the full config.
 It leaves out the variation between seeds.

@@ -28,6 +28,7 @@ from autosub.tuning.local_ray import local_ray
 
 CPU = torch.device("cpu")
 SAMPLE, FINAL_SAMPLE, JUDGED = 768, 2048, 10_000
+PLAIN = {"predictor.rules": False, "predictor.degree_scaling": False}
 
 
 def hand_wired(space: Space, seconds: float, queries: int, first: int) -> tuple[Learner, int]:
@@ -68,11 +69,11 @@ def hand_wired(space: Space, seconds: float, queries: int, first: int) -> tuple[
 
 
 def rows(data: str, seconds: float, queries: int, first: int, seeds: int) -> Iterator[tuple[object, ...]]:
-    settings = {"training.queries": queries, "search.refine": False}
+    settings = {"training.queries": queries, "search.refine": False, **PLAIN}
     with tempfile.TemporaryDirectory() as studies:  # so that neither pays for importing and compiling
-        autosub.search(data=data, studies=studies, overrides={"training.queries": 256, "search.trials": 1})
+        autosub.search(data=data, studies=studies, overrides=settings | {"training.queries": 256, "search.trials": 1})
     for seed in range(seeds):
-        space, start = read_space("kg", {"data": data, "seed": seed}), time.monotonic()
+        space, start = read_space("kg", {"data": data, "seed": seed, **PLAIN}), time.monotonic()
         learner, trials = hand_wired(space, seconds, queries, first)
         yield "OptunaSearch with ASHA", seed, time.monotonic() - start, trials, judged(learner)
         with tempfile.TemporaryDirectory() as studies:

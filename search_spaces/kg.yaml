@@ -16,6 +16,8 @@ predictor:              # the inner study
   message: [drum, nbfnet, redgnn]
   dim: [16, 32, 64]
   mask_unreached: [true, false]
+  rules: true           # these two are worth their time even in a short training: see docs/results.md
+  degree_scaling: true
 
 training:
   lr: {low: 3e-3, high: 1.2e-2, log: true}
