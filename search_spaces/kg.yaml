@@ -16,7 +16,7 @@ predictor:              # the inner study
   message: [drum, nbfnet, redgnn]
   dim: [16, 32, 64]
   mask_unreached: [true, false]
-  rules: true           # these two are worth their time even in a short training: see docs/results.md
+  rules: true           # at equal time neither of these loses, even in a short training
   degree_scaling: true
 
 training:
