@@ -35,12 +35,17 @@ def directed(triples: np.ndarray) -> np.ndarray:
     return np.r_[np.c_[head, 2 * relation, tail], np.c_[tail, 2 * relation + 1, head]]
 
 
+def query_order(triples: np.ndarray) -> np.ndarray:
+    """The fixed shuffle of `directed(triples)`."""
+    return np.random.RandomState(0).permutation(2 * len(triples))  # a stream that NumPy never changes
+
+
 def hold_out(dataset: Dataset, split: str, limit: int | None = None) -> HeldOut:
     """Validation knows the entities and triples of train and valid only; the test knows all."""
     triples, graph = getattr(dataset, split), dataset.graph
     others = [dataset.train, dataset.valid] + ([dataset.test] if split == "test" else [])
     entities = dataset.entity_count if split == "test" else dataset.valid_entities
-    order = np.random.RandomState(0).permutation(2 * len(triples))[:limit]  # a stream that NumPy never changes
+    order = query_order(triples)[:limit]
     head, relation, answer = (column.copy() for column in directed(triples)[order].T)
 
     asked, group = np.unique(head << 24 | relation, return_inverse=True)

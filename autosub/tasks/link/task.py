@@ -22,7 +22,7 @@ from autosub.sampling.sizes import sizes_of
 from autosub.sampling.subgraphs import SubgraphSampler
 from autosub.tasks.link.cost import Shape, query_cost, shape_of
 from autosub.tasks.link.focus import Focus
-from autosub.tasks.link.heldout import HeldOut, directed, hold_out
+from autosub.tasks.link.heldout import HeldOut, directed, hold_out, query_order
 from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.task import Cost, Profile, Task
 
@@ -44,8 +44,7 @@ class LinkTask(Task):
         self.held_out: Callable[[str, int | None], HeldOut] = lru_cache(8)(lambda *key: hold_out(dataset, *key))
         self.focus: Callable[[float], Focus] = lru_cache(1)(lambda share: Focus(dataset, share))
         self._shape: Callable[..., Shape] = lru_cache(256)(self._measure_shape)
-        order = np.random.RandomState(0).permutation(2 * len(dataset.valid))
-        probe = directed(dataset.valid)[order]
+        probe = directed(dataset.valid)[query_order(dataset.valid)]
         self._probe = probe[probe[:, 1] < dataset.graph.relations]
 
     def __reduce__(self) -> tuple[Any, ...]:
