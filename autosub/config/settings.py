@@ -48,7 +48,7 @@ class Search(Settings):
     predictors: Count = 3
     """The trials of each round of `nested`. One tries a new sampler and the others new predictors; a lone one, both."""
     explore: Annotated[float, Field(gt=0, lt=1)] = 0.45
-    """The least share of the budget that goes to trials. They also get what the winner could not use."""
+    """The least share of the budget, less the test's time, for trials. They also get what the winner cannot use."""
     sample: Count | None = None
     """The validation queries that score a trial; by default all in a grid, and else 768 or more, by the budget."""
     entities: tuple[Count, Count] | None = None

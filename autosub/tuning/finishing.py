@@ -88,16 +88,17 @@ class Finisher:
 
     def _contenders(self) -> list[TrialRecord]:
         study = self.store.study
-        begun, earlier = study.record.finishing, study.record.winner
+        begun, earlier, left = study.record.finishing, study.record.winner, self._left()
         # In an extension too short to catch up with the study's model, carry on training that model.
-        if not begun and earlier and self._left() < 1.5 * earlier.result.metrics["train_seconds"]:
+        if not begun and earlier and left < 1.5 * earlier.result.metrics["train_seconds"]:
             begun = Finishing(trial=earlier.trial)
 
-        def drawbacks(trial: TrialRecord) -> tuple[bool, ...]:
+        def drawbacks(trial: TrialRecord) -> tuple[float, ...]:
             assert trial.latest is not None
             near_limit = any(share > -MARGIN for share in study.excess(trial.latest.metrics).values())
-            slow_test = self._scoring_seconds(trial) * self.task.size("test") > TEST_SHARE * self._left() > 0
-            return begun is not None and begun.trial != trial.id, near_limit, slow_test
+            testing = self._scoring_seconds(trial) * self.task.size("test")
+            slow_test = [testing > TEST_SHARE * left, max(testing - left, 0)] if left > 0 else []
+            return begun is not None and begun.trial != trial.id, near_limit, *slow_test
 
         return sorted(study.contenders(), key=drawbacks)
 

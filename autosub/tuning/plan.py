@@ -114,7 +114,7 @@ def schedule(config: Config, cost: Cost, levels: list[Rung], rung: int) -> dict[
 
 
 def deadline(study: Study, task: Task, shares: int, pace: float, closing: float = _CLOSING_SECONDS) -> float:
-    """When exploring ends: after its share of the budget, or later if the leader as a winner could not use the rest.
+    """When exploring ends: after its share of the time that the test leaves, or later if the winner needs less.
 
     `pace` is a trial's measured seconds for each nominal one, and the winner has the cores of `shares` trials.
     """
@@ -131,8 +131,10 @@ def deadline(study: Study, task: Task, shares: int, pace: float, closing: float 
     sampled = max(study.record.rungs[-1].sample * cost.scoring, share / (1 - share) * work)
     passes = 1 + REFINE_PASSES * task.can_refine(space, task.size("valid"))
     work += min(task.size("valid") * passes * cost.scoring, sampled)
-    winner = _SAFETY * pace * work / (_SPEEDUP if shares > 1 else 1)
-    return max(start + search.explore * (space.base.budget - start), space.base.budget - closing - winner)
+    slowness = _SAFETY * pace / (_SPEEDUP if shares > 1 else 1)
+    testing = slowness * task.size("test") * cost.scoring
+    least = search.explore * max(space.base.budget - start - testing, 0)
+    return max(start + least, space.base.budget - closing - slowness * work)
 
 
 def _grid_queries(space: Space, task: Task, workers: int) -> float:

@@ -21,11 +21,12 @@ from autosub.results.report.plots import charts
 from autosub.tasks.node.task import NodeTask
 from autosub.tuning import plan, resuming
 from autosub.tuning.coordinator import Coordinator
-from autosub.tuning.finishing import why_no_winner
+from autosub.tuning.finishing import Finisher, why_no_winner
 from autosub.tuning.folder import StudyFolder
 from autosub.tuning.fronts import COSTS, front_by_front
 from autosub.tuning.jobs import Job, Outcome
 from autosub.tuning.observations import Evidence
+from autosub.tuning.resources import Resources
 from autosub.tuning.store import Store
 from tests.tuning.simulation import SPACE, MadeUpTask, new_record, simulate
 
@@ -299,7 +300,9 @@ def test_exploring_leaves_just_the_time_that_its_leader_needs():
         simulate(store=store, seeds=[{"predictor.layers": layers, "predictor.dim": 32, "sampler.r_V": 0.1}])
         return plan.deadline(store.study, MadeUpTask(), 1, pace)
 
-    assert deadline(2, 1) == deadline(6, 1) == 450  # a winner of no fixed length uses all the rest
+    assert (
+        deadline(2, 1) == deadline(6, 1) == pytest.approx(450, abs=1)
+    )  # a winner of no fixed length uses all the rest
     for layers, pace in [(2, 1), (6, 1), (6, 3)]:
         needed = 200_000 * layers * 32 * 3e-6 * pace
         assert needed < 1000 - deadline(layers, pace, **{"training.queries": 200_000}) < 1.3 * needed + 30
@@ -316,6 +319,24 @@ def test_a_large_validation_split_does_not_cut_exploring_short():
     alone, shared = (1000 - plan.deadline(store.study, LargeValidation(), shares, 1) for shares in (1, 2))
     assert 1.1 * training < alone < 1.6 * training  # the winner validates for a tenth of its time
     assert 1.1 * training / 1.3 < shared < 1.6 * training / 1.5
+
+
+def test_a_long_test_comes_out_of_exploring_too():
+    class LargeTest(MadeUpTask):
+        def size(self, split):
+            return 5 * 10**6 if split == "test" else 5000  # 500 s, and a fifth more to be safe
+
+    study = Store(InMemoryStorage(), new_record({"budget": 1000})).study
+    assert plan.deadline(study, LargeTest(), 1, 1) == pytest.approx(0.45 * 400)
+
+
+@pytest.mark.parametrize(("left", "layers"), [(1000, 6), (60, 4), (24, 2), (1, 2), (0, 6)])
+def test_the_winner_is_the_best_whose_test_fits_or_else_the_quickest(left, layers):
+    space = {"sampler": {"r_V": 0.1}, "predictor": {"layers": [2, 4, 6]}}
+    store = Store(InMemoryStorage(), new_record({"search.strategy": "grid", "budget": 1000}, space))
+    simulate(store=store)  # a test takes 6 s a layer
+    finisher = Finisher(store, MadeUpTask(), {}, Resources(None, 1, 0, 1), lambda: 1000 - left, None)
+    assert finisher._contenders()[0].params["predictor.layers"] == layers
 
 
 def test_a_deep_model_that_trails_only_for_seeing_fewer_queries_wins():
