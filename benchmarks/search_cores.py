@@ -21,7 +21,8 @@ if __name__ == "__main__":
             finishing.append((time.monotonic(), time.process_time()))
 
     start, cores = time.monotonic(), available_cores()
-    study = autosub.search(**vars(parser.parse_args()), watch=watch)
+    plain = {"predictor.rules": False, "predictor.degree_scaling": False}
+    study = autosub.search(**vars(parser.parse_args()), overrides=plain, watch=watch)
     whole, ((began, cpu),) = cores * (time.monotonic() - start), finishing
     results = [result for trial in StudyFolder(study.path).read().trials for result in trial.results.values()]
     trials = sum(result.seconds for result in results) / whole
