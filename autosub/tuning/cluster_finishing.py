@@ -75,9 +75,6 @@ class ClusterFinisher(Finisher):
     def _train(self, trial: TrialRecord) -> tuple[Learner, Result, Evaluation]:
         return (self._receive(trial) if trial.id in self._away else None) or super()._train(trial)
 
-    def _testing_seconds(self, trial: TrialRecord) -> float:
-        return self._scoring_seconds(trial) * self.task.size("test")
-
     def _send(
         self, cluster: Cluster, trial: TrialRecord, node: str, cores: int, is_leader: bool
     ) -> ray.ObjectRefGenerator:

@@ -78,6 +78,9 @@ class Finisher:
         assert trial.latest is not None
         return 1.2 * trial.latest.metrics["latency_ms"] / 1000 / scoring_speedup(self.resources.cores)
 
+    def _testing_seconds(self, trial: TrialRecord) -> float:
+        return self._scoring_seconds(trial) * self.task.size("test")
+
     def _threads(self, trial: TrialRecord) -> int:
         """Each thread can hold as much as the trial's one did, so a memory limit bounds them."""
         assert trial.latest is not None
@@ -96,7 +99,7 @@ class Finisher:
         def drawbacks(trial: TrialRecord) -> tuple[float, ...]:
             assert trial.latest is not None
             near_limit = any(share > -MARGIN for share in study.excess(trial.latest.metrics).values())
-            testing = self._scoring_seconds(trial) * self.task.size("test")
+            testing = self._testing_seconds(trial)
             slow_test = [testing > TEST_SHARE * left, max(testing - left, 0)] if left > 0 else []
             return begun is not None and begun.trial != trial.id, near_limit, *slow_test
 
