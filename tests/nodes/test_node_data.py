@@ -249,6 +249,12 @@ def test_a_grown_graph_never_scores_the_model_s_training_nodes(sparse, named):
     assert not load(planted(seed=1, sparse=sparse), like=own).report.mismatches()
 
 
+def test_renamed_nodes_on_the_same_edges_are_still_the_model_s_own():
+    own = load(GRAPH | {"names": [f"a{i}" for i in range(NODES)]})
+    renamed = load(planted(split=False) | {"names": [f"b{i}" for i in range(NODES)]}, like=own)
+    assert renamed.report.test and not np.isin(renamed.splits["test"], GRAPH["train_idx"]).any()
+
+
 def test_features_that_tell_no_nodes_apart_make_no_graph_the_model_s_own():
     plain = {"x": np.ones((NODES, 2))}
     assert not load(planted(seed=1) | plain, like=load(GRAPH | plain)).report.trained_on

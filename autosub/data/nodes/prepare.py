@@ -59,12 +59,12 @@ def store(folder: Path, name: str, origin: Path, arrays: Arrays, split: Split, l
 
 
 def _trained_on(like: NodeDataset, graph_fingerprint: str, x: Features, names: np.ndarray | None) -> np.ndarray:
-    """The nodes that were `like`'s training nodes: by name or else, given its edges or most of its features, by row."""
+    """The nodes that were `like`'s training nodes: by row given its edges, or else by name or by features."""
     seen = like.splits["train"]
-    if names is not None and like.names is not None:
-        return np.flatnonzero(np.isin(names, like.names[seen])).astype(seen.dtype)
     if like.manifest.graph_fingerprint == graph_fingerprint:
         return seen
+    if names is not None and like.names is not None:
+        return np.flatnonzero(np.isin(names, like.names[seen])).astype(seen.dtype)
     seen = seen[seen < x.shape[0]]
     same = (x[seen] != like.x[seen]).sum(1) == 0
     by_chance = (x[seen] != like.x[np.roll(seen, 1)]).sum(1) == 0  # rows of few kinds agree in unrelated graphs too
