@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from autosub.config.reading import Document
 from autosub.config.space import Space
@@ -10,10 +10,8 @@ from autosub.config.space import Space
 Data = Any
 """A name or a path; or, held in memory, a DataFrame, a list of triples or PyKEEN's labelled triples."""
 
-T = TypeVar("T")
 
-
-def read(
+def read[T](
     reader: Callable[[Document, dict[str, Any]], T],
     source: Document,
     data: Data,

@@ -43,7 +43,7 @@ def coverage(
     emit(rows, as_json, lambda rows: _lines(rows, split))
 
 
-def _lines(rows: "list[Coverage]", split: str) -> Iterator[str]:
+def _lines(rows: list[Coverage], split: str) -> Iterator[str]:
     by_heuristic = {row.heuristic: [each for each in rows if each.heuristic == row.heuristic] for row in rows}
     first = by_heuristic[rows[0].heuristic]
     ratios = [f"r_V {row.r_V:g}" for row in first]

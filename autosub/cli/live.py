@@ -24,7 +24,7 @@ FRAMES_A_SECOND = 4
 
 
 @contextmanager
-def live_display() -> Iterator["Watcher"]:
+def live_display() -> Iterator[Watcher]:
     """It is wiped at the end, and the notes stay."""
     display, console = Display(), Console(stderr=True, markup=False, emoji=False, highlight=False)
     with Live(console=console, get_renderable=display.frame, refresh_per_second=FRAMES_A_SECOND, transient=True):
@@ -36,7 +36,7 @@ class Display:
         self._latest: tuple[Progress | None, float] = None, time.monotonic()
         self._spinner = Spinner("dots", style="cyan", speed=0.3)
 
-    def watch(self, progress: "Progress") -> None:
+    def watch(self, progress: Progress) -> None:
         self._latest = progress, time.monotonic()
         if progress.note:
             say("\n".join(paragraph(progress.note, "- ")))

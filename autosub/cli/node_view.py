@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from autosub.tasks.node.predicting import NodePrediction
 
 
-def label_lines(predictions: "Sequence[NodePrediction]") -> Iterator[str]:
+def label_lines(predictions: Sequence[NodePrediction]) -> Iterator[str]:
     """Each node's classes, best first."""
     for index, asked in enumerate(predictions):
         yield from [""] * (index > 0)

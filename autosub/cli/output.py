@@ -6,20 +6,18 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, redirect_stdout
-from typing import Any, TypeVar
+from typing import Any
 
 import typer
 
 from autosub.results.plain_text import plain
-
-T = TypeVar("T")
 
 
 class Heading(str):
     """A line that a terminal shows in bold."""
 
 
-def emit(result: T, as_json: bool, render: Callable[[T], Iterable[str]]) -> None:
+def emit[T](result: T, as_json: bool, render: Callable[[T], Iterable[str]]) -> None:
     """Print a command's result: as one JSON document, or as the lines that `render` makes of it."""
     if as_json:
         import json

@@ -57,7 +57,7 @@ def predict(
     emit(results, as_json, label_lines if results and hasattr(results[0], "node") else _lines)
 
 
-def _lines(predictions: "Sequence[Prediction]") -> Iterator[str]:
+def _lines(predictions: Sequence[Prediction]) -> Iterator[str]:
     for index, asked in enumerate(predictions):
         yield from [""] * (index > 0)
         tied = f", {asked.tied:,} tied with it" if asked.tied else ""

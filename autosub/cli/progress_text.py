@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 LEADERS = 5
 
 
-def detail(progress: "Progress") -> str:
+def detail(progress: Progress) -> str:
     """How the stage stands, in a few words; empty if there is nothing to add."""
     study = progress.study
     if study and progress.stage == "exploring":
@@ -27,7 +27,7 @@ def detail(progress: "Progress") -> str:
     return ", ".join(parts)
 
 
-def leaders(study: "Study") -> list[str]:
+def leaders(study: Study) -> list[str]:
     """The trials that could win, with as many of their settings as there is room for."""
     keys, searched = metric_columns(study.record.objective, ()), list(study.space.dimensions)
     rows = [
@@ -43,7 +43,7 @@ def leaders(study: "Study") -> list[str]:
     return fitted(header, rows, least=3, left=()) if rows else []
 
 
-def _trials(study: "Study") -> str:
+def _trials(study: Study) -> str:
     states = Counter("scored" if trial.results and not trial.error else trial.state for trial in study.trials)
     text = f"{counted(states['scored'], 'trial')} scored" + f", {states['failed']:,} failed" * bool(states["failed"])
     for best in study.contenders()[:1]:

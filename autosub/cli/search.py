@@ -58,6 +58,6 @@ def search(
     emit(summary, as_json, _lines)
 
 
-def _lines(summary: "Summary") -> Iterator[str]:
+def _lines(summary: Summary) -> Iterator[str]:
     yield from study_lines(summary)
     yield from next_steps(summary)

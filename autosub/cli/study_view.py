@@ -16,7 +16,7 @@ _MARKS = {"*": "the winner, fully trained", "!": "over the limits", ">": "still 
 _COMPARED, _ERRORS = 5, 3
 
 
-def study_lines(summary: "Summary", rows: int = ROWS) -> Iterator[str]:
+def study_lines(summary: Summary, rows: int = ROWS) -> Iterator[str]:
     """Where it stands, the first `rows` of its leaderboard with their settings, its front, failures and test."""
     yield from _status(summary)
     if scored := [trial for trial in summary.trials if trial.metrics and trial.state != "failed"]:
@@ -29,7 +29,7 @@ def study_lines(summary: "Summary", rows: int = ROWS) -> Iterator[str]:
         yield from evaluation_lines(summary.test)
 
 
-def next_steps(summary: "Summary") -> list[str]:
+def next_steps(summary: Summary) -> list[str]:
     """What to try on a study that has ended."""
     path = f"./{summary.path}" if str(summary.path).startswith("-") else summary.path
     steps = [(["show", path], "this page again"), (["ui", path], "MLflow's dashboard"), (["report", path], "plots")]
@@ -42,7 +42,7 @@ def next_steps(summary: "Summary") -> list[str]:
     return commands(*steps)
 
 
-def _status(summary: "Summary") -> Iterator[str]:
+def _status(summary: Summary) -> Iterator[str]:
     budget = f" of {duration(summary.budget)}" if summary.budget else ""
     yield Heading(f"Study {summary.name}: {summary.status}, {duration(summary.seconds)}{budget} used")
     yield f"Data: {summary.data}"
@@ -57,7 +57,7 @@ def _status(summary: "Summary") -> Iterator[str]:
         yield "The same search command carries on where it stopped."
 
 
-def _leaderboard(summary: "Summary", trials: list["Trial"], scored: int) -> Iterator[str]:
+def _leaderboard(summary: Summary, trials: list[Trial], scored: int) -> Iterator[str]:
     keys = metric_columns(summary.objective, trials[0].metrics)
     marks = ["*" if t.winner else "!" if not t.within_limits else ">" if t.state == "running" else " " for t in trials]
     rows = [
@@ -70,14 +70,14 @@ def _leaderboard(summary: "Summary", trials: list["Trial"], scored: int) -> Iter
     yield from paragraph(f"{legend}Scores compare within a rung only.")
 
 
-def _settings(summary: "Summary", trials: list["Trial"]) -> Iterator[str]:
+def _settings(summary: Summary, trials: list[Trial]) -> Iterator[str]:
     if summary.searched:
         rows = [[key, *(setting(trial.setting(key)) for trial in trials)] for key in summary.searched]
         yield ""
         yield from fitted(["Settings of trial", *(f"{t.id}{'*' * t.winner}" for t in trials)], rows, least=2)
 
 
-def _front(summary: "Summary") -> Iterator[str]:
+def _front(summary: Summary) -> Iterator[str]:
     front, keys = summary.pareto, metric_columns(summary.objective, ())
     rows = [
         [
@@ -96,7 +96,7 @@ def _front(summary: "Summary") -> Iterator[str]:
         yield f"The winner, trial {summary.best.id}, is not on the front at this rung."
 
 
-def _failures(summary: "Summary") -> Iterator[str]:
+def _failures(summary: Summary) -> Iterator[str]:
     errors = Counter(trial.error.split("\n")[0][:300] for trial in summary.trials if trial.error)
     if errors:
         yield from ("", Heading("Failures"))

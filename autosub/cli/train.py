@@ -49,7 +49,7 @@ def _numbers(seeds: str | None) -> list[int] | None:
         raise InputError(f"--seeds is {seeds!r}: give whole numbers with commas between, such as 0,1,2.") from None
 
 
-def _lines(trained: "Trained") -> Iterator[str]:
+def _lines(trained: Trained) -> Iterator[str]:
     first, keys = trained.runs[0], metric_columns(trained.objective, trained.metrics)
     named = {str(run.seed): run.metrics for run in trained.runs}
     if trained.deviation:

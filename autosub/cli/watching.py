@@ -20,7 +20,7 @@ MOST_LINES = 40
 
 
 @contextmanager
-def watching() -> Iterator["Watcher"]:
+def watching() -> Iterator[Watcher]:
     """The `watch` argument for `search` and `train`."""
     with aside():
         if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
@@ -38,7 +38,7 @@ class PlainLog:
     def __init__(self) -> None:
         self.stage, self.due = "", 0.0
 
-    def __call__(self, progress: "Progress") -> None:
+    def __call__(self, progress: Progress) -> None:
         if progress.note:
             say(progress.note)
         elif progress.stage != self.stage or progress.seconds >= self.due:

@@ -1,17 +1,15 @@
 """Validates settings, and words pydantic's complaints for people."""
 
 import re
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import ValidationError
 
 from autosub.config.fields import Settings
 from autosub.errors import InputError, did_you_mean
 
-S = TypeVar("S", bound=Settings)
 
-
-def validated(model: type[S], values: Any, origin: str, prefix: str = "") -> S:
+def validated[S: Settings](model: type[S], values: Any, origin: str, prefix: str = "") -> S:
     """`values` as a `model`, or an error that names `origin` and the key, which follows `prefix`."""
     try:
         return model.model_validate(values)

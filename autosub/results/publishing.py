@@ -17,7 +17,7 @@ _MODEL = "autosub.model"
 """The tag that says which winner is logged. It is set last."""
 
 
-def publish(writer: "Writer", folder: StudyFolder, page: str | None = None) -> None:
+def publish(writer: Writer, folder: StudyFolder, page: str | None = None) -> None:
     """Log the report, which `page` is if it is at hand, and the model if it is new and may go to that store."""
     study, run = folder.read(), writer.stored.get(SEARCH)
     if run is None:  # a search has only just begun

@@ -33,7 +33,7 @@ class _Parcel:
     def __init__(self, content: Any) -> None:
         self.content = content
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "_Parcel":
+    def __deepcopy__(self, memo: dict[int, Any]) -> _Parcel:
         return self
 
 

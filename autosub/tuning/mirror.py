@@ -36,7 +36,7 @@ def mirrored(folder: StudyFolder, study: Study, say: Callable[[str], object]) ->
 
 
 @contextmanager
-def caught_up(folder: StudyFolder) -> Iterator["Writer"]:
+def caught_up(folder: StudyFolder) -> Iterator[Writer]:
     """MLflow with all of the study in it, or as much as a running search has logged. Raises `AutosubError`."""
     store = MlflowStore(folder)
     try:

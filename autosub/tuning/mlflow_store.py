@@ -59,7 +59,7 @@ class MlflowStore:
         """Be the local store's only writer."""
         return filelock.FileLock(self.database.with_name(".mlflow.lock")) if self.is_local else nullcontext()
 
-    def connect(self) -> "MlflowClient":
+    def connect(self) -> MlflowClient:
         """A client. The local store is made if it is missing, and mended if it was moved; hold the `turn`."""
         from mlflow import MlflowClient
 
@@ -69,7 +69,7 @@ class MlflowStore:
             self._follow_move()
         return MlflowClient(self.uri, self.uri)
 
-    def experiment(self, client: "MlflowClient", name: str) -> str:
+    def experiment(self, client: MlflowClient, name: str) -> str:
         """The experiment's id. A deleted one keeps its name, and stays deleted: `name (2)` stands in."""
         from mlflow.exceptions import MlflowException
 

@@ -32,7 +32,7 @@ class Stored:
     params: set[str]
 
     @classmethod
-    def of(cls, run: Any) -> "Stored":
+    def of(cls, run: Any) -> Stored:
         info = run.info
         return cls(info.run_id, info.artifact_uri, info.start_time, info.status, run.data.tags, {*run.data.params})
 
@@ -123,5 +123,5 @@ class Writer:
 def _user() -> str:
     try:
         return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
+    except KeyError, OSError:  # a container's user may have no name
         return "unknown"

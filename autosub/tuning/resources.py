@@ -22,7 +22,7 @@ class Resources:
     gpus: int
     workers: int
     """Trials that run at once."""
-    cluster: "Cluster | None" = None
+    cluster: Cluster | None = None
     """Where trials run, if not on this machine. The device and the cores above are still this machine's."""
 
     @property

@@ -23,7 +23,7 @@ class Study:
         """The space that is searched."""
         return parse_space(self.record.fitted, "the study")
 
-    def snapshot(self) -> "Study":
+    def snapshot(self) -> Study:
         """A copy that later changes leave alone."""
         trials = list(self.trials)  # first, so that every trial's sampler is in the copy
         return Study(self.record, list(self.samplers), trials)

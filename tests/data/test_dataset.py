@@ -95,7 +95,7 @@ def test_saved_copy_opens_without_the_cache(tmp_path, monkeypatch):
     copy = pickle.loads(pickle.dumps(open_dataset(tmp_path / "copy")))
     assert (copy.fingerprint, copy.report, named(copy)) == (dataset.fingerprint, dataset.report, set(ROWS))
     expected = build_graph(copy.train, len(ends(PARTS[0])), 4, len(ends(ROWS)))
-    assert all(map(np.array_equal, copy.graph, expected))
+    assert all(map(np.array_equal, copy.graph, expected, strict=False))
 
 
 def test_damaged_or_newer_copy_is_refused(tmp_path):

@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -19,7 +19,7 @@ MANIFEST = "nodes.json"
 UNKNOWN = -1
 """In `y`: the node has no label, or one that training lacks."""
 
-Features: TypeAlias = np.ndarray | csr_array
+type Features = np.ndarray | csr_array
 
 
 class NodeReport(BaseModel):
