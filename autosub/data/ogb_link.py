@@ -13,6 +13,7 @@ import numpy as np
 
 from autosub.data.dataset import SPLITS
 from autosub.data.ogb_layout import SPLIT_FOLDERS
+from autosub.data.torch_file import load_arrays
 from autosub.errors import InputError
 from autosub.offline import silence_ogb
 
@@ -36,7 +37,7 @@ def read_ogb(folder: Path, name: str) -> "Draft":
             draft.types = pa.array(np.repeat(list(sizes), list(sizes.values())))
         for split in SPLITS:
             where = folder / SPLIT_FOLDERS[name] / f"{split}.pt"
-            _add_split(draft, split, _unpickle(where), sizes)
+            _add_split(draft, split, load_arrays(where), sizes)
     except pickle.UnpicklingError as error:
         raise InputError(f"{where}: damaged, or holds more than arrays, so it was not unpickled.") from error
     except (OSError, EOFError, RuntimeError, LookupError, ValueError, TypeError) as error:
@@ -58,17 +59,6 @@ def _read_raw(raw: Path, typed: bool) -> tuple[dict[str, int], list[str]]:
     names = {int(ids[0, 0]): kinds[1] for kinds, ids in graph["edge_reltype"].items()}
     sizes = {kind: int(size) for kind, size in sorted(graph["num_nodes_dict"].items())}
     return sizes, [names[index] for index in range(len(names))]
-
-
-def _unpickle(path: Path) -> dict[str, Any]:
-    import torch
-    from numpy._core import multiarray
-
-    allowed: list[Any] = [np.ndarray, np.dtype, *(type(np.dtype(code)) for code in "ilqUO")]
-    for function in (multiarray._reconstruct, multiarray.scalar):
-        allowed += [function, (function, f"numpy.core.multiarray.{function.__name__}")]  # as NumPy 1 wrote it
-    with torch.serialization.safe_globals(allowed):
-        return torch.load(path, weights_only=True)
 
 
 def _add_split(draft: "Draft", split: str, fields: dict[str, Any], sizes: dict[str, int]) -> None:

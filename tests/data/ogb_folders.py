@@ -13,7 +13,13 @@ KINDS = [
 ]
 
 
-def write_biokg(root, negatives=10, seed=0):
+def save_as_in_2020(split, path):
+    """As torch wrote before 1.6, and with NumPy 1's module names."""
+    torch.save(split, path, _use_new_zipfile_serialization=False)
+    path.write_bytes(path.read_bytes().replace(b"numpy._core.", b"numpy.core."))
+
+
+def write_biokg(root, negatives=10, seed=0, save=torch.save):
     """Write `root`/ogbl_biokg, whose ids are local to each type, and return it."""
     folder, rng = _start(root, "ogbl_biokg", "random"), np.random.default_rng(seed)
     head_size, tail_size = (np.array([SIZES[kind[end]] for kind in KINDS]) for end in (0, 2))
@@ -25,7 +31,7 @@ def write_biokg(root, negatives=10, seed=0):
             if name != "train":
                 high = size[split["relation"], None]
                 split[f"{end}_neg"] = rng.integers(high, size=(len(high), negatives))
-        torch.save(split, folder / "split" / "random" / f"{name}.pt")
+        save(split, folder / "split" / "random" / f"{name}.pt")
     _csv(folder / "raw" / "num-node-dict", [SIZES], header=True)
     _csv(folder / "raw" / "triplet-type-list", KINDS)
     for index, kind in enumerate(KINDS):
@@ -34,7 +40,7 @@ def write_biokg(root, negatives=10, seed=0):
     return folder
 
 
-def write_wikikg2(root, negatives=10, seed=0, entities=120):
+def write_wikikg2(root, negatives=10, seed=0, entities=120, save=torch.save):
     """Write `root`/ogbl_wikikg2, whose last entity has no triple, and return it."""
     folder, rng = _start(root, "ogbl_wikikg2", "time"), np.random.default_rng(seed)
     head, tail = rng.integers(entities - 1, size=(2, 400))
@@ -42,7 +48,7 @@ def write_wikikg2(root, negatives=10, seed=0, entities=120):
     for name, split in splits.items():
         if name != "train":
             split["head_neg"], split["tail_neg"] = rng.integers(entities, size=(2, len(split["head"]), negatives))
-        torch.save(split, folder / "split" / "time" / f"{name}.pt")
+        save(split, folder / "split" / "time" / f"{name}.pt")
     _csv(folder / "raw" / "num-node-list", [entities])
     _edges(folder / "raw", splits["train"], slice(None))
     return folder

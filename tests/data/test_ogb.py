@@ -1,4 +1,5 @@
 import datetime
+import sys
 
 import numpy as np
 import pytest
@@ -9,13 +10,15 @@ from autosub.data.load import align
 from autosub.errors import DivergedError, InputError
 from autosub.offline import silence_ogb
 from autosub.tasks.link.ogb_metrics import ogb_metrics
-from tests.data.ogb_folders import KINDS, write_biokg, write_wikikg2
+from tests.data.ogb_folders import KINDS, save_as_in_2020, write_biokg, write_wikikg2
 from tests.data.triples import from_triples, load, named
 
 
+@pytest.mark.filterwarnings("ignore:numpy.core:DeprecationWarning")
+@pytest.mark.parametrize("save", [torch.save, save_as_in_2020])
 @pytest.mark.parametrize(("name", "write"), [("ogbl-biokg", write_biokg), ("ogbl-wikikg2", write_wikikg2)])
-def test_same_as_ogbs_own_loader(tmp_path, monkeypatch, capsys, name, write):
-    folder = write(tmp_path)
+def test_same_as_ogbs_own_loader(tmp_path, monkeypatch, capsys, name, write, save):
+    folder = write(tmp_path, save=save)
     files, allowed = set(folder.rglob("*")), set(torch.serialization.get_safe_globals())
     monkeypatch.setenv("AUTOSUB_DATA", str(tmp_path))
     dataset = load(name)
@@ -24,6 +27,7 @@ def test_same_as_ogbs_own_loader(tmp_path, monkeypatch, capsys, name, write):
     assert capsys.readouterr().out == ""
 
     silence_ogb()
+    monkeypatch.setitem(sys.modules, "torch_geometric", None)  # ogb would import it, which fails on torch 2.16
     from ogb.linkproppred import LinkPropPredDataset
 
     monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "1")
@@ -64,14 +68,15 @@ def test_negatives_stay_with_their_rows(tmp_path):
     assert np.array_equal(aligned.negatives["test"], whole.negatives["test"][1:])
 
 
-def test_faults(tmp_path):
+@pytest.mark.parametrize("save", [torch.save, save_as_in_2020])
+def test_faults(tmp_path, save):
     folder = write_wikikg2(tmp_path)
     path = folder / "split/time/test.pt"
     split = torch.load(path, weights_only=False)
-    torch.save(split | {"tail_neg": split["tail_neg"] + 120}, path)
+    save(split | {"tail_neg": split["tail_neg"] + 120}, path)
     with pytest.raises(InputError, match=r"test\.pt.*tail_neg is out of range"):
         load(folder)
-    torch.save(split | {"made": datetime.date(2020, 1, 1)}, path)
+    save(split | {"made": datetime.date(2020, 1, 1)}, path)
     with pytest.raises(InputError, match=r"test\.pt.*not unpickled"):
         load(folder)
     (folder / "RELEASE_v1.txt").unlink()
