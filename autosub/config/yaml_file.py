@@ -18,7 +18,11 @@ NULLS = ("", "~", "null")
 
 _HARD_SPACE = re.compile(rb"^ *(?:\w+:)?\xc2\xa0", re.MULTILINE)
 """Where YAML needs a space. It would take this one for a part of a name."""
+_BACKSLASH_HINT = "Between double quotes a backslash starts an escape. Use single quotes to keep it."
 _HINTS = {
+    "escape sequence": _BACKSLASH_HINT,
+    "escape character": _BACKSLASH_HINT,
+    "chr()": _BACKSLASH_HINT,
     "\\t": "Indent with spaces, not tabs.",
     "'`'": "Remove the ``` lines around it.",
     "mapping values are not allowed": "Check the indent, and that a space follows the colon on the line before.",
@@ -50,13 +54,15 @@ def parse_yaml(content: str | bytes, origin: str) -> Any:
     except MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         cause = ", ".join(filter(None, [error.context, error.problem]))
-        hint = next((f" {advice}" for sign, advice in _HINTS.items() if sign in cause), "")
-        raise InputError(f"{origin}{line}: not valid YAML: {cause}.{hint}") from None
+        raise InputError(f"{origin}{line}: not valid YAML: {cause}.{_hint(cause)}") from None
     except YAMLError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{origin}: not valid YAML: {cause}. Save it as UTF-8 text.") from None
-    except (AssertionError, OverflowError, UnicodeError) as error:  # ruamel's answer to odd directives and escapes
-        raise InputError(f"{origin}: not valid YAML: {error}.") from None
+    except InputError:
+        raise
+    except (AssertionError, OverflowError, TypeError, ValueError) as error:
+        # ruamel lets Python's own errors through, for an unknown %YAML version, an escape past Unicode or a nested key.
+        raise InputError(f"{origin}: not valid YAML: {error}.{_hint(str(error))}") from None
 
 
 def format_yaml(document: Any) -> str:
@@ -66,6 +72,11 @@ def format_yaml(document: Any) -> str:
     yaml.representer.sort_base_mapping_type_on_output = False
     yaml.dump(document, text)
     return text.getvalue()
+
+
+def _hint(cause: str) -> str:
+    """Advice for the parser's complaint, with a leading space; empty if there is none."""
+    return next((f" {advice}" for sign, advice in _HINTS.items() if sign in cause), "")
 
 
 def _check_extent(content: str | bytes, origin: str) -> None:

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from autosub.config import yaml_file
 from autosub.config.reading import MAX_CHOICES, parse_assignments, read_config, read_space
@@ -46,6 +48,10 @@ MESSAGES = {
     "```yaml\nseed: 1\n```": "Remove the ``` lines",
     "%YAML 1.3\n---\nseed: 1": "not valid YAML",
     'name: "\\UFFFFFFFF"': "not valid YAML",
+    'name: "\\U00110000"': "Use single quotes",
+    'data: "C:\\Users\\me\\graph.csv"': "Use single quotes",
+    'data: "D:\\graph.csv"': "Use single quotes",
+    "? [[a]]\n: 1": "not valid YAML",
     "name: café".encode("cp1252"): "Save it as UTF-8",
     "seed: !!python/object/apply:os.getpid []": "seed is []",
 }
@@ -57,6 +63,20 @@ def test_a_refusal_names_the_file_and_the_cause(read, tmp_path, content, message
         read(content)
     assert str(refusal.value).startswith(str(tmp_path / "mine.yaml"))
     assert message in str(refusal.value) and "\n" not in str(refusal.value)
+
+
+YAML_PIECES = [*"[]{}\"'\n :,-?|>#\\a1", ": ", "? ", "&a ", "*a", "!", "!!", "%YAML 1.", "---\n", "\\U00110000", "<<: "]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(YAML_PIECES), max_size=12).map("".join))
+def test_any_text_is_parsed_or_refused_in_one_line(text):
+    try:
+        document = yaml_file.parse_yaml(text, "mine.yaml")
+    except InputError as refusal:
+        assert str(refusal).startswith("mine.yaml") and "\n" not in str(refusal)
+    else:
+        assert isinstance(document, dict | list | str | None)
 
 
 @pytest.mark.parametrize(
