@@ -15,6 +15,7 @@ import numba
 import numpy as np
 import rivals
 import torch
+from geometric_peer import import_geometric
 from rivals import learner_of
 from timing import in_turn, print_table
 
@@ -59,8 +60,7 @@ def sampling(data: str) -> Rows:
 
 
 def push(data: str) -> Rows:
-    from torch_geometric.utils import get_ppr
-
+    get_ppr = import_geometric().utils.get_ppr
     numba.set_num_threads(1)
     graph, threshold = learner_of(data, 1000).dataset.graph, 8e-6
     row = np.repeat(np.arange(len(graph.degree)), np.diff(graph.neighbour_ptr))

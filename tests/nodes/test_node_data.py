@@ -1,5 +1,6 @@
 import json
 import pickle
+import sys
 from contextlib import chdir
 
 import numpy as np
@@ -203,6 +204,7 @@ def test_the_layout_in_which_dgl_serves_reddit(tmp_path):
 
 @pytest.mark.parametrize(("name", "split"), [("ogbn-arxiv", "time"), ("ogbn-products", "sales_ranking")])
 def test_ogbs_layout_reads_as_ogbs_own_loader_does(tmp_path, monkeypatch, name, split):
+    monkeypatch.setitem(sys.modules, "torch_geometric", None)  # ogb would import it, which fails on torch 2.16
     from ogb.nodeproppred import NodePropPredDataset
 
     folder, edges = tmp_path / name.replace("-", "_"), GRAPH["edge_index"][:, np.less(*GRAPH["edge_index"])]
@@ -223,9 +225,23 @@ def test_ogbs_layout_reads_as_ogbs_own_loader_does(tmp_path, monkeypatch, name, 
     assert ours == fingerprint(arrays | {f"{key}_idx": ids[key] for key in SPLITS}) == fingerprint(GRAPH)
 
 
-def test_a_pytorch_geometric_object():
-    from torch_geometric.data import Data
+class Data:
+    """Behaves as PyTorch Geometric's class of that name, which does not import on torch 2.16.
 
+    It is no Mapping. Its fields are kept in a store and read as attributes: a missing one raises AttributeError,
+    except the standard ones, which are None.
+    """
+
+    def __init__(self, **fields):
+        self._store = fields
+
+    def __getattr__(self, key):
+        if key in self._store or key in ("x", "y", "edge_index", "edge_attr", "edge_weight", "pos", "time", "batch"):
+            return self._store.get(key)
+        raise AttributeError(f"'GlobalStorage' object has no attribute '{key}'")
+
+
+def test_a_pytorch_geometric_object():
     masks = {
         f"{word}_mask": mask(GRAPH[f"{key}_idx"]) for word, key in zip(("train", "val", "test"), SPLITS, strict=True)
     }

@@ -34,34 +34,47 @@ def trained(learner, steps, threads=1):
     return learner
 
 
-def geometric_logits(learner, edge_index):
-    """The same weights in PyTorch Geometric's layers, on the whole graph."""
-    from torch_geometric.nn import GCNConv, SimpleConv
-
+def dense_logits(learner, edge_index):
+    """The same weights in the papers' equations, on the whole graph's dense adjacency matrix."""
     model, x = learner.model, learner.dataset.x
+    adjacency = torch.zeros(NODES, NODES)
+    adjacency[edge_index[1], edge_index[0]] = 1
     state = torch.tensor(x.toarray() if issparse(x) else x)
     state = 4 * torch.nn.functional.normalize(state) if model.settings.level_features else state
     for layer, (matrix, bias) in enumerate(zip(model.from_neighbour, model.bias, strict=True)):
         state = model.norm[layer - 1](state).relu() if layer else state
         if model.settings.model == "gcn":
-            weights = {"lin.weight": matrix.T, "bias": bias}
-            state = torch.func.functional_call(GCNConv(*matrix.shape), weights, (state, edge_index))
+            state = renormalised(adjacency) @ state @ matrix + bias
         else:
-            incoming = SimpleConv(model.settings.aggregation)(state @ matrix, edge_index)
+            incoming = pooled(adjacency, state @ matrix, model.settings.aggregation)
             state = incoming + state @ model.from_self[layer] + bias
     return state
+
+
+def renormalised(adjacency):
+    """GCN's D^-1/2 (A + I) D^-1/2, where D holds the degrees in A + I."""
+    with_loops = adjacency + torch.eye(len(adjacency))
+    inverse_root = torch.diag(with_loops.sum(1) ** -0.5)
+    return inverse_root @ with_loops @ inverse_root
+
+
+def pooled(adjacency, values, aggregation):
+    """For each node in turn, the sum, mean or maximum of its neighbours' values; zero if it has none."""
+    pool = {"sum": torch.sum, "mean": torch.mean, "max": torch.amax}[aggregation]
+    nothing = torch.zeros(values.shape[1])
+    return torch.stack([pool(values[row], 0) if row.any() else nothing for row in adjacency.bool()])
 
 
 @pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize(
     "kind", [{"model": "gcn", "level_features": True}, {"norm": True}, {"aggregation": "sum"}, {"aggregation": "max"}]
 )
-def test_loss_and_gradients_match_pytorch_geometric(kind, sparse):
+def test_loss_and_gradients_match_the_dense_equations(kind, sparse):
     data = planted(sparse=sparse)
     learner = learner_of(data, EVERYTHING, {"layers": 3, "dropout": 0, "dim": 24, **kind}, l2=0.01)
     examples, model = np.array([0, 5, 5, 40]), learner.model
     nodes, weights = np.sort(data["train_idx"])[examples], list(model.parameters())
-    logits = geometric_logits(learner, torch.tensor(data["edge_index"]))
+    logits = dense_logits(learner, torch.tensor(data["edge_index"]))
     penalty = 0.005 * sum(weight.square().sum() for weight in weights if weight.ndim == 2)
     expected = 4 * (torch.nn.functional.cross_entropy(logits[nodes], torch.tensor(data["y"][nodes])) + penalty)
     gradients = torch.autograd.grad(expected, weights)
