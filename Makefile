@@ -1,6 +1,17 @@
-PYTHON ?= python3
+# `make PYTHON=/path/to/python` chooses the interpreter. Without it, scripts/find_python.sh looks for one.
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install -c constraints.txt
+
+VERSION := $(shell cat .python-version)
+VENV_PYTHON := $(shell sh scripts/find_python.sh $(BIN)/python)
+ifdef PYTHON
+WANTED_PYTHON := $(shell sh scripts/find_python.sh $(PYTHON))
+NO_PYTHON := PYTHON=$(PYTHON) is not Python $(VERSION) with its venv module. Leave PYTHON unset, and make looks for one
+else
+WANTED_PYTHON := $(or $(VENV_PYTHON),$(shell sh scripts/find_python.sh))
+NO_PYTHON := autosub needs Python $(VERSION) with its venv module, and found none. \
+	Get it from python.org, or with `uv python install $(VERSION)` or `pyenv install $(VERSION)`
+endif
 
 .PHONY: run test examples lint bench scatter clean
 
@@ -25,15 +36,22 @@ bench: scatter
 	$(BIN)/python benchmarks/speed.py
 
 # torch-scatter's build imports torch, so it cannot be isolated. It needs a C++ compiler and several minutes.
+# pip's cache is off because a wheel in it may have been built for another torch.
 scatter: .venv/installed
 	$(PIP) setuptools wheel
-	$(PIP) --no-build-isolation torch-scatter
+	$(PIP) --no-build-isolation --no-cache-dir torch-scatter
 
 clean:
 	find autosub -name __pycache__ -prune -exec rm -r {} +
 
-.venv/installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit("autosub needs Python 3.11 or later: run make PYTHON=python3.11" * (sys.version_info < (3, 11)) or None)'
-	$(PYTHON) -m venv .venv
+.venv/installed: pyproject.toml constraints.txt .venv/pyvenv.cfg
 	$(PIP) -e '.[dev]'
 	touch $@
+
+# Make .venv anew if its Python is gone, is of another version, or is not the one asked for.
+ifneq ($(VENV_PYTHON),$(or $(WANTED_PYTHON),none))
+.PHONY: .venv/pyvenv.cfg
+endif
+.venv/pyvenv.cfg:
+	$(if $(WANTED_PYTHON),,$(error $(NO_PYTHON)))
+	"$(WANTED_PYTHON)" -m venv --clear .venv

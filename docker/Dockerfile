@@ -1,6 +1,6 @@
 # One image for CPU and CUDA: torch's wheel brings CUDA's libraries, and the host the driver.
 # Build it from the top of the repository: docker build -f docker/Dockerfile -t autosub .
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-trixie
 
 # Triton compiles C at run time. The base image has Python's headers.
 RUN apt-get update \
