@@ -8,6 +8,15 @@ from typing import Any
 from autosub.errors import InputError, did_you_mean
 
 
+def check_trusted(plugins: list[str], stored: Path, trust_code: bool) -> None:
+    """Refuse a `stored` model or study that names `plugins`, unless the user trusts it: importing one runs its code."""
+    if plugins and not trust_code:
+        raise InputError(
+            f"{stored} needs {' and '.join(map(repr, plugins))}, and importing that would run its code. "
+            "If you trust where it came from, pass --trust-code, or trust_code=True in Python."
+        )
+
+
 def load_plugin(name: str, base: type) -> Any:
     """The subclass of `base` that `name` stands for, from an installed module or one in the cwd."""
     module, _, attribute = name.partition(":")

@@ -19,12 +19,14 @@ def evaluate(
     split: str = "test",
     data: Data = None,
     device: str | None = None,
+    trust_code: bool = False,
     warn: Callable[[str], object] = warnings.warn,
 ) -> "Evaluation":
     """The results of a saved model on a split of its own data, or of other `data`.
 
     Other data may have other entities. Relations are matched by name, and triples that the model
     trained on are never scored. `warn` is told how many triples either rule drops.
+    A model that names a plugin is refused, unless `trust_code` allows importing it.
     """
     if split not in ("valid", "test"):
         raise InputError(f"The split is {split!r}: should be 'valid' or 'test'.")
@@ -33,7 +35,7 @@ def evaluate(
     from autosub.tasks.saved import open_model
     from autosub.tasks.threads import available_cores
 
-    learner = open_model(as_path(model), data, find_device(device))
+    learner = open_model(as_path(model), data, find_device(device), trust_code)
     for note in learner.task.mismatches():
         warn(note)
     if not learner.task.size(split):

@@ -26,6 +26,7 @@ def predict(
     explain: bool = False,
     data: Data = None,
     device: str | None = None,
+    trust_code: bool = False,
     warn: Callable[[str], object] = warnings.warn,
 ) -> Sequence[Any]:
     """For each query, a result whose `answers` are the best tails or heads, or the tail of a whole triple, ranked.
@@ -35,12 +36,13 @@ def predict(
     restrict the answers, and `explain` adds the paths that support each. For many calls, `load` the model once.
 
     A model for node classification takes `nodes`, or `queries` that lists them, and its `answers` are classes.
+    A model that names a plugin is refused, unless `trust_code` allows importing it.
     """
     asked = {"head": head, "relation": relation, "tail": tail, "queries": queries, "type": type, "nodes": nodes}
     asked |= {"candidates": candidates, "include_known": include_known, "explain": explain}
     # Only what was given is passed on, since each task takes its own kind of question.
     given = {key: value for key, value in asked.items() if value is not None and value is not False}
-    answer = load(model, data=data, device=device, warn=warn).answer
+    answer = load(model, data=data, device=device, trust_code=trust_code, warn=warn).answer
     if foreign := [key for key in given if key not in signature(answer).parameters]:
         other = "is for link prediction" if foreign == ["nodes"] else "classifies nodes: give --node ID or --queries"
         raise InputError(f"{model} takes no {foreign[0]}. It {other}.")

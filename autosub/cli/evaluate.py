@@ -17,6 +17,7 @@ def evaluate(
     data: options.Data = None,
     by_relation: Annotated[bool, Option("--by-relation", help="Also each relation, in both directions.")] = False,
     device: options.Device = None,
+    trust_code: options.TrustCode = False,
     as_json: options.Json = False,
 ) -> None:
     """Score a model on held-out data.
@@ -24,7 +25,7 @@ def evaluate(
     --data may be a graph with other entities.
     """
     with aside():
-        evaluation = autosub.evaluate(model, split=split, data=data, device=device, warn=say)
+        evaluation = autosub.evaluate(model, split=split, data=data, device=device, trust_code=trust_code, warn=say)
     emit(evaluation.model_dump(), as_json, lambda results: _lines(results, by_relation))
 
 

@@ -12,6 +12,7 @@ Seed = Annotated[int | None, Option("--seed", metavar="S", help="Seeds search an
 Device = Annotated[str | None, Option("--device", metavar="NAME", help="cpu, cuda or cuda:N. Default: a GPU, if any.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON document.")]
+TrustCode = Annotated[bool, Option("--trust-code", help="Import the plugins that a stored model or study names.")]
 Force = Annotated[bool, Option("--force", help="Overwrite a file that has other content.")]
 
 

@@ -34,6 +34,7 @@ def predict(
     ] = None,
     explain: Annotated[bool, Option("--explain", help="Show the paths that most support each answer.")] = False,
     device: options.Device = None,
+    trust_code: options.TrustCode = False,
     as_json: options.Json = False,
 ) -> None:
     """Rank the answers of queries by name."""
@@ -52,6 +53,7 @@ def predict(
             explain=explain,
             data=data,
             device=device,
+            trust_code=trust_code,
             warn=say,
         )
     emit(results, as_json, label_lines if results and hasattr(results[0], "node") else _lines)

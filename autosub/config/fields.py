@@ -33,6 +33,11 @@ def parse_duration(text: Any) -> Any:
     return sum(float(amount) * _UNITS[unit[0]] for amount, unit in re.findall(_DURATION_PART, text))
 
 
+def is_plugin(value: Any) -> bool:
+    """Whether a setting's value is a `module:Class` name."""
+    return isinstance(value, str) and ":" in value
+
+
 def _expand_exponent(value: Any) -> Any:
     return float(value) if isinstance(value, str) and re.fullmatch(_EXPONENT, value) else value
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from autosub.config.fields import Count, Duration, Seed, Settings, Share
+from autosub.config.fields import Count, Duration, Seed, Settings, Share, is_plugin
 from autosub.config.source import Source
 
 FORMAT = 1
@@ -131,6 +131,11 @@ class Config(Source):
         settings: Settings = getattr(self, name)
         values = settings.model_dump(mode="json")
         return {key: value for key, value in values.items() if settings.applies(key, values)}
+
+    def plugins(self) -> list[str]:
+        """The `module:Class` names that using this config would import."""
+        values = [*dict(self.sampler).values(), *dict(self.predictor).values()]
+        return [value for value in values if is_plugin(value)]
 
     def replace(self, section: str, **values: Any) -> "Config":
         """A copy with other `values` in one section."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from autosub.config.fields import is_plugin
 from autosub.config.settings import Config
 
 Params = dict[str, Any]
@@ -133,6 +134,12 @@ class Space:
                 yield from self.points({**chosen, keys[first]: label}, first + 1)
         else:
             yield from self.points(chosen, first + 1)
+
+    def plugins(self) -> list[str]:
+        """The `module:Class` names that searching this space could import."""
+        choices = [each for each in self.dimensions.values() if isinstance(each, Choice)]
+        open_ones = [value for choice in choices for value in choice.values if is_plugin(value)]
+        return list(dict.fromkeys(self.base.plugins() + open_ones))
 
     def with_base(self, **values: Any) -> "Space":
         return replace(self, base=self.base.model_copy(update=values))

@@ -11,8 +11,11 @@ from typing import Any
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from autosub.data import checksums
+from autosub.data.checksums import damaged_file, write_checksums
 from autosub.errors import AutosubError
 from autosub.paths import as_path
+from autosub.privacy import make_private, private_files
 
 _LARGE_BYTES = 2**28
 
@@ -48,34 +51,48 @@ def _file_digest(path: Path) -> bytes:
     if stat.st_size < _LARGE_BYTES:
         return read()
     key = digest(str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-    if not (cache_root() / "hashes" / key).is_dir():
-        content = read()
-        cached("hashes", key, lambda folder: (folder / "sha256").write_bytes(content))
-    return (cache_root() / "hashes" / key / "sha256").read_bytes()
+    entry = cached("hashes", key, lambda folder: (folder / "sha256").write_bytes(read()))
+    return (entry / "sha256").read_bytes()
 
 
 def cached(kind: str, key: str, fill: Callable[[Path], object]) -> Path:
-    """The cache's folder for `key`. If it is missing, one caller runs `fill` while the others wait.
+    """The cache's folder for `key`. If it is missing or damaged, one caller runs `fill` while the others wait.
 
-    The folder appears whole or not at all.
+    The folder appears whole or not at all, and only its owner can read it.
     """
     folder = cache_root() / kind / key
-    if folder.is_dir():
-        return folder
-    partial = folder.with_name(f"{key}.partial")
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_name(f"{key}.lock")):
-            if not folder.is_dir():
-                shutil.rmtree(partial, ignore_errors=True)  # left by a process that was killed
-                partial.mkdir()
-                try:
-                    fill(partial)
-                    partial.rename(folder)
-                finally:
-                    shutil.rmtree(partial, ignore_errors=True)
+        if damaged_file(folder):
+            with private_files:
+                folder.parent.mkdir(parents=True, exist_ok=True)
+                folder.parent.chmod(0o700)
+                with FileLock(folder.with_name(f"{key}.lock"), mode=0o600):
+                    if damaged_file(folder):  # another caller may have built it meanwhile
+                        _build(folder, fill)
     except OSError as error:
         raise AutosubError(
             f"Cannot write to the cache {cache_root()}: {error}. Set AUTOSUB_CACHE to another folder."
         ) from error
     return folder
+
+
+def _build(folder: Path, fill: Callable[[Path], object]) -> None:
+    partial = folder.with_name(f"{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)  # left by a process that was killed
+    partial.mkdir()
+    try:
+        fill(partial)
+        write_checksums(partial)
+        make_private(partial)  # an unpacked archive brings modes of its own
+        shutil.rmtree(folder, ignore_errors=True)
+        partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def copy_entry(entry: Path, folder: Path) -> None:
+    """Copy the files of a cache's folder into `folder`. They get the modes of new files, and no checksums."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in entry.iterdir():
+        if file.name != checksums.FILE:
+            shutil.copyfile(file, folder / file.name)

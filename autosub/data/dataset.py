@@ -1,17 +1,17 @@
 """A graph with its splits, and the folder that stores it."""
 
 import json
-import shutil
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from autosub.data import graph as graph_module
-from autosub.data.cache import cached, digest
+from autosub.data.cache import cached, copy_entry, digest
 from autosub.data.graph import Graph, build_graph
 from autosub.data.report import DataReport
 from autosub.errors import InputError
@@ -72,29 +72,23 @@ class Dataset:
     @cached_property
     def entities(self) -> list[str]:
         """Names by id."""
-        return self._by_entity(self.folder / "entities.json")
+        return read_json(self.folder / "entities.json")
 
     @cached_property
     def entity_types(self) -> list[str] | None:
         """Types by id; None if the data has none."""
         path = self.folder / "entity_types.json"
-        return self._by_entity(path) if path.exists() else None
+        return read_json(path) if path.exists() else None
 
     def save(self, folder: Path) -> None:
         """Write a self-contained copy into `folder`, for `open_dataset`."""
-        shutil.copytree(self.folder, folder, dirs_exist_ok=True)
+        copy_entry(self.folder, folder)
 
     def write_splits(self, folder: Path) -> None:
         """Write the three splits by name into `folder`, for `load_dataset`. OGB's negatives are left out."""
         from autosub.data.split_files import write_splits
 
         write_splits(self, Path(folder))
-
-    def _by_entity(self, path: Path) -> list[str]:
-        try:
-            return json.loads(path.read_bytes())
-        except (OSError, ValueError) as error:
-            raise InputError(f"{path}: cannot be read: {error}.") from error
 
     def __reduce__(self) -> tuple[Any, ...]:
         return open_dataset, (self.folder,)
@@ -107,7 +101,7 @@ def open_dataset(folder: Path | str) -> Dataset:
     """Open a stored dataset. Its graph index comes from the cache, and is built if it is not there."""
     folder = Path(folder).absolute()
     try:
-        fields = json.loads((folder / "dataset.json").read_bytes())
+        fields = read_json(folder / "dataset.json")
         if fields["format"] != FORMAT:
             raise ValueError(f"it has format {fields['format']}, and this release reads format {FORMAT}")
         manifest = Manifest(**fields)
@@ -118,7 +112,9 @@ def open_dataset(folder: Path | str) -> Dataset:
         for triples in (valid, test):
             _check_ids(triples, sizes)
         graph = _index(train, manifest.train_entities, manifest.train_relations, manifest.report.entities)
-    except (OSError, ValueError, EOFError, KeyError, TypeError) as error:
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{folder}: cannot open this stored dataset: {error}.") from error
     return Dataset(
         **{key: value for key, value in manifest if key in Dataset.__dataclass_fields__},
@@ -132,9 +128,41 @@ def open_dataset(folder: Path | str) -> Dataset:
     )
 
 
+def fingerprint_of(folder: Path, relations: list[str], trained: tuple[int, int]) -> str:
+    """A hash of the names and arrays in `folder`. `trained` counts training's entities and relations."""
+    names = [path for path in (folder / "entities.json", folder / "entity_types.json") if path.exists()]
+    arrays = sorted(folder.glob("*.npy"), key=lambda path: path.stem)
+    return digest(*names, relations, trained, *map(mapped, arrays))
+
+
+def check_fingerprint(folder: Path) -> None:
+    """Refuse a stored dataset whose files no longer hash to its fingerprint."""
+    manifest = read_json(folder / "dataset.json")
+    trained = manifest["train_entities"], manifest["train_relations"]
+    if fingerprint_of(folder, manifest["relations"], trained) != manifest["fingerprint"]:
+        raise unlike_fingerprint(folder)
+
+
+def unlike_fingerprint(folder: Path) -> InputError:
+    """The error for damage that only the hash of all files shows."""
+    files = ", ".join(sorted(path.name for path in folder.iterdir()))
+    return InputError(f"{folder}: one of {files} is damaged. Together they no longer match their fingerprint.")
+
+
 def mapped(path: Path) -> np.ndarray:
     """A stored array, memory-mapped and read-only."""
-    return np.asarray(np.load(path, mmap_mode="r"))
+    try:
+        return np.asarray(np.load(path, mmap_mode="r"))
+    except (OSError, ValueError, EOFError, SyntaxError, TokenError) as error:
+        raise InputError(f"{path} is damaged or missing: it holds no whole array.") from error
+
+
+def read_json(path: Path) -> Any:
+    """The content of a stored JSON file."""
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is damaged or missing: {error}.") from error
 
 
 def _check_ids(triples: np.ndarray, sizes: list[int]) -> None:

@@ -1,14 +1,12 @@
 """A saved model: a folder that holds no pickle and needs nothing outside it.
 
-`model.json` has the format's version and the whole config, `weights.safetensors` the weights, and the
-task adds its data.
+`model.json` has the format's version and the whole config, `weights.safetensors` the weights, and the task adds its
+data. `checksums.json` covers them all. Format 1 is the same without that file.
 """
 
 import json
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +15,17 @@ import torch
 from safetensors import SafetensorError
 
 from autosub.config.reading import parse_space
+from autosub.config.settings import Config
 from autosub.config.space import Space
+from autosub.data import checksums
+from autosub.data.dataset import read_json
 from autosub.errors import InputError, did_you_mean
+from autosub.plugins import check_trusted
 from autosub.tasks.registry import TASKS
 from autosub.tasks.task import Learner
+from autosub.tasks.zeroed import has_zeroed_weights
 
-FORMAT = 1
+FORMAT = 2
 
 
 def check_vacant(folder: Path) -> None:
@@ -48,37 +51,65 @@ def save_model(learner: Learner, folder: Path) -> None:
         weights = {name: weight.clone() for name, weight in learner.model.state_dict().items()}  # no shared memory
         (draft / "weights.safetensors").write_bytes(safetensors.torch.save(weights))
         learner.store(draft)
+        checksums.write_checksums(draft)
         draft.rename(folder)
 
 
-def open_model(folder: Path, data: Any, device: torch.device) -> Learner:
-    """The model in `folder`, or in the study there, on its own data or on other `data`."""
-    folder = folder / "model" if (folder / "model" / "model.json").is_file() else folder
-    if not (folder / "model.json").is_file():
-        study = folder.parent if folder.name == "model" else folder
-        if (study / "optuna.db").is_file():
-            raise InputError(
-                f"{study} has no model yet. `autosub show` says whether its search runs, stopped or failed."
-            )
-        hint = did_you_mean(study.name, (path.name for path in study.parent.glob("*/") if path != study))
-        raise InputError(f"{folder}: not a model folder. `search` writes one in its study, and `train` at --out.{hint}")
-    with _intact(folder):
-        manifest = json.loads((folder / "model.json").read_bytes())
-        if manifest["format"] != FORMAT:
-            raise InputError(f"{folder}: the model has format {manifest['format']}, which needs a later autosub.")
-        config = parse_space(manifest["config"], str(folder / "model.json")).base
-        if data is not None:
-            data = os.fspath(data) if isinstance(data, str | os.PathLike) else TASKS[config.task].stage(data, config)
-        learner = TASKS[config.task].learner_type.reopen(folder, config, data, device)
-    with _intact(folder, SafetensorError, RuntimeError):  # above, a RuntimeError is more likely a full GPU
-        learner.model.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
+def open_model(folder: Path, data: Any, device: torch.device, trust_code: bool = False) -> Learner:
+    """The model in `folder`, or in the study there, on its own data or on other `data`.
+
+    A damaged model is refused. So is one that names a plugin, unless `trust_code` allows importing it.
+    """
+    folder = _find_model(folder)
+    config, has_checksums = _read_manifest(folder)
+    check_trusted(config.plugins(), folder, trust_code)
+    task_type = TASKS[config.task]
+    if not has_checksums:
+        task_type.check_stored(folder)
+    if data is not None:
+        data = os.fspath(data) if isinstance(data, str | os.PathLike) else task_type.stage(data, config)
+    learner = task_type.learner_type.reopen(folder, config, data, device)
+    _load_weights(folder, learner, has_checksums)
     return learner
 
 
-@contextmanager
-def _intact(folder: Path, *signs: type[Exception]) -> Iterator[None]:
-    damage: tuple[type[Exception], ...] = (OSError, json.JSONDecodeError, KeyError, *signs)
+def load_weights(folder: Path, learner: Learner) -> None:
+    """Give an untrained `learner` the weights of the model in `folder`, which has the same predictor."""
+    _load_weights(folder, learner, has_checksums=_read_manifest(folder)[1])
+
+
+def _load_weights(folder: Path, learner: Learner, has_checksums: bool) -> None:
+    file = folder / "weights.safetensors"
     try:
-        yield
-    except damage as error:
-        raise InputError(f"{folder}: the model is damaged: {error}") from None
+        weights = safetensors.torch.load_file(file)
+        if not has_checksums and has_zeroed_weights(weights, learner.model.state_dict(), learner.config.training):
+            raise InputError(f"{file} is damaged: a part of it is zeroed.")
+        learner.model.load_state_dict(weights)
+    except (OSError, SafetensorError, RuntimeError) as error:
+        raise InputError(f"{file} is damaged: {error}") from None
+
+
+def _find_model(folder: Path) -> Path:
+    for candidate in (folder / "model", folder):
+        if (candidate / "model.json").is_file() or (candidate / "weights.safetensors").is_file():
+            return candidate
+    study = folder.parent if folder.name == "model" else folder
+    if (study / "optuna.db").is_file():
+        raise InputError(f"{study} has no model yet. `autosub show` says whether its search runs, stopped or failed.")
+    hint = did_you_mean(study.name, (path.name for path in study.parent.glob("*/") if path != study))
+    raise InputError(f"{folder}: not a model folder. `search` writes one in its study, and `train` at --out.{hint}")
+
+
+def _read_manifest(folder: Path) -> tuple[Config, bool]:
+    """The model's config, and whether checksums have vouched for its files."""
+    file = folder / "model.json"
+    match read_json(file):
+        case {"format": int(version)} if version > FORMAT:
+            raise InputError(f"{folder}: the model has format {version}, which needs a later autosub.")
+        case {"format": int(version), "config": dict(document)}:
+            has_checksums = version > 1
+        case _:
+            raise InputError(f"{file} is damaged: it lacks the format or the config.")
+    if has_checksums and (damaged := checksums.damaged_file(folder)):
+        raise InputError(f"{damaged} is damaged or missing: it differs from what was saved. Copy the model again.")
+    return parse_space(document, str(file)).base, has_checksums

@@ -24,6 +24,8 @@ class Evaluation(BaseModel):
     split: str
     queries: int
     protocol: str
+    warning: str | None = None
+    """Says so if the split is too small to tell anything."""
 
     def metrics(self) -> dict[str, float]:
         """The figures under the names that trials and MLflow use, such as `valid_mrr`."""
@@ -149,6 +151,15 @@ class Task(ABC):
     @abstractmethod
     def mismatches(self) -> list[str]:
         """What had to change in the data for a model that trained on other data, in sentences."""
+
+    @classmethod
+    @abstractmethod
+    def check_stored(cls, folder: Path) -> None:
+        """Refuse the data that `Learner.store` wrote into `folder`, if it no longer hashes to its fingerprint."""
+
+    def with_stored_split(self, config: Config, folder: Path) -> "Task":
+        """This data under the split that `write_splits` left in `folder`; or as it is, if that holds other facts."""
+        return self
 
     def write_splits(self, folder: Path) -> None:  # noqa: B027 (optional)
         """If autosub made the data's split, write it into `folder` for people to read."""

@@ -268,7 +268,7 @@ def test_a_model_is_not_scored_on_what_it_trained_on(model, tmp_path):
         autosub.evaluate(model.model_path, data=folder)
 
 
-@pytest.mark.parametrize(("content", "cause"), [(json.dumps({"format": 2}), "later autosub"), ("{", "damaged")])
+@pytest.mark.parametrize(("content", "cause"), [(json.dumps({"format": 99}), "later autosub"), ("{", "damaged")])
 def test_an_unreadable_model_says_why(tmp_path, content, cause):
     (tmp_path / "model.json").write_text(content)
     with pytest.raises(autosub.InputError, match=cause):

@@ -1,7 +1,5 @@
 """A graph with features, labels and splits, and the folder that stores it."""
 
-import json
-import shutil
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,13 +9,16 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 from scipy.sparse import csr_array
 
-from autosub.data.dataset import SPLITS, mapped
+from autosub.data.cache import copy_entry, digest
+from autosub.data.dataset import SPLITS, mapped, read_json, unlike_fingerprint
 from autosub.errors import InputError
 
 FORMAT = 1
 MANIFEST = "nodes.json"
 UNKNOWN = -1
 """In `y`: the node has no label, or one that training lacks."""
+_ARRAYS = ("neighbour_ptr", "neighbour", "x", "x_data", "x_indices", "x_indptr", "scaling", "y", *SPLITS, "names")
+"""All that a folder may hold, in the order in which they are hashed."""
 
 type Features = np.ndarray | csr_array
 
@@ -96,17 +97,30 @@ class NodeDataset:
 
     def save(self, folder: Path) -> None:
         """Write a self-contained copy into `folder`, for `open_nodes`."""
-        shutil.copytree(self.folder, folder)
+        copy_entry(self.folder, folder)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return open_nodes, (self.folder,)
+
+
+def fingerprint_of(folder: Path, labels: list[str]) -> str:
+    """A hash of the classes' names and of the arrays in `folder`."""
+    files = [folder / f"{name}.npy" for name in _ARRAYS]
+    return digest(labels, *(mapped(file) for file in files if file.exists()))
+
+
+def check_fingerprint(folder: Path) -> None:
+    """Refuse a stored dataset whose files no longer hash to its fingerprint."""
+    manifest = read_json(folder / MANIFEST)
+    if fingerprint_of(folder, manifest["labels"]) != manifest["fingerprint"]:
+        raise unlike_fingerprint(folder)
 
 
 def open_nodes(folder: Path) -> NodeDataset:
     """Open a stored dataset."""
     folder = folder.absolute()
     try:
-        fields = json.loads((folder / MANIFEST).read_bytes())
+        fields = read_json(folder / MANIFEST)
         if fields["format"] != FORMAT:
             raise ValueError(f"it has format {fields['format']}, and this release reads format {FORMAT}")
         manifest, arrays = Manifest(**fields), {file.stem: mapped(file) for file in folder.glob("*.npy")}
@@ -118,5 +132,7 @@ def open_nodes(folder: Path) -> NodeDataset:
             raise ValueError("its arrays do not match")
         others = {name: arrays[name] for name in ("neighbour_ptr", "neighbour", "scaling", "y")}
         return NodeDataset(folder, manifest, x=x, splits={split: arrays[split] for split in SPLITS}, **others)
-    except (OSError, ValueError, EOFError, KeyError, TypeError) as error:
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{folder}: cannot open this stored dataset: {error}.") from error

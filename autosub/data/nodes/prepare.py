@@ -10,7 +10,7 @@ from autosub.data import limits
 from autosub.data.cache import digest
 from autosub.data.dataset import SPLITS
 from autosub.data.nodes.arrays import SPARSE_PARTS, Arrays
-from autosub.data.nodes.dataset import MANIFEST, UNKNOWN, Features, Manifest, NodeDataset, NodeReport
+from autosub.data.nodes.dataset import MANIFEST, UNKNOWN, Features, Manifest, NodeDataset, NodeReport, fingerprint_of
 from autosub.errors import InputError
 
 MOST_CLASSES = 10_000
@@ -53,7 +53,7 @@ def store(folder: Path, name: str, origin: Path, arrays: Arrays, split: Split, l
     counts = {"nodes": nodes, "edges": graph.nnz, "features": width, "classes": len(labels)}
     counts |= {key: len(ids) for key, ids in splits.items()}
     report = NodeReport(name=name, multi_label=y.ndim == 2, notes=notes, trained_on=trained_on, **counts)
-    fingerprint = digest(labels, *stored.values())
+    fingerprint = fingerprint_of(folder, labels)
     manifest = Manifest(fingerprint=fingerprint, graph_fingerprint=graph_fingerprint, labels=labels, report=report)
     (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
 

@@ -13,7 +13,8 @@ class Winner(PythonModel):
         sys.path.append(context.artifacts["source"])  # last: an installed autosub has its kernels compiled already
         import autosub
 
-        self.answerer = autosub.load(context.artifacts["model"])
+        # Whoever loads an MLflow model already runs the code in its folder, such as this file.
+        self.answerer = autosub.load(context.artifacts["model"], trust_code=True)
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """A row for each answer to the queries in `model_input`, as `autosub.load(MODEL).predict` gives them."""

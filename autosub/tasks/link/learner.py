@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from autosub.config.link import LinkConfig
 from autosub.config.settings import Config
 from autosub.config.space import Space
-from autosub.data.dataset import open_dataset
+from autosub.data.dataset import open_dataset, read_json
 from autosub.data.load import align, load_dataset
 from autosub.models.backends import backend_for
 from autosub.models.predictor import Predictor
@@ -155,7 +155,7 @@ class LinkLearner(Learner):
         dataset = open_dataset(folder / "data")
         if data is not None:
             dataset = align(load_dataset(config.model_copy(update={"data": data})), dataset)
-        counts = json.loads((folder / "sizes.json").read_bytes())
+        counts = read_json(folder / "sizes.json")
         return cls(LinkTask(dataset), config, device, Sizes(np.array(counts["entities"]), np.array(counts["edges"])))
 
     def _scoring_batch(self, sizes: Sizes) -> int:

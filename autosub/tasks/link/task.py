@@ -14,7 +14,7 @@ from autosub.config.fields import All
 from autosub.config.link import LinkConfig, LinkSampler
 from autosub.config.settings import Config
 from autosub.config.space import Range, Space
-from autosub.data.dataset import Dataset, LeaveOut
+from autosub.data.dataset import Dataset, LeaveOut, check_fingerprint
 from autosub.data.load import load_dataset, stage
 from autosub.errors import InputError
 from autosub.sampling.queries import Queries, make_queries
@@ -70,6 +70,18 @@ class LinkTask(Task):
 
     def mismatches(self) -> list[str]:
         return self.dataset.report.mismatches()
+
+    @classmethod
+    def check_stored(cls, folder: Path) -> None:
+        check_fingerprint(folder / "data")
+
+    def with_stored_split(self, config: Config, folder: Path) -> "LinkTask":
+        from autosub.data.comparing import same_facts
+
+        if not (self.is_split_here and folder.is_dir()):
+            return self
+        stored = load_dataset(config.model_copy(update={"data": str(folder)}))
+        return LinkTask(stored) if same_facts(config, stored) else self
 
     def learner(self, config: Config, device: torch.device) -> LinkLearner:
         assert isinstance(config, LinkConfig)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import torch
 from autosub.config.node import NodeConfig, NodeSampler
 from autosub.config.settings import Config
 from autosub.data.cache import digest
-from autosub.data.nodes.dataset import NodeDataset
+from autosub.data.nodes.dataset import NodeDataset, check_fingerprint
 from autosub.data.nodes.load import load_nodes, stage_nodes
 from autosub.sampling.hashing import EVALUATION_KEY
 from autosub.sampling.layers import Adjacency
@@ -58,6 +59,10 @@ class NodeTask(Task):
 
     def mismatches(self) -> list[str]:
         return self.dataset.report.mismatches()
+
+    @classmethod
+    def check_stored(cls, folder: Path) -> None:
+        check_fingerprint(folder / "data")
 
     def learner(self, config: Config, device: torch.device) -> NodeLearner:
         assert isinstance(config, NodeConfig)
