@@ -6,6 +6,7 @@ from typing import Any
 from autosub.cli.figures import figure
 from autosub.cli.output import Heading, paragraph, table, width
 
+_HEADERS = {"mrr_interval": "95% interval", "popularity_mrr": "popularity"}
 _REMARKS = {
     "coverage": "the share of answers inside their subgraph",
     "popularity_mrr": "the baseline: the most frequent answers, no model",
@@ -23,13 +24,15 @@ def evaluation_lines(evaluation: dict[str, Any]) -> Iterator[str]:
     ]
     yield from table((), rows, left=(0, 2))
     yield from paragraph(f"{evaluation['protocol']}.", "Protocol: ")
+    if warning := evaluation.get("warning"):
+        yield from paragraph(warning)
 
 
 def relation_lines(results: list[dict[str, Any]]) -> Iterator[str]:
     """A row for each relation and end. Where names leave no room for the figures, they get lines of their own."""
     keys = [key for key in results[0] if key not in ("relation", "asks")]
-    header = ["asks", *(key.replace("_at_", "@").removesuffix("_mrr") for key in keys)]
-    rows = [[result["asks"], *(figure(key, result[key]) for key in keys)] for result in results]
+    header = ["asks", *(_HEADERS.get(key, key.replace("_at_", "@")) for key in keys)]
+    rows = [[result["asks"], *(_cell(key, result[key]) for key in keys)] for result in results]
     names = [result["relation"] for result in results]
     lines = table(["relation", *header], [[name, *row] for name, row in zip(names, rows, strict=True)], left=(0, 1))
     if max(map(len, lines)) <= width():
@@ -39,6 +42,12 @@ def relation_lines(results: list[dict[str, Any]]) -> Iterator[str]:
     yield first
     for previous, name, line in zip([None, *names], names, lines, strict=False):
         yield from [line] if name == previous else [name, line]
+
+
+def _cell(key: str, value: Any) -> str:
+    if key.endswith("_interval"):
+        return "{:.2f} to {:.2f}".format(*value)
+    return figure(key, value)
 
 
 def _remark(evaluation: dict[str, Any], key: str) -> str:

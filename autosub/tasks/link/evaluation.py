@@ -50,7 +50,7 @@ def rank_split(
     kinds = np.flatnonzero(is_seen), np.flatnonzero(~is_seen)
     with thread_pool(threads) as pool:
         list(pool.map(run, (rows[first : first + batch] for rows in kinds for first in range(0, len(rows), batch))))
-    return Ranked(held.relation, held.row, rank, covered, baseline, entities, edges)
+    return Ranked(held.head, held.relation, held.row, rank, covered, baseline, entities, edges)
 
 
 def _against_negatives(

@@ -6,15 +6,16 @@ import numpy as np
 from pydantic import BaseModel
 
 from autosub.sampling.sizes import SIDES
+from autosub.tasks.intervals import Scores, estimate, too_small
 from autosub.tasks.task import Evaluation
 
-RESAMPLES = 500
 
 
 @dataclass(frozen=True)
 class Ranked:
     """What became of each query of a split."""
 
+    head: np.ndarray
     relation: np.ndarray
     row: np.ndarray
     rank: np.ndarray
@@ -24,6 +25,10 @@ class Ranked:
     edges: np.ndarray
     """The size of its subgraph."""
 
+    def scores(self) -> Scores:
+        """Each query's reciprocal rank."""
+        return Scores(1 / self.rank, self.head, self.row)
+
 
 class RelationResult(BaseModel):
     """The results for one relation, asked for one of its ends."""
@@ -32,6 +37,7 @@ class RelationResult(BaseModel):
     asks: str
     queries: int
     mrr: float
+    mrr_interval: tuple[float, float]
     hits_at_1: float
     hits_at_3: float
     hits_at_10: float
@@ -44,7 +50,7 @@ class LinkEvaluation(Evaluation):
 
     mrr: float
     mrr_interval: tuple[float, float]
-    """A 95% bootstrap interval over the split's triples."""
+    """A 95% interval, over the entities that the queries ask about."""
     hits_at_1: float
     hits_at_3: float
     hits_at_10: float
@@ -65,22 +71,17 @@ def summarise(ranked: Ranked, relations: list[str], split: str, protocol: str) -
     }
     asked, group, counts = np.unique(ranked.relation, return_inverse=True, return_counts=True)
     means = {name: np.bincount(group, values) / counts for name, values in figures.items()}
+    scores = ranked.scores()
+    members = np.split(np.argsort(group, kind="stable"), np.cumsum(counts)[:-1])
     by_relation = [
         {"relation": relations[q >> 1], "asks": SIDES[q & 1], "queries": counts[i]}
         | {name: means[name][i] for name in means}
+        | {"mrr_interval": estimate(scores.where(members[i])).interval(0.0)}
         for i, q in enumerate(asked)
     ]
+    interval = estimate(scores).interval(0.0)
     return LinkEvaluation.model_validate(
         {"split": split, "queries": len(group), "protocol": protocol, "by_relation": by_relation}
         | {name: values.mean() for name, values in figures.items()}
-        | {"mrr_interval": _interval(figures["mrr"], ranked.row)}
+        | {"mrr_interval": interval, "warning": too_small(scores, interval, split)}
     )
-
-
-def _interval(values: np.ndarray, triple: np.ndarray) -> tuple[float, float]:
-    """A triple's two queries are drawn together, since they tend to succeed together."""
-    group = np.unique(triple, return_inverse=True)[1]
-    sums, counts, generator = np.bincount(group, values), np.bincount(group), np.random.default_rng(0)
-    draws = (generator.integers(len(sums), size=len(sums)) for _ in range(RESAMPLES))
-    low, high = np.quantile([sums[draw].sum() / counts[draw].sum() for draw in draws], [0.025, 0.975])
-    return float(low), float(high)
