@@ -1,4 +1,5 @@
 import datetime
+import subprocess
 import sys
 
 import numpy as np
@@ -93,3 +94,9 @@ def test_metrics_are_ranks_with_ties_halved():
     assert all(np.array_equal(metrics[f"hits_at_{k}"], rank <= k) for k in (1, 3, 10))
     with pytest.raises(DivergedError):
         ogb_metrics("ogbl-biokg", positive * np.nan, negative)
+
+
+def test_scoring_works_beside_a_pytorch_geometric_that_does_not_import(tmp_path):
+    (tmp_path / "torch_geometric.py").write_text("raise AttributeError('torch.jit has no script')")
+    code = "from autosub.tasks.link.ogb_metrics import *; print(ogb_metrics('ogbl-biokg', [1.0], [[2.0, 0.0]])['mrr'])"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "[0.5]\n"

@@ -13,7 +13,7 @@ with warnings.catch_warnings(action="ignore"):  # MLflow warns about its own cla
     from mlflow.types import ParamSchema, ParamSpec
 
 _OPTIONS = [ParamSpec("top", "long", 10), *(ParamSpec(name, "boolean", False) for name in ("include_known", "explain"))]
-_NOT_FOR_PREDICTING = {"greenlet", "jinja2", "matplotlib", "ogb", "optuna", "pytest", "ray", "typer"}
+_NOT_FOR_PREDICTING = {"greenlet", "jinja2", "matplotlib", "ogb", "optuna", "ray", "typer"}
 
 
 def save_pyfunc(model: Path, out: Path) -> None:

@@ -1,6 +1,8 @@
 """Scores by OGB's own Evaluator."""
 
 from functools import cache
+from importlib.resources import files
+from runpy import run_path
 from typing import Any
 
 import numpy as np
@@ -21,7 +23,7 @@ def ogb_metrics(name: str, positive: np.ndarray, negative: np.ndarray) -> dict[s
 
 @cache
 def _evaluator(name: str) -> Any:
+    """Runs the Evaluator's file alone: its package imports any PyTorch Geometric, which fails on torch 2.16."""
     silence_ogb()
-    from ogb.linkproppred import Evaluator
-
-    return Evaluator(name)
+    source = files("ogb") / "linkproppred" / "evaluate.py"
+    return run_path(str(source))["Evaluator"](name)
