@@ -7,8 +7,7 @@ data belongs to its owner alone: a group is left out too, since a copy's group n
 import os
 import stat
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 _GROUP_AND_OTHERS = stat.S_IRWXG | stat.S_IRWXO
@@ -60,11 +59,6 @@ private_files = _PrivateUmask()
 """While this is open, every new file is private, also those of libraries and child processes."""
 
 
-@contextmanager
-def no_more_open_than(source: Path) -> Iterator[None]:
+def no_more_open_than(source: Path) -> AbstractContextManager[None]:
     """While this is open, new files are private unless `source` is public."""
-    if is_public(source):
-        yield
-    else:
-        with private_files:
-            yield
+    return nullcontext() if is_public(source) else private_files

@@ -17,7 +17,7 @@ from autosub.tasks.registry import load_task
 from autosub.tasks.schedule import TimedSchedule
 from autosub.tasks.threads import available_cores
 from autosub.tasks.trainer import Trainer
-from autosub.tuning.jobs import rehearse
+from autosub.tasks.costs import rehearse
 
 QUERIES = 12_000
 EVERYTHING = {

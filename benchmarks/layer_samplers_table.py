@@ -17,13 +17,13 @@ from matplotlib.figure import Figure
 
 from autosub import CONVERGED, LaborSampler, NeighbourSampler
 from autosub.config.reading import read_config
-from autosub.tasks.node.cost import shape_of
+from autosub.tasks.node.shapes import shape_of
 from autosub.tasks.node.learner import NodeLearner
 from autosub.tasks.node.samplers import LAYER_SAMPLERS
 from autosub.tasks.registry import load_task
 from autosub.tasks.schedule import QuerySchedule
 from autosub.tasks.trainer import Trainer
-from autosub.tuning.jobs import rehearse
+from autosub.tasks.costs import rehearse
 
 NAMES = {
     "ns": "NS", "labor0": "LABOR-0", "labor1": "LABOR-1", "labor_star": "LABOR-*",

@@ -16,8 +16,8 @@ from timing import print_table
 
 import autosub
 from autosub.offline import silence_mlflow
-from autosub.tuning.folder import StudyFolder
-from autosub.tuning.study import Study
+from autosub.tuning.study.folder import StudyFolder
+from autosub.tuning.study.study import Study
 
 SIGNALS = [signal.SIGKILL, signal.SIGKILL, signal.SIGINT, signal.SIGTERM]
 

@@ -23,8 +23,8 @@ from autosub.tasks.schedule import QuerySchedule
 from autosub.tasks.task import Learner
 from autosub.tasks.threads import available_cores
 from autosub.tasks.trainer import Trainer
-from autosub.tuning.distributions import distributions
-from autosub.tuning.local_ray import local_ray
+from autosub.tuning.study.distributions import distributions
+from autosub.tuning.execution.local_ray import local_ray
 
 CPU = torch.device("cpu")
 SAMPLE, FINAL_SAMPLE, JUDGED = 768, 2048, 10_000

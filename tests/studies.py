@@ -9,9 +9,9 @@ import pytest
 import autosub
 from autosub.config.reading import read_space
 from autosub.config.space import Space
-from autosub.tuning.best_file import best_yaml
-from autosub.tuning.folder import StudyFolder
-from autosub.tuning.records import Result, Rung, SamplerRecord, StudyRecord, TrialRecord, Winner
+from autosub.tuning.study.best_file import best_yaml
+from autosub.tuning.study.folder import StudyFolder
+from autosub.tuning.study.records import Result, Rung, SamplerRecord, StudyRecord, TrialRecord, Winner
 
 SPACE = {
     "sampler": {"r_V": [0.05, 0.1, 0.2], "fanout": [5, "all"]},
@@ -80,18 +80,19 @@ def write_study(path, trials=TRIALS, status="finished", objective="valid_mrr", *
 
 @contextmanager
 def in_process():
-    """While this is open, `autosub.search` runs its trials one by one in this process, with no Ray and no MLflow."""
-    from autosub.tuning import run
-    from autosub.tuning.jobs import run_job
+    """While this is open, `autosub.search` runs its jobs one by one in this process, with no Ray and no MLflow."""
+    from autosub.tracking import mirror
+    from autosub.tuning import search
+    from autosub.tuning.jobs import Worker, run_job
 
-    def explore(coordinator, resources, scratch, notify):
-        while job := coordinator.ask():
-            notify(coordinator.tell(job.trial, run_job(coordinator.task, job, resources.device)))
+    def run_jobs(coordinator, resources, scratch, heartbeat):
+        while job := coordinator.ask(resources.workers):
+            coordinator.tell(job, run_job(job, Worker(coordinator.task, resources.device, threads=1)))
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(run, "local_ray", lambda *arguments: nullcontext())
-        patch.setattr(run, "mirrored", lambda *arguments: nullcontext())
-        patch.setitem(sys.modules, "autosub.tuning.executor", SimpleNamespace(explore=explore))
+        patch.setattr(search, "local_ray", lambda *arguments: nullcontext())
+        patch.setattr(mirror, "mirrored", lambda *arguments: nullcontext())
+        patch.setitem(sys.modules, "autosub.tuning.execution.tune", SimpleNamespace(run_jobs=run_jobs))
         yield
 
 

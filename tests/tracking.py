@@ -4,9 +4,9 @@ import functools
 import tempfile
 from pathlib import Path
 
-from autosub.tuning.folder import StudyFolder
-from autosub.tuning.mirror import mirrored
-from autosub.tuning.mlflow_store import MlflowStore, mlflow_settings
+from autosub.tuning.study.folder import StudyFolder
+from autosub.tracking.mirror import mirrored
+from autosub.tracking.store import MlflowStore, mlflow_settings
 
 
 @functools.cache

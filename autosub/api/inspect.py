@@ -8,6 +8,7 @@ from autosub.api.inputs import Data, read
 from autosub.config.reading import read_space
 from autosub.errors import InputError
 from autosub.paths import PathLike, as_path
+from autosub.privacy import no_more_open_than
 
 if TYPE_CHECKING:
     from autosub.data.nodes.dataset import NodeReport
@@ -23,6 +24,7 @@ def inspect(
     `split` and `target_relations` by dotted key. The splits are written by name to the new folder `save_splits`.
     """
     from autosub.data.load import load_dataset
+    from autosub.data.locate import locate
     from autosub.data.nodes.load import holds_nodes, load_nodes
 
     if isinstance(data, str | os.PathLike) and os.fspath(data).lower().endswith((".yaml", ".yml")):
@@ -38,5 +40,6 @@ def inspect(
         raise InputError(f"{folder} already exists, and is never overwritten. Choose a new folder for the splits.")
     dataset = load_dataset(source)
     if folder:
-        dataset.write_splits(folder)
+        with no_more_open_than(locate(source.data)[1]):
+            dataset.write_splits(folder)
     return dataset.report

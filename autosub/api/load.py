@@ -19,7 +19,12 @@ ANSWERERS = {
 
 
 def load(
-    model: PathLike, *, data: Data = None, device: str | None = None, trust_code: bool = False, warn: Callable[[str], object] = warnings.warn
+    model: PathLike,
+    *,
+    data: Data = None,
+    device: str | None = None,
+    trust_code: bool = False,
+    warn: Callable[[str], object] = warnings.warn,
 ) -> "Answerer":
     """A saved model, ready for many calls of `.predict(head=..., relation=...)`, which gives a DataFrame.
 

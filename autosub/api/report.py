@@ -6,6 +6,7 @@ from pathlib import Path
 
 from autosub.errors import AutosubError
 from autosub.paths import PathLike, as_path
+from autosub.privacy import no_more_open_than
 
 
 def report(
@@ -17,15 +18,16 @@ def report(
     """
     from autosub.results.publishing import publish
     from autosub.results.report.page import FILE, render, save
-    from autosub.tuning.folder import StudyFolder
-    from autosub.tuning.mirror import caught_up
+    from autosub.tracking.mirror import caught_up
+    from autosub.tuning.study.folder import StudyFolder
 
     folder = StudyFolder(as_path(study))
     page, path = render(folder), folder.path / FILE if out is None else as_path(out)
-    save(page, path, force)
-    try:
-        with caught_up(folder) as writer:
-            publish(writer, folder, page)
-    except AutosubError as error:
-        warn(str(error))
+    with no_more_open_than(folder.database):
+        save(page, path, force)
+        try:
+            with caught_up(folder) as writer:
+                publish(writer, folder, page)
+        except AutosubError as error:
+            warn(str(error))
     return path

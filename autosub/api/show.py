@@ -11,6 +11,6 @@ if TYPE_CHECKING:
 def show(study: PathLike) -> "Summary":
     """The leaderboard, Pareto front and test result of the study in a folder, also while its search runs."""
     from autosub.results.summary import summarise
-    from autosub.tuning.folder import StudyFolder
+    from autosub.tuning.study.folder import StudyFolder
 
     return summarise(StudyFolder(as_path(study)))

@@ -8,6 +8,7 @@ from autosub.api.inputs import Data, read
 from autosub.config.reading import Document, read_config
 from autosub.errors import InputError
 from autosub.paths import PathLike, as_path
+from autosub.privacy import no_more_open_than
 
 if TYPE_CHECKING:
     from autosub.tuning.progress import Watcher
@@ -42,8 +43,11 @@ def train(
             raise InputError("A budget sets the length of training, and so does training.queries. Give one of them.")
         chosen = [each.replace("training", queries=None) for each in chosen]
 
+    from autosub.data.locate import locate
     from autosub.models.backends import find_device
     from autosub.tuning.single import train_configs
 
     folders = [as_path(out)] if seeds is None else [as_path(out) / f"seed-{each}" for each in seeds]
-    return train_configs(chosen, as_path(out), folders, find_device(device), started, watch or (lambda progress: None))
+    tell = watch or (lambda progress: None)
+    with no_more_open_than(locate(chosen[0].data, chosen[0].task)[1]):
+        return train_configs(chosen, as_path(out), folders, find_device(device), started, tell)

@@ -12,6 +12,6 @@ def ui(study: PathLike, *, port: int | None = None, ready: Callable[[str], objec
     that is free. If MLFLOW_TRACKING_URI names a server, the address is that server's, and the call returns.
     """
     from autosub.results.dashboard import serve
-    from autosub.tuning.folder import StudyFolder
+    from autosub.tuning.study.folder import StudyFolder
 
     serve(StudyFolder(as_path(study)), port, ready)

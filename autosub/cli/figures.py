@@ -15,6 +15,11 @@ def figure(key: str, value: float | None) -> str:
     return f"{value:,.{decimals}f}"
 
 
+def signed(gain: float | None) -> str:
+    """A difference in score."""
+    return "-" if gain is None else f"{gain:+.4f}"
+
+
 def label(key: str) -> str:
     """A metric's name at the top of a column."""
     return _LABELS.get(key, key)
@@ -23,7 +28,7 @@ def label(key: str) -> str:
 def metric_columns(objective: str, present: Iterable[str]) -> list[str]:
     """The metrics worth a column, the most telling first."""
     have = set(present)
-    rest = ("coverage", "parameters", "train_seconds", "queries")
+    rest = ("queries", "coverage", "parameters", "train_seconds")
     return [objective, "latency_ms", "peak_memory_mb", *(key for key in rest if key in have)]
 
 

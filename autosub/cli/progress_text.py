@@ -1,14 +1,13 @@
 """Progress in words."""
 
-from collections import Counter
 from typing import TYPE_CHECKING
 
-from autosub.cli.figures import counted, figure, label, metric_columns, setting
+from autosub.cli.figures import counted, figure, label, metric_columns, setting, signed
 from autosub.cli.output import fitted
 
 if TYPE_CHECKING:
     from autosub.tuning.progress import Progress
-    from autosub.tuning.study import Study
+    from autosub.tuning.study.study import Study
 
 LEADERS = 5
 
@@ -19,8 +18,8 @@ def detail(progress: Progress) -> str:
     if study and progress.stage == "exploring":
         return _trials(study)
     parts = []
-    if study and study.record.finishing:
-        parts.append(f"the winner, trial {study.record.finishing.trial}")
+    if study and study.record.finalists:
+        parts.append(f"trial {study.record.finalists[0].trial}")
     if progress.training:
         queries, loss, share = progress.training
         parts.append(f"{share:.0%} done, {queries:,} queries, loss {loss:.3f}")
@@ -33,20 +32,23 @@ def leaders(study: Study) -> list[str]:
     rows = [
         [
             trial.id,
-            max(trial.results),
-            *(figure(key, trial.results[max(trial.results)].metrics[key]) for key in keys),
+            signed(trial.gain),
+            *(figure(key, study.metrics(trial).get(key)) for key in keys),
             *(setting(study.params(trial).get(key)) for key in searched),
         ]
         for trial in study.contenders()[:LEADERS]
     ]
-    header = ["trial", "rung", *map(label, keys), *(key.split(".")[1] for key in searched)]
+    header = ["trial", "gain", *map(label, keys), *(key.split(".")[1] for key in searched)]
     return fitted(header, rows, least=3, left=()) if rows else []
 
 
 def _trials(study: Study) -> str:
-    states = Counter("scored" if trial.results and not trial.error else trial.state for trial in study.trials)
-    text = f"{counted(states['scored'], 'trial')} scored" + f", {states['failed']:,} failed" * bool(states["failed"])
+    scored = sum(bool(study.metrics(trial)) for trial in study.trials)
+    failed = sum(trial.state == "failed" for trial in study.trials)
+    if not (scored or failed):
+        return "starting trials"
+    text = f"{counted(scored, 'trial')} scored" + f", {failed:,} failed" * bool(failed)
     for best in study.contenders()[:1]:
-        rung, objective = max(best.results), study.record.objective
-        return f"{text}, best {objective} {figure(objective, study.score(best, rung))} on rung {rung}"
-    return f"{text}, none within the limits" if states["scored"] else text if states["failed"] else "starting trials"
+        objective = study.record.objective
+        return f"{text}, trial {best.id} leads with {objective} {figure(objective, study.metrics(best).get(objective))}"
+    return f"{text}, none within the limits" if study.incumbent else text

@@ -30,6 +30,7 @@ def search(
     device: options.Device = None,
     address: Annotated[str | None, Option(metavar="HOST:PORT", help="Run trials on this Ray cluster.")] = None,
     gpus_per_trial: Annotated[float | None, Option(metavar="X", help="0.5 puts two trials on each GPU.")] = None,
+    trust_code: options.TrustCode = False,
     as_json: options.Json = False,
 ) -> None:
     """Search, train the winner and test it once.
@@ -38,7 +39,7 @@ def search(
     """
     changes = options.overrides(assignments)
     given: dict[str, Any] = {"data": data, "budget": budget, "workers": workers, "seed": seed, "name": name}
-    given |= {"address": address, "gpus_per_trial": gpus_per_trial}
+    given |= {"address": address, "gpus_per_trial": gpus_per_trial, "trust_code": trust_code}
     try:
         with watching() as watch:
             summary = autosub.search(space, **given, studies=studies, overrides=changes, device=device, watch=watch)

@@ -5,19 +5,24 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from autosub.cli.evaluation_view import evaluation_lines
-from autosub.cli.figures import counted, duration, figure, label, metric_columns, setting
+from autosub.cli.figures import counted, duration, figure, label, metric_columns, setting, signed
 from autosub.cli.output import Heading, commands, fitted, paragraph
 
 if TYPE_CHECKING:
     from autosub.results.summary import Summary, Trial
+    from autosub.results.verdict import Verdict
 
 ROWS = 10
 _MARKS = {"*": "the winner, fully trained", "!": "over the limits", ">": "still training"}
+_GAIN = (
+    "Trials train for different lengths, so compare their gains, not their scores. A gain estimates by how much a "
+    "trial would beat the first config on validation, if each had the whole budget."
+)
 _COMPARED, _ERRORS = 5, 3
 
 
 def study_lines(summary: Summary, rows: int = ROWS) -> Iterator[str]:
-    """Where it stands, the first `rows` of its leaderboard with their settings, its front, failures and test."""
+    """Where it stands, the first `rows` of its leaderboard with their settings, its front, test and verdict."""
     yield from _status(summary)
     if scored := [trial for trial in summary.trials if trial.metrics and trial.state != "failed"]:
         yield from _leaderboard(summary, scored[:rows], len(scored))
@@ -26,7 +31,9 @@ def study_lines(summary: Summary, rows: int = ROWS) -> Iterator[str]:
     yield from _failures(summary)
     if summary.test:
         yield ""
-        yield from evaluation_lines(summary.test)
+        yield from evaluation_lines(summary.test | {"warning": None})  # the verdict has it
+    if summary.verdict:
+        yield from _verdict(summary.verdict)
 
 
 def next_steps(summary: Summary) -> list[str]:
@@ -57,17 +64,32 @@ def _status(summary: Summary) -> Iterator[str]:
         yield "The same search command carries on where it stopped."
 
 
+def _verdict(verdict: Verdict) -> Iterator[str]:
+    yield from ("", Heading("Verdict"))
+    yield from paragraph(verdict.text)
+    for warning in verdict.warnings:
+        yield from paragraph(warning, "! ")
+
+
 def _leaderboard(summary: Summary, trials: list[Trial], scored: int) -> Iterator[str]:
     keys = metric_columns(summary.objective, trials[0].metrics)
-    marks = ["*" if t.winner else "!" if not t.within_limits else ">" if t.state == "running" else " " for t in trials]
+    marks = list(map(_mark, trials))
     rows = [
-        [f"{trial.id}{mark}", "final" if trial.winner else trial.rung, *(figure(k, trial.metrics.get(k)) for k in keys)]
+        [f"{trial.id}{mark}", signed(trial.gain), *(figure(key, trial.metrics.get(key)) for key in keys)]
         for trial, mark in zip(trials, marks, strict=True)
     ]
     yield from ("", Heading("Leaderboard" + (f", the first {len(trials)} of {scored:,}" * (scored > len(trials)))))
-    yield from fitted(["trial ", "rung", *map(label, keys)], rows, least=5, left=())
+    yield from fitted(["trial ", "gain", *map(label, keys)], rows, least=5, left=())
     legend = "".join(f"{mark} {meaning}. " for mark, meaning in _MARKS.items() if mark in marks)
-    yield from paragraph(f"{legend}Scores compare within a rung only.")
+    yield from paragraph(legend + _GAIN)
+
+
+def _mark(trial: Trial) -> str:
+    if trial.winner:
+        return "*"
+    if not trial.within_limits:
+        return "!"
+    return ">" if trial.state == "running" else " "
 
 
 def _settings(summary: Summary, trials: list[Trial]) -> Iterator[str]:
@@ -79,21 +101,22 @@ def _settings(summary: Summary, trials: list[Trial]) -> Iterator[str]:
 
 def _front(summary: Summary) -> Iterator[str]:
     front, keys = summary.pareto, metric_columns(summary.objective, ())
+    marks = {trial.id: _mark(trial) for trial in summary.trials}
     rows = [
         [
-            f"{point.id}{'*' if point.winner else ' ' if point.within_limits else '!'}{'~' * point.estimated}",
-            *(figure(key, point.metrics[key]) for key in keys),
-            *(setting(point.settings.get(key)) for key in summary.searched),
+            f"{trial.id}{marks[trial.id]}",
+            signed(trial.gain),
+            *(figure(key, trial.metrics[key]) for key in keys),
+            *(setting(trial.settings.get(key)) for key in summary.searched),
         ]
-        for point in front.trials
+        for trial in front.trials
     ]
-    yield from ("", Heading(f"Pareto front of the {counted(front.compared, 'trial')} scored on rung {front.rung}"))
-    header = ["trial ", *map(label, keys), *(key.split(".")[1] for key in summary.searched)]
-    yield from fitted(header, rows, least=4, left=())
-    if any(point.estimated for point in front.trials):
-        yield "~ inherited weights on a higher rung, so its score here is an estimate."
-    if summary.best and summary.best.winner and not any(point.winner for point in front.trials):
-        yield f"The winner, trial {summary.best.id}, is not on the front at this rung."
+    if not rows:
+        return
+    yield from ("", Heading(f"Pareto front of {counted(front.compared, 'trial')}"))
+    header = ["trial ", "gain", *map(label, keys), *(key.split(".")[1] for key in summary.searched)]
+    yield from fitted(header, rows, least=5, left=())
+    yield from paragraph("No trial beats these on gain, latency and memory at once. `export --trial N` gives a config.")
 
 
 def _failures(summary: Summary) -> Iterator[str]:

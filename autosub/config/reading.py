@@ -4,6 +4,7 @@ import copy
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,9 +39,15 @@ def shipped_spaces() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
-def read_space(source: Document, overrides: Mapping[str, Any] | None = None) -> Space:
-    """Read a space. `overrides` replace its values by dotted key; `data` among them is relative to the cwd."""
+def read_space(
+    source: Document, overrides: Mapping[str, Any] | None = None, sections: Mapping[str, Any] | None = None
+) -> Space:
+    """Read a space. `overrides` replace its values by dotted key; `data` among them is relative to the cwd.
+
+    `sections` stand in for those of `source`, before the overrides.
+    """
     document, origin = (copy.deepcopy(dict(source)), "the space") if isinstance(source, Mapping) else _read(source)
+    document |= copy.deepcopy(dict(sections or {}))
     for key, value in (overrides or {}).items():
         if key.count(".") >= MAX_DEPTH:
             raise InputError(f"the options: {key:.60}... is past the limit of {MAX_DEPTH} levels of nesting.")
@@ -56,7 +63,8 @@ def read_space(source: Document, overrides: Mapping[str, Any] | None = None) -> 
             where = "the options" if "data" in (overrides or {}) else origin
             raise InputError(f"{where}: data is empty: give a file, a folder, or a built-in or benchmark name.")
         document["data"] = _locate(os.fspath(data), Path())
-    return parse_space(document, origin)
+    space = parse_space(document, origin)
+    return space if isinstance(source, Mapping) else replace(space, shipped=_shipped_name(Path(origin)))
 
 
 def read_config(source: Document, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -147,6 +155,12 @@ def _read(source: str | os.PathLike[str]) -> tuple[dict[str, Any], str]:
     if isinstance(search := document.get("search"), dict) and isinstance(search.get("warm_start"), str):
         search["warm_start"] = str(path.parent / as_path(search["warm_start"]))
     return {**document, "name": document.get("name") or path.stem}, str(path)
+
+
+def _shipped_name(path: Path) -> str | None:
+    """The name of the shipped space that `path` is, or is an unchanged copy of."""
+    shipped = shipped_spaces().get(path.stem)
+    return path.stem if shipped and path.is_file() and shipped.read_bytes() == path.read_bytes() else None
 
 
 def _locate(data: str, folder: Path) -> str:

@@ -28,6 +28,8 @@ class Training(Settings):
     """The share of training over which the learning rate rises."""
     hold: Share = 0.0
     """The share of training after which it starts to fall to zero, if later than the warm-up."""
+    averaging: Share = 0.0
+    """The model is an average of the weights over about this last share of training; 0 keeps the last weights."""
     full_size: Share = 0.2
     """The last share of training, which runs on subgraphs of full size where the rest runs on small ones."""
 
@@ -42,15 +44,15 @@ class Search(Settings):
     aim: Literal["best", "front"] = "best"
     """The best score, or the whole Pareto front of score, latency and memory."""
     inherit: bool = True
-    """In link prediction under `nested`, try a new sampler on the leading trial's weights, not from scratch."""
+    """In link prediction under `nested`, score a new sampler on the incumbent's weights instead of training it."""
     trials: Count | None = None
     """The most configs to try, instead of or besides the time budget."""
-    predictors: Count = 3
-    """The trials of each round of `nested`. One tries a new sampler and the others new predictors; a lone one, both."""
-    explore: Annotated[float, Field(gt=0, lt=1)] = 0.45
-    """The least share of the budget, less the test's time, for trials. They also get what the winner cannot use."""
+    predictors: Count | None = None
+    """Under `nested`, try one new sampler in so many trials. By default samplers and predictors get equal time."""
+    explore: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """The least share of exploring that challengers get; or a grid's share of the budget. By default it is measured."""
     sample: Count | None = None
-    """The validation queries that score a trial; by default all in a grid, and else 768 or more, by the budget."""
+    """The validation queries that score a trial; by default all in a grid, and else 1,000 or more, by the budget."""
     entities: tuple[Count, Count] | None = None
     """As `[least, most]`: narrow a range of r_V, for each graph, to the part that keeps so many entities."""
     edges: tuple[Count, Count] | None = None
@@ -58,9 +60,9 @@ class Search(Settings):
     warm_start: str | None = None
     """The folder of an earlier study, relative to the YAML file, whose best configs are tried first."""
     refine: bool = True
-    """In link prediction, tune r_V and r_E for each relation, once the winner is trained."""
-    tolerance: Share = 0.003
-    """The validation MRR that this tuning may give up for speed."""
+    """Whether `tolerance` applies."""
+    tolerance: Share | None = None
+    """The MRR that the winner may give up for speed, by smaller subgraphs for each relation. By default none."""
 
     @field_validator("entities", "edges")
     @classmethod
@@ -79,6 +81,11 @@ class Limits(Settings):
     """The peak memory of training."""
     device: Literal["cpu", "cuda"] = "cpu"
     """Where latency is measured."""
+
+    def excess(self, costs: dict[str, float]) -> dict[str, float]:
+        """By limit, the share by which measured `costs` exceed it. Zero or less is within the limit."""
+        bounds = {"latency_ms": self.latency_ms, "peak_memory_mb": self.memory_mb}
+        return {key: costs[key] / bound - 1 for key, bound in bounds.items() if bound and key in costs}
 
 
 class Tracking(Settings):
@@ -131,6 +138,11 @@ class Config(Source):
         settings: Settings = getattr(self, name)
         values = settings.model_dump(mode="json")
         return {key: value for key, value in values.items() if settings.applies(key, values)}
+
+    def settings(self) -> dict[str, Any]:
+        """All that a search may vary, by dotted key."""
+        sections = self.model_dump(mode="json", include={"sampler", "predictor", "training"})
+        return {f"{name}.{key}": value for name, section in sections.items() for key, value in section.items()}
 
     def plugins(self) -> list[str]:
         """The `module:Class` names that using this config would import."""

@@ -28,6 +28,10 @@ def in_words(params: Params) -> str:
     return " ".join(words + pairs)[:160]
 
 
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float)
+
+
 @dataclass(frozen=True)
 class Choice:
     """One of several values."""
@@ -51,8 +55,20 @@ class Choice:
         return value in self.labels
 
     def nearest(self, value: Any) -> Any:
-        """The label of `value`, or else the middle one."""
-        return self.labels[self.values.index(value)] if value in self.values else self.middle
+        """The label of `value`, or of the number closest to it, or else the middle one."""
+        if value in self.values:
+            return self.labels[self.values.index(value)]
+        if self._numbers and _is_number(value):
+            return min(self._numbers, key=lambda number: abs(number - value))
+        return self.middle
+
+    def at_most(self, bound: float) -> float:
+        """The largest number up to `bound`, or else the least. There must be a number among the values."""
+        return max((number for number in self._numbers if number <= bound), default=min(self._numbers))
+
+    @property
+    def _numbers(self) -> list[float]:
+        return list(filter(_is_number, self.values))
 
     def document(self) -> Any:
         return [{"value": item} if isinstance(item, list | dict) else item for item in self.values]
@@ -91,6 +107,10 @@ class Range:
         """The number in the range that is closest to `value`; the middle if that is no number."""
         return min(max(value, self.low), self.high) if isinstance(value, int | float) else self.middle
 
+    def at_most(self, bound: float) -> float:
+        """The largest number in the range up to `bound`, or else the least."""
+        return self.nearest(bound)
+
     def document(self) -> Any:
         return {"low": self.low, "high": self.high, "log": self.log}
 
@@ -106,6 +126,8 @@ class Space:
     dimensions: dict[str, Dimension]
     origin: str
     """What messages call this space: usually its file."""
+    shipped: str | None = None
+    """Its name, if it is one of the spaces that come with autosub."""
 
     def within(self, sections: tuple[str, ...]) -> dict[str, Dimension]:
         """The dimensions of some sections."""
@@ -123,6 +145,16 @@ class Space:
         for section in OUTER + INNER:
             config = config.replace(section, **self._values(section, params))
         return config
+
+    def nearest(self, settings: Params) -> Params:
+        """The point closest to `settings`, which are by dotted key. One that they leave out counts as its default."""
+        params: Params = {}
+        for key, dimension in self.dimensions.items():
+            section, name = key.split(".")
+            default = type(getattr(self.base, section)).model_fields[name].default
+            if self.applies(key, params):
+                params[key] = dimension.nearest(settings.get(key, default))
+        return params
 
     def points(self, chosen: Params | None = None, first: int = 0) -> Iterator[Params]:
         """Every distinct config of a space with no continuous range."""

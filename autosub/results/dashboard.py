@@ -12,17 +12,18 @@ from pathlib import Path
 
 from autosub.errors import AutosubError, InputError
 from autosub.offline import silence_mlflow
+from autosub.privacy import no_more_open_than
 from autosub.results.publishing import publish
-from autosub.tuning.folder import StudyFolder
-from autosub.tuning.mirror import caught_up
-from autosub.tuning.mlflow_store import MlflowStore
+from autosub.tracking.mirror import caught_up
+from autosub.tracking.store import MlflowStore
+from autosub.tuning.study.folder import StudyFolder
 
 HOST, USUAL_PORT = "127.0.0.1", 5000
 
 
 def serve(folder: StudyFolder, port: int | None, ready: Callable[[str], object]) -> None:
     """Give `ready` the address of the study's experiment, and serve it until interrupted, unless a server does."""
-    folder.open()
+    folder.read()
     store = MlflowStore(folder)
     if store.is_server:
         ready(_page(str(store), *_prepare(folder)))
@@ -46,7 +47,7 @@ def _prepare(folder: StudyFolder) -> tuple[str, str]:
     name, columns = "attributes.`Run Name`", [f"metrics.`{metric}`" for metric in metrics]
     view = {"selectedColumns": [*columns, "tags.`state`"], "columnOrder": [name, *columns], "columnWidths": {name: 480}}
     key = f"autosub-{objective}"
-    with caught_up(folder) as writer:
+    with no_more_open_than(folder.database), caught_up(folder) as writer:
         publish(writer, folder)
         writer.client.set_experiment_tag(writer.experiment, f"mlflow.sharedViewState.{key}", json.dumps(view))
         return writer.experiment, key

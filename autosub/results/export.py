@@ -9,22 +9,22 @@ from typing import Any
 from pydantic import BaseModel
 
 from autosub.config.space import INNER, OUTER
-from autosub.errors import AutosubError
+from autosub.errors import AutosubError, InputError
 from autosub.results.pareto import pareto_front
 from autosub.results.plain_text import cell
-from autosub.results.summary import Trial, config_of, is_contender, leaderboard
-from autosub.tuning.best_file import best_yaml, config_yaml
-from autosub.tuning.study import Study
+from autosub.results.summary import Trial, is_contender, leaderboard
+from autosub.tuning.study.best_file import best_yaml, config_yaml
+from autosub.tuning.study.study import Study
 
-_FACTS = ("id", "rung", "state", "winner", "within_limits", "origin", "parent", "sampler_id")
+_FACTS = ("id", "state", "winner", "within_limits", "gain", "origin", "parent", "sampler_id")
 
 
 class ExportedConfig(BaseModel):
     """One trial's config, with the `metrics` that were measured for it."""
 
     trial: int
-    rung: int
     winner: bool
+    gain: float | None
     metrics: dict[str, float]
     config: dict[str, Any]
     """`train` and `search` take this mapping as it is."""
@@ -63,6 +63,13 @@ def best_configs(study: Study, top: int | None, pareto: bool, max_latency_ms: fl
     return [_exported(study, trial) for trial in trials[:top]]
 
 
+def trial_config(study: Study, number: int) -> ExportedConfig:
+    """One trial's config, whether or not it is within the limits."""
+    if not 0 <= number < len(study.trials):
+        raise InputError(f"--trial is {number}, but the study has {len(study.trials):,} trials, numbered from 0.")
+    return _exported(study, next(trial for trial in leaderboard(study) if trial.id == number))
+
+
 def trials_csv(trials: list[Trial]) -> str:
     """A row for each trial, with its figures and all its settings."""
     figures = dict.fromkeys(key for trial in trials for key in trial.metrics)
@@ -87,18 +94,20 @@ def _cell(value: Any) -> Any:
 
 
 def _exported(study: Study, trial: Trial) -> ExportedConfig:
-    config = config_of(study, trial.id)
+    config = study.measured_config(study.trials[trial.id])
     text = best_yaml(study) if trial.winner else config_yaml(config, _title(study, trial), trial.metrics, trial.parent)
-    facts = trial.model_dump(include={"rung", "winner", "metrics"})
+    facts = trial.model_dump(include={"winner", "gain", "metrics"})
     return ExportedConfig(trial=trial.id, config=config.document(), yaml=text, **facts)
 
 
 def _title(study: Study, trial: Trial) -> str:
-    """A rung's schedule suits a short trial only, so say how to get the space's own back."""
-    usual = study.space.config(study.params(study.trials[trial.id])).training
-    keys = [key for key in ("warmup", "hold", "full_size") if key in trial.training]
+    """A trial's schedule suits a short training only, so say how to get the space's own back."""
+    if not trial.metrics:
+        return f"Trial {trial.id}, which {'failed' if trial.error else 'was never scored'}."
+    usual = study.config(study.trials[trial.id]).training
+    keys = [key for key in ("warmup", "hold", "full_size", "averaging") if key in trial.training]
     changes = " ".join(f"--set training.{key}={getattr(usual, key):g}" for key in keys)
     return (
-        f"Trial {trial.id}, as it was trained for rung {trial.rung}. Its score compares with that rung's only.\n"
-        f"# To train it for longer, give `autosub train` a --budget and\n#   {changes}"
+        f"Trial {trial.id}, with the short training that the search gave it.\n"
+        f"# To train it in full, give `autosub train` a --budget and\n#   {changes}"
     )

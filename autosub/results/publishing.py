@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autosub.results.report.page import FILE, render
-from autosub.tuning import mirror
-from autosub.tuning.folder import StudyFolder, write_whole
-from autosub.tuning.mlflow_runs import SEARCH
+from autosub.tracking import mirror
+from autosub.tracking.runs import SEARCH
+from autosub.tuning.study.checkpoints import write_whole
+from autosub.tuning.study.folder import StudyFolder
 
 if TYPE_CHECKING:
-    from autosub.tuning.mlflow_writer import Writer
+    from autosub.tracking.writer import Writer
 
 _MODEL = "autosub.model"
 """The tag that says which winner is logged. It is set last."""

@@ -6,35 +6,36 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from autosub.config.settings import Config
 from autosub.results.pareto import Front, pareto_front
-from autosub.tuning.folder import StudyFolder
-from autosub.tuning.records import Origin, TrialRecord
-from autosub.tuning.study import Study
+from autosub.results.verdict import Verdict, verdict
+from autosub.tuning.study.folder import StudyFolder
+from autosub.tuning.study.records import Origin, Race, TrialRecord
+from autosub.tuning.study.study import Study
 
 Status = Literal["finished", "failed", "running", "interrupted"]
 
 
 class Trial(BaseModel):
-    """One config, as it stood on the highest rung that scored it."""
+    """One config, with the figures of its best weights; the winner, with those of its finished model."""
 
     id: int
-    rung: int
     state: Literal["complete", "pruned", "failed", "running"]
     winner: bool
-    """The winner is shown fully trained, one rung above the study's highest."""
     within_limits: bool
+    gain: float | None
+    """By how much it would beat the first config after the whole budget. Unlike scores, gains compare across trials."""
     sampler_id: int
     sampler: dict[str, Any]
     predictor: dict[str, Any]
     training: dict[str, Any]
     metrics: dict[str, float]
     """Empty until it has been scored."""
-    scores: dict[int, float]
-    """The objective, by rung."""
+    history: list[tuple[int, float]]
+    """(queries trained, objective) each time that it was scored."""
+    races: list[Race]
     origin: Origin
     parent: int | None
-    """The trial whose weights it inherited."""
+    """The trial whose weights it took."""
     error: str | None
 
     def setting(self, key: str) -> Any:
@@ -49,6 +50,8 @@ class Sampler(BaseModel):
     id: int
     settings: dict[str, Any]
     origin: Origin
+    gain: float | None
+    """Its value in the outer study."""
     profile: dict[str, float]
     """Measured with no training."""
     skipped: str | None
@@ -75,12 +78,14 @@ class Summary(BaseModel):
     searched: list[str]
     """The settings that the space leaves open, as dotted keys."""
     notes: list[str]
+    verdict: Verdict | None
+    """None until there is a model."""
     best: Trial | None
     """The winner; until there is one, the leading trial within the limits."""
     test: dict[str, Any] | None
     """The winner's one test, as `evaluate` gives it."""
     trials: list[Trial]
-    """The leaderboard: by rung, then by score; failed trials come last."""
+    """The leaderboard: the best, then the others by gain; failed trials come last."""
     pareto: Front
     samplers: list[Sampler]
 
@@ -105,6 +110,7 @@ def summarise(folder: StudyFolder) -> Summary:
         limits=base.limits.model_dump(),
         searched=list(study.space.dimensions),
         notes=record.notes,
+        verdict=verdict(study),
         best=None if record.status == "failed" else next(filter(is_contender, trials), None),
         test=record.winner.test if record.winner else None,
         trials=trials,
@@ -114,6 +120,7 @@ def summarise(folder: StudyFolder) -> Summary:
                 id=sampler.id,
                 settings=study.space.config(sampler.params).section("sampler"),
                 origin=sampler.origin,
+                gain=sampler.gain,
                 profile=sampler.metrics,
                 skipped=sampler.skipped,
             )
@@ -123,10 +130,15 @@ def summarise(folder: StudyFolder) -> Summary:
 
 
 def leaderboard(study: Study, running: bool = False) -> list[Trial]:
-    """Every trial, by rung and then by score. Unless a search is `running`, no trial is."""
-    top = study.top_rung()
-    trials, objective = [_trial(study, trial, top, running) for trial in study.trials], study.record.objective
-    return sorted(trials, key=lambda t: (t.state == "failed", -t.rung, -t.metrics.get(objective, -math.inf)))
+    """Every trial: the winner or else the incumbent, and then the others by gain. Failed ones come last."""
+    winner, incumbent = study.record.winner, study.incumbent
+    leader = winner.trial if winner else incumbent.id if incumbent else None
+
+    def place(trial: Trial) -> tuple[bool, bool, float]:
+        leads = trial.id == leader and trial.within_limits
+        return trial.state == "failed", not leads, math.inf if trial.gain is None else -trial.gain
+
+    return sorted((_trial(study, trial, running) for trial in study.trials), key=place)
 
 
 def is_contender(trial: Trial) -> bool:
@@ -134,34 +146,22 @@ def is_contender(trial: Trial) -> bool:
     return bool(trial.metrics) and trial.within_limits and trial.state != "failed"
 
 
-def config_of(study: Study, trial: int) -> Config:
-    """The config behind a trial's figures on the leaderboard."""
-    winner = study.record.winner
-    if winner and winner.trial == trial:
-        return winner.parsed_config()
-    return study.config(study.trials[trial])
-
-
-def _trial(study: Study, trial: TrialRecord, top: int, running: bool) -> Trial:
-    results, winner, config = dict(trial.results), study.record.winner, config_of(study, trial.id)
-    state: Any = trial.state
-    if state == "paused" or (state == "running" and not running):
-        state = "complete" if top in results else "pruned"
-    if winner and winner.trial == trial.id:
-        results[len(study.record.rungs)], state = winner.result, "complete"
-    rung = max(results, default=0)
+def _trial(study: Study, trial: TrialRecord, running: bool) -> Trial:
+    """Unless a search is `running`, no trial is."""
+    config, metrics, winner = study.measured_config(trial), study.metrics(trial), study.record.winner
     return Trial(
         id=trial.id,
-        rung=rung,
-        state=state,
-        winner=rung == len(study.record.rungs),
-        within_limits=not results or study.within_limits(results[rung].metrics),
+        state="pruned" if trial.state == "running" and not running else trial.state,
+        winner=winner is not None and winner.trial == trial.id,
+        within_limits=study.within_limits(metrics or trial.costs),
+        gain=trial.gain,
         sampler_id=trial.sampler,
         sampler=config.section("sampler"),
         predictor=config.section("predictor"),
         training=config.section("training"),
-        metrics=results[rung].metrics if results else {},
-        scores={level: result.metrics[study.record.objective] for level, result in results.items()},
+        metrics=metrics,
+        history=[(each.queries, each.metrics[study.record.objective]) for each in trial.measurements],
+        races=trial.races,
         origin=trial.origin,
         parent=trial.parent,
         error=trial.error,

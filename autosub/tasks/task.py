@@ -1,6 +1,7 @@
 """What a task gives the training loop and the search, which know nothing else about it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 from autosub.config.settings import Config
 from autosub.config.space import Space
 from autosub.errors import DivergedError
+from autosub.tasks.intervals import Scores
 from autosub.tasks.order import shuffled
 
 
@@ -29,8 +31,12 @@ class Evaluation(BaseModel):
 
     def metrics(self) -> dict[str, float]:
         """The figures under the names that trials and MLflow use, such as `valid_mrr`."""
-        figures = {key: value for key, value in self if isinstance(value, float)}
-        return {key if key == "coverage" else f"{self.split}_{key}": value for key, value in figures.items()}
+        return as_metrics({key: value for key, value in self if isinstance(value, float)}, self.split)
+
+
+def as_metrics(figures: dict[str, float], split: str) -> dict[str, float]:
+    """A split's `figures` under the names that trials and MLflow use."""
+    return {key if key == "coverage" else f"{split}_{key}": value for key, value in figures.items()}
 
 
 @dataclass(frozen=True)
@@ -44,19 +50,15 @@ class Profile:
 
 
 @dataclass(frozen=True)
-class Cost:
-    """The work of one query, in nominal seconds: a formula in sizes, so the same on every run and machine."""
+class Assessment:
+    """A model's results on some held-out queries."""
 
-    small: float
-    """To train on it, at the small size."""
-    full: float
-    """To train on it, at full size."""
-    scoring: float
-    """To evaluate it."""
-
-    def mixed(self, full_size: float) -> float:
-        """To train on it, on average, where that share of the queries have full size."""
-        return (1 - full_size) * self.small + full_size * self.full
+    scores: Scores
+    """What a search compares models by, for each query."""
+    evaluate: Callable[[], Evaluation]
+    """The figures for people. They take a moment where there are thousands of relations."""
+    metrics: dict[str, float]
+    """As `Evaluation.metrics` gives them."""
 
 
 class Learner(ABC):
@@ -89,18 +91,19 @@ class Learner(ABC):
         """The sum of the examples' losses. Several threads may call this at once."""
 
     @abstractmethod
+    def assess(self, split: str, queries: slice, threads: int = 1) -> Assessment:
+        """The results on some `queries` of `split`. Queries stand in a fixed shuffled order, so any part is fair."""
+
     def evaluate(self, split: str, limit: int | None = None, threads: int = 1) -> Evaluation:
         """The results on `split`, or on a fixed sample of `limit` of its queries."""
+        return self.assess(split, slice(limit), threads).evaluate()
 
     @abstractmethod
     def infer(self, queries: int) -> int:
         """Sample and score up to this many validation queries, to be timed. Returns how many there were."""
 
-    def refine(self, space: Space, limit: int | None, threads: int, growth: float) -> None:  # noqa: B027 (optional)
-        """Tune `config.sampler` under the frozen model, on up to `limit` validation queries.
-
-        A subgraph may grow by up to the factor `growth`.
-        """
+    def refine(self, space: Space, limit: int, threads: int) -> None:  # noqa: B027 (optional)
+        """Make `config.sampler` cheaper within `search.tolerance`, judged on up to `limit` validation queries."""
 
     @abstractmethod
     def store(self, folder: Path) -> None:
@@ -144,6 +147,14 @@ class Task(ABC):
     def size(self, split: str) -> int:
         """The queries of a held-out split."""
 
+    def distinct_queries(self, split: str, queries: slice) -> int:
+        """How many of some `queries` differ, and so take a pass through the model."""
+        return len(range(self.size(split))[queries])
+
+    def as_read(self) -> list[str]:
+        """How the data was read, in sentences. They quote the data, so they are shown and never stored."""
+        return []
+
     @abstractmethod
     def notes(self) -> list[str]:
         """What a user should know about the data, in sentences."""
@@ -176,9 +187,13 @@ class Task(ABC):
     def profile(self, config: Config) -> Profile:
         """Measure `config.sampler`."""
 
-    @abstractmethod
-    def cost(self, config: Config) -> Cost:
-        """The work that `config` takes."""
+    def shrunk(self, config: Config, space: Space, factor: float) -> Config:
+        """`config` with subgraphs `factor` times as large, as far as `space` allows."""
+        return config
+
+    def totals(self) -> dict[str, int]:
+        """By the dotted key of each setting that is a share of the data, the count that it is a share of."""
+        return {}
 
     @abstractmethod
     def learner(self, config: Config, device: torch.device) -> Learner:

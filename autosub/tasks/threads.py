@@ -8,6 +8,9 @@ from typing import Any
 import joblib
 import torch
 
+MOST_THREADS = 4
+"""More threads than this on one training step would only wait for the GIL."""
+
 
 def available_cores() -> int:
     """The cores that this process may use, within its affinity and its container's quota."""
@@ -40,6 +43,6 @@ def thread_pool(threads: int, caller_works: bool = False) -> Iterator[Executor]:
         torch.set_num_threads(before)
 
 
-def scoring_speedup(cores: int) -> float:
-    """How many times faster than one core so many evaluate, for planning."""
-    return float(min(cores, 4) ** 0.8)
+def expected_speedup(threads: float) -> float:
+    """How many times faster so many threads should be than one, until that is measured. Two gave 1.3 to 2.1."""
+    return float(min(threads, MOST_THREADS) ** 0.8)

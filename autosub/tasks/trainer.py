@@ -1,5 +1,6 @@
 """The training loop that every task shares."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -16,7 +17,6 @@ from autosub.errors import DivergedError
 from autosub.sampling.hashing import derive_key
 from autosub.tasks.memory import MemoryMeter, keep_freed_memory
 from autosub.tasks.optimiser import FlatAdam
-from autosub.tasks.order import shuffled
 from autosub.tasks.schedule import Phase, Schedule
 from autosub.tasks.task import Learner
 from autosub.tasks.threads import thread_pool
@@ -53,22 +53,26 @@ class Trainer:
         self.learner, self.threads, self.meter = learner, threads, meter
         self.queries = 0
         self._adam = FlatAdam(learner.model)
+        self._average = self._adam.state["weights"].clone()
         self._losses: list[Tensor] = []
-        self._iterations, self._seconds = 0, 0.0
-
-    def speed(self) -> dict[str, float]:
-        """`iterations_per_second`, sampling included, over the steps that this trainer took; empty if it took none."""
-        return {"iterations_per_second": self._iterations / self._seconds} if self._iterations else {}
+        self._iterations = 0
 
     def run(
-        self, schedule: Schedule, until: float = float("inf"), report: Callable[[Point], object] | None = None
+        self,
+        schedule: Schedule,
+        until: float = math.inf,
+        report: Callable[[Point], object] | None = None,
+        seconds: float = math.inf,
     ) -> None:
-        """Train to the end of `schedule`, or for `until` queries in all. `report` is called now and then."""
+        """Train to the end of `schedule`, or to `until` queries in all, or for `seconds`, whichever comes first.
+
+        `report` is called now and then.
+        """
         keep_freed_memory()
         self.learner.model.train()
         training, reported = self.learner.config.training, time.monotonic()
         size = training.batch_size
-        began = reported - self._seconds
+        pause_at = reported + seconds
         with thread_pool(self.threads, caller_works=True) as pool:
             upcoming = (self._prepare(pool, schedule, done, until) for done in count(self.queries, size))
             ahead = deque(islice(upcoming, 1 if self.learner.device.type == "cpu" else self.threads))
@@ -76,34 +80,44 @@ class Trainer:
                 # This thread takes the first lane, so it never waits to be woken. The others sample during Adam.
                 lanes = [range(lane, len(step.samples), step.lanes) for lane in range(step.lanes)]
                 others = [pool.submit(self._gradients, step, parts) for parts in lanes[1:]]
-                ahead.append(next(upcoming))
+                ahead.append(next(upcoming) if time.monotonic() < pause_at else None)
                 loss, gradient = _total(chain([self._gradients(step, lanes[0])], (other.result() for other in others)))
                 self._adam.step(gradient, step.phase.rate * training.lr, training.weight_decay)
                 self._losses.append(loss)
+                self._update_average()
                 self.queries += size
-                self._iterations, self._seconds = self._iterations + 1, time.monotonic() - began
+                self._iterations += 1
                 if not ahead[0] or time.monotonic() - reported > REPORT_SECONDS:
                     point, reported = Point(self.queries, self._mean_loss(), step.phase.progress), time.monotonic()
                     if report:
                         report(point)
 
-    def try_full_size(self) -> None:
-        """Compute one step's gradients at full size and discard them, for the meter to see."""
-        examples = shuffled(0, self.learner.config.training.batch_size, self.learner.task.examples, 0)
-        with thread_pool(1):
-            self._gradient(self.learner.sample(self.learner.parts(examples, 1, False)[0], 0, False), 0, True)
-
     def checkpoint(self) -> bytes:
-        """The weights, the optimiser's state and the place in the data."""
-        return safetensors.torch.save({**self._adam.state, "queries": torch.tensor(self.queries)})
+        """The weights, their average, the optimiser's state and the place in the data."""
+        state = {**self._adam.state, "average": self._average, "queries": torch.tensor(self.queries)}
+        return safetensors.torch.save(state)
 
     @torch.no_grad()
     def restore(self, checkpoint: bytes) -> None:
         """Continue from a `checkpoint` of the same predictor, under any sampler."""
         saved = safetensors.torch.load(checkpoint)
         self.queries = int(saved["queries"])
+        self._average.copy_(saved["average"])
         for name, tensor in self._adam.state.items():
             tensor.copy_(saved[name])
+
+    @torch.no_grad()
+    def finish(self) -> Learner:
+        """The learner, with the averaged weights if its config asks for them. Take any checkpoint first."""
+        if self.learner.config.training.averaging:
+            self._adam.state["weights"].copy_(self._average)
+        return self.learner
+
+    def _update_average(self) -> None:
+        """Each step weighs so much that the average looks back over a fixed share of all the steps so far."""
+        training = self.learner.config.training
+        steps_in_view = training.averaging * self.queries / training.batch_size
+        self._average.lerp_(self._adam.state["weights"], 1 / (1 + steps_in_view))
 
     def _prepare(self, pool: Executor, schedule: Schedule, done: int, until: float) -> _Step | None:
         """Start sampling the step that follows `done` queries."""
@@ -123,11 +137,11 @@ class Trainer:
         """The loss and the gradient of some of a step's parts."""
         return _total(self._gradient(step.samples[part](), step.key + part) for part in parts)
 
-    def _gradient(self, sample: Any, key: int, is_metered: bool = False) -> tuple[Tensor, Tensor]:
+    def _gradient(self, sample: Any, key: int) -> tuple[Tensor, Tensor]:
         size, weights = self.learner.config.training.batch_size, self._adam.weights
         with torch.enable_grad():
             loss = self.learner.loss(sample, key)
-        meter = self.meter if is_metered or self._iterations % _CHECK_STEPS == 0 else None
+        meter = self.meter if self._iterations % _CHECK_STEPS == 0 else None
         if meter:
             meter.look()
         share = torch.full_like(loss, 1 / size)

@@ -1,222 +1,203 @@
-"""Trains the winner with the rest of the budget, tunes its ratios, and tests it once."""
+"""The end of a search, as ordinary jobs: the finalists decay and are validated, and the best is tested once."""
 
-import math
-import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import Any
 
-from autosub.config.settings import Config
+import safetensors.numpy
+
+from autosub.config.reading import parse_space
 from autosub.config.space import Space
-from autosub.errors import AutosubError, DivergedError
-from autosub.tasks.latency import latency_ms
-from autosub.tasks.memory import MemoryMeter
-from autosub.tasks.schedule import QuerySchedule, Schedule, TimedSchedule
-from autosub.tasks.task import Evaluation, Learner, Task
-from autosub.tasks.threads import scoring_speedup
-from autosub.tasks.trainer import Point, Trainer
-from autosub.tuning.folder import Checkpoints
-from autosub.tuning.jobs import rehearse, thinned_curve
-from autosub.tuning.records import Finishing, Result, TrialRecord, Winner
-from autosub.tuning.reserves import GROWTH_SHARE, REFINE_PASSES, REFINE_SHARE, TEST_SHARE, VALID_SHARE
-from autosub.tuning.resources import Resources
-from autosub.tuning.store import Store
-from autosub.tuning.study import Study
+from autosub.tasks.fit import thinned, training_metrics
+from autosub.tasks.intervals import Scores, paired_difference
+from autosub.tasks.schedule import TimedSchedule
+from autosub.tasks.task import Evaluation
+from autosub.tuning.budget import DECAY_SHARE, STINT_SECONDS
+from autosub.tuning.jobs import Decay, Decayed, Job, Model, Outcome, Raced, Test, Validate, Validated
+from autosub.tuning.ledger import CURVE_POINTS, MOST_CURVE_POINTS, Ledger
+from autosub.tuning.objective import decide
+from autosub.tuning.strategies.strategy import Running
+from autosub.tuning.study.records import Finalist, Result, Winner
+from autosub.tuning.study.study import Study
 
-CHECKPOINT_SECONDS = 15
-LATENCY_QUERIES = 512
-MARGIN = 0.1
-"""Contenders this share inside the limits come first, so that the winner meets them when measured again."""
-_SAVING_SECONDS = 3
-_METERED_STEPS = 4
-MOST_CONTENDERS = 3
+OVERFIT = 0.005
+"""A last stretch that loses this much of the best score has done harm. A smaller loss is within the noise."""
 
 
-@dataclass
 class Finisher:
-    store: Store
-    task: Task
-    checkpoints: Checkpoints
-    resources: Resources
-    clock: Callable[[], float]
-    report: Callable[..., None]
-    """Takes the stage, and any other fields of a `Progress`."""
+    """`save` stores the winner's model before the record names it, and `say` takes a note for the user."""
 
-    def train(self) -> tuple[TrialRecord, Learner, Result, Evaluation]:
-        """The best contender that, fully trained, is still sound and within the limits."""
-        study, problem = self.store.study, None
-        for trial in self._contenders()[:MOST_CONTENDERS]:
-            if problem:
-                self.report("training", note=f"{problem} Trial {trial.id} takes its place, with the time that is left.")
-            try:
-                learner, result, valid = self._train(trial)
-            except DivergedError as error:
-                problem = f"The winner, trial {trial.id}, failed. {error}"
-                continue
-            if study.within_limits(result.metrics):
-                return trial, learner, result, valid
-            problem = f"Fully trained, the winner broke the limits: {_figures(result)}."
-        raise AutosubError(problem or why_no_winner(study))
+    def __init__(self, ledger: Ledger, save: Callable[[Model], object], say: Callable[[str], object]) -> None:
+        self.ledger, self.study, self.budget = ledger, ledger.study, ledger.budget
+        self._save, self._say = save, say
 
-    def test(self, trial: TrialRecord, learner: Learner, result: Result, valid: Evaluation) -> Winner:
-        """The one pass over the test split."""
-        self.report("testing")
-        test = learner.evaluate("test", threads=self.resources.cores)
-        config = Space(learner.config, {}, "").document()
-        return Winner(
-            trial=trial.id,
-            config=config,
-            result=result,
-            valid=valid.model_dump(mode="json"),
-            test=test.model_dump(mode="json"),
+    @property
+    def finalists(self) -> list[Finalist]:
+        return self.study.record.finalists
+
+    def next_job(self, running: Running, free: int) -> Job | None:
+        """None means wait for a job that is running; if there is none, the study has ended."""
+        unfinished = [finalist for finalist in self.finalists if not (finalist.result or finalist.error)]
+        for finalist in unfinished:
+            if finalist.trial not in running:
+                return self._validation_job(finalist, free) if finalist.schedule else self._decay_job(finalist, free)
+        if running:
+            return None
+        if fallback := self._fallback():
+            self.ledger.store.update(finalists=[*self.finalists, fallback])
+            return self.next_job(running, free)
+        return self._test_job(free)
+
+    def tell(self, job: Job, outcome: Outcome) -> None:
+        """Record how a job ended."""
+        if isinstance(job.work, Test):
+            self._record_test(job.work.model, outcome)
+            return
+        finalist = next(each for each in self.finalists if each.trial == job.trial and not (each.result or each.error))
+        match outcome.result:
+            case Decayed() as decayed:
+                self._record_decay(finalist, job, decayed)
+            case Validated() as validated:
+                self._record_validation(finalist, validated)
+            case _:
+                self._change(finalist, error=outcome.error)
+                self._say(f"Trial {finalist.trial} failed in its last stretch. {outcome.error}")
+
+    def _decay_job(self, finalist: Finalist, free: int) -> Job:
+        trial = self.study.trials[finalist.trial]
+        slots, config = min(self.budget.training_slots(trial), free), self.study.config(trial)
+        speed = self.budget.speed(trial, slots)
+        # The config's share at full size is of the whole training, all of which falls in this stretch.
+        training = config.training.model_copy(update={"full_size": min(config.training.full_size / DECAY_SHARE, 1)})
+        schedule = TimedSchedule(
+            training, 0, speed.full / speed.small, finalist.most, finalist.first, finalist.warmed, 0, finalist.full_from
+        )
+        left = max(self.budget.left - self.budget.reserve(trial), 0)
+        work = Decay(Model(config, self.ledger.checkpoints[finalist.checkpoint]), schedule, finalist.seconds, left)
+        return Job(trial.id, work, slots, STINT_SECONDS)
+
+    def _record_decay(self, finalist: Finalist, job: Job, decayed: Decayed) -> None:
+        trial, stint = self.study.trials[finalist.trial], decayed.stint
+        name = f"finalist-{self.ledger.checkpoint_name(trial, stint)}"
+        self.ledger.checkpoints[name] = stint.checkpoint
+        self._change(
+            finalist,
+            checkpoint=name,
+            seconds=finalist.seconds + stint.seconds,
+            full_from=decayed.full_from,
+            curve=thinned(finalist.curve + thinned(stint.curve, CURVE_POINTS), MOST_CURVE_POINTS),
+            schedule=decayed.schedule,
+        )
+        if decayed.scoring_seconds:
+            self.ledger.store.put_trial(self.ledger.with_speed(trial, job.slots, None, decayed.scoring_seconds))
+        self.ledger.sweep()
+
+    def _validation_job(self, finalist: Finalist, free: int) -> Job:
+        trial = self.study.trials[finalist.trial]
+        config = self.study.config(trial).replace("training", **finalist.schedule or {})
+        model = Model(config, self.ledger.checkpoints[finalist.checkpoint])
+        work = Validate(model, self.study.space, self.budget.final_sample, trial.costs)
+        return Job(trial.id, work, min(self.budget.resources.widest, free), self.budget.reserve(trial))
+
+    def _record_validation(self, finalist: Finalist, validated: Validated) -> None:
+        trial, schedule = self.study.trials[finalist.trial], finalist.schedule or {}
+        held = trial.best.metrics["train_seconds"] if trial.best and trial.best.queries == finalist.first else None
+        seconds = (trial.train_seconds if held is None else held) + finalist.seconds
+        metrics = validated.metrics | training_metrics(validated.config, schedule["queries"], seconds)
+        curve = [point for point in trial.curve if point[0] <= finalist.first] + finalist.curve
+        self.ledger.checkpoints[f"{finalist.checkpoint}-scores"] = safetensors.numpy.save(validated.scores._asdict())
+        self._change(
+            finalist,
+            config=Space(validated.config, {}, "").document(),
+            result=Result(schedule=schedule, metrics=metrics, curve=curve, at=self.budget.clock()),
+            valid=validated.evaluation.model_dump(mode="json"),
         )
 
-    def _left(self) -> float:
-        return (self.store.study.space.base.budget or math.inf) - self.clock()
-
-    def _scoring_seconds(self, trial: TrialRecord) -> float:
-        """Wall-clock time to score one query on all cores."""
-        assert trial.latest is not None
-        return 1.2 * trial.latest.metrics["latency_ms"] / 1000 / scoring_speedup(self.resources.cores)
-
-    def _testing_seconds(self, trial: TrialRecord) -> float:
-        return self._scoring_seconds(trial) * self.task.size("test")
-
-    def _threads(self, trial: TrialRecord) -> int:
-        """Each thread can hold as much as the trial's one did, so a memory limit bounds them."""
-        assert trial.latest is not None
-        room = (self.store.study.space.base.limits.memory_mb or math.inf) / max(
-            trial.latest.metrics["peak_memory_mb"], 1
+    def _fallback(self) -> Finalist | None:
+        """The incumbent's best weights as they were, if its last stretch failed or made it worse."""
+        trial = self.study.incumbent
+        own = [finalist for finalist in self.finalists if trial and finalist.trial == trial.id]
+        if trial is None or trial.best is None or len(own) != 1 or trial.best_checkpoint in (None, own[0].checkpoint):
+            return None
+        if own[0].result:
+            is_fixed = self.study.space.base.training.queries is not None
+            finished = self._scores(own[0]).value[: self.study.record.sample].mean()
+            if is_fixed or finished > trial.best.score - OVERFIT:
+                return None
+        queries, checkpoint = trial.best.queries, str(trial.best_checkpoint)
+        return Finalist(
+            trial=trial.id, checkpoint=checkpoint, first=queries, most=queries, schedule=trial.best.schedule
         )
-        return int(max(1, min(self.resources.cores, room / 1.5)))
 
-    def _contenders(self) -> list[TrialRecord]:
-        study = self.store.study
-        begun, earlier, left = study.record.finishing, study.record.winner, self._left()
-        # In an extension too short to catch up with the study's model, carry on training that model.
-        if not begun and earlier and left < 1.5 * earlier.result.metrics["train_seconds"]:
-            begun = Finishing(trial=earlier.trial)
+    def _best(self) -> Finalist | None:
+        """The incumbent's best finalist within the limits, unless another trial's beats it in a paired comparison."""
+        sound = [each for each in self.finalists if each.result and self.study.within_limits(each.result.metrics)]
+        ranked = sorted(sound, key=lambda finalist: -self._scores(finalist).value.mean())
+        own = next((each for each in ranked if each.trial == self.study.record.incumbents[-1]), None)
+        if not ranked or own is ranked[0]:
+            return own
+        rival, races = self.study.trials[ranked[0].trial], []
+        if own:
+            difference = paired_difference(self._scores(ranked[0]), self._scores(own))
+            if decide(difference, handicap=0, is_final=True) != "won":
+                return own
+            races = [Raced(own.trial, len(self._scores(own).value), difference, "won").record(rival.queries)]
+        incumbent_gain = self.study.trials[self.study.record.incumbents[-1]].gain or 0
+        gain = incumbent_gain + races[0].lead if races else rival.gain
+        self.ledger.promote(rival, races=rival.races + races, gain=gain)
+        return ranked[0]
 
-        def drawbacks(trial: TrialRecord) -> tuple[float, ...]:
-            assert trial.latest is not None
-            near_limit = any(share > -MARGIN for share in study.excess(trial.latest.metrics).values())
-            testing = self._testing_seconds(trial)
-            slow_test = [testing > TEST_SHARE * left, max(testing - left, 0)] if left > 0 else []
-            return begun is not None and begun.trial != trial.id, near_limit, *slow_test
+    def _test_job(self, free: int) -> Job | None:
+        best, earlier, objective = self._best(), self.study.record.winner, self.study.record.objective
+        if best is None or best.result is None or best.config is None:
+            self._end(problem=_why_no_winner(self.study))
+            return None
+        if earlier and best.result.metrics[objective] <= earlier.result.metrics[objective]:
+            self._say("The new winner is no better than the study's model, which stays.")
+            self._end()
+            return None
+        model = Model(parse_space(best.config, "the study").base, self.ledger.checkpoints[best.checkpoint])
+        seconds = self.budget.reserve(self.study.trials[best.trial])
+        return Job(best.trial, Test(model), min(self.budget.resources.widest, free), seconds)
 
-        return sorted(study.contenders(), key=drawbacks)
+    def _record_test(self, model: Model, outcome: Outcome) -> None:
+        best, test = self._best(), outcome.result
+        if best is None or not isinstance(test, Evaluation):
+            self._end(problem=f"The winner's test failed. {outcome.error}")
+            return
+        self._save(model)
+        fields = best.model_dump(include={"trial", "config", "result", "valid"})
+        self._end(winner=Winner(**fields, test=test.model_dump(mode="json")))
 
-    def _train(self, trial: TrialRecord) -> tuple[Learner, Result, Evaluation]:
-        study, task, cores = self.store.study, self.task, self.resources.cores
-        config = study.space.config(study.params(trial))
-        each, left, size = self._scoring_seconds(trial), max(self._left(), 0), task.size("valid")
-        validated = int(min(size, max(study.record.rungs[-1].sample, VALID_SHARE * left / each)))
-        validated = study.record.winner.valid["queries"] if study.record.winner else validated  # to compare fairly
-        refined = int(min(size, REFINE_SHARE * left / each / REFINE_PASSES))
-        refined *= task.can_refine(study.space, refined)
-        scoring = each * (task.size("test") + validated + 2 * LATENCY_QUERIES)
-        may_grow = refined and not config.limits.latency_ms
-        growth = min(2, 1 + GROWTH_SHARE * left / scoring) if may_grow else 1
-        reserve = _SAVING_SECONDS + growth * scoring + each * REFINE_PASSES * refined
+    def _end(self, problem: str | None = None, **fields: Any) -> None:
+        """A `problem` fails the study only if it has no model from an earlier round."""
+        for trial in self.study.trials:
+            if trial.state == "running":
+                self.ledger.judge(trial, "pruned")
+        if problem and self.study.record.winner is None:
+            fields = {"status": "failed", "message": problem}
+        elif problem:
+            self._say(f"{problem} The study's model stays.")
+        self.ledger.store.update(**{"status": "finished", **fields}, finalists=[], used=self.budget.clock())
 
-        rehearse(task, config, self.resources.device)
-        learner = task.learner(config, self.resources.device)
-        trainer = Trainer(learner, self._threads(trial))
-        schedule, earlier_seconds = self._schedule(trial, config, trainer, left - reserve)
-        curve, seconds = self._run(trial, trainer, schedule)
-        measured = {
-            "train_seconds": earlier_seconds + seconds,
-            "peak_memory_mb": self._peak_mb(config, trainer.threads),
-            "queries": trainer.queries,
-            **trainer.speed(),
-        }
-        trained = schedule.as_trained(trainer.queries)
-        learner.config = config.replace("training", **trained)
+    def _scores(self, finalist: Finalist) -> Scores:
+        return Scores(**safetensors.numpy.load(self.ledger.checkpoints[f"{finalist.checkpoint}-scores"]))
 
-        self.report("validating")
-        if refined:
-            learner.refine(study.space, refined, cores, growth)
-        valid = learner.evaluate("valid", validated, cores)
-        measured |= {"latency_ms": latency_ms(learner, LATENCY_QUERIES), "parameters": learner.parameters}
-        metrics = task.profile(learner.config).metrics | valid.metrics() | measured
-        return learner, Result(schedule=trained, metrics=metrics, curve=curve, at=self.clock()), valid
-
-    def _peak_mb(self, config: Config, threads: int) -> float:
-        """Measured on a few steps at full size: over a whole training, MLflow's thread would add its own memory."""
-        meter, training = MemoryMeter(self.resources.device), config.training.model_copy(update={"full_size": 1.0})
-        trainer = Trainer(self.task.learner(config, self.resources.device), threads, meter)
-        trainer.run(QuerySchedule(training, _METERED_STEPS * training.batch_size))
-        return meter.peak_mb
-
-    def _schedule(self, trial: TrialRecord, config: Config, trainer: Trainer, seconds: float) -> tuple[Schedule, float]:
-        """Restore `trainer` where it can carry on. Also gives the training time that it so inherits."""
-        assert trial.latest is not None
-        training, last, cost = config.training, trial.latest.schedule, self.task.cost(config)
-        is_grid, spent = config.search.strategy == "grid", trial.latest.metrics["train_seconds"]
-        pace, earlier = spent / (last["queries"] * cost.mixed(last["full_size"])), self.store.study.record.winner
-        spent = earlier.result.metrics["train_seconds"] if earlier and earlier.trial == trial.id else spent
-        checkpoint, name = self.checkpoints.get(str(trial.id)), finishing_checkpoint(trial.id)
-        queries = training.queries or (self.task.default_queries if config.budget is None else None)
-        inherits = bool(checkpoint) and is_grid == (queries is not None)
-        if checkpoint and inherits:
-            trainer.restore(checkpoint)
-        first, warmed = trainer.queries, round(last["warmup"] * last["queries"])
-
-        begun = self.store.study.record.finishing
-        if begun and begun.trial == trial.id and name in self.checkpoints:
-            trainer.restore(self.checkpoints[name])
-        else:
-            del self.checkpoints[name]
-            self.store.update(finishing=(begun := Finishing(trial=trial.id)))
-        if queries and (queries - trainer.queries) * cost.mixed(training.full_size) * pace <= max(seconds, 0):
-            return QuerySchedule(training, queries), spent * inherits
-        most = queries or max(self.task.most_epochs * self.task.examples, 2 * first)
-        now, slowdown = time.monotonic(), cost.full / cost.small
-        timed = TimedSchedule(
-            training, now + max(seconds, 0.5), slowdown, most, first, warmed, now - begun.seconds, begun.full_from
-        )
-        return timed, spent * inherits
-
-    def _run(self, trial: TrialRecord, trainer: Trainer, schedule: Schedule) -> tuple[list[tuple[int, float]], float]:
-        begun = self.store.study.record.finishing
-        assert begun is not None
-        points = [Point(queries, loss, 0) for queries, loss in begun.curve]
-        start = saved = time.monotonic()
-
-        def keep() -> Finishing:
-            self.checkpoints[finishing_checkpoint(trial.id)] = trainer.checkpoint()
-            seconds, full_from = begun.seconds + time.monotonic() - start, getattr(schedule, "full_from", None)
-            state = Finishing(trial=trial.id, seconds=seconds, full_from=full_from, curve=thinned_curve(points, 200))
-            self.store.update(finishing=state, used=self.clock())
-            return state
-
-        def observe(point: Point) -> None:
-            nonlocal saved
-            points.append(point)
-            self.report("training", training=point)
-            if time.monotonic() - saved > CHECKPOINT_SECONDS:
-                keep()
-                saved = time.monotonic()
-
-        self.report("training")
-        trainer.run(schedule, report=observe)
-        state = keep()
-        return state.curve, state.seconds
+    def _change(self, finalist: Finalist, **fields: Any) -> None:
+        finalists = [each.changed(**fields) if each is finalist else each for each in self.finalists]
+        self.ledger.store.update(finalists=finalists, used=self.budget.clock())
 
 
-def finishing_checkpoint(trial: int) -> str:
-    """The name of the checkpoint of a trial's training as the winner."""
-    return f"winner-{trial}"
-
-
-def why_no_winner(study: Study) -> str:
-    """Why a study has no contender."""
-    scored = [(trial, trial.latest) for trial in study.trials if trial.latest and not trial.error]
-    if scored:
-        trial, result = min(scored, key=lambda pair: max(study.excess(pair[1].metrics).values(), default=0))
-        return f"No config meets the limits. The nearest is trial {trial.id}: {_figures(result)}."
-    causes = [trial.error for trial in study.trials if trial.error] + [sampler.skipped for sampler in study.samplers]
+def _why_no_winner(study: Study) -> str:
+    for finalist in study.record.finalists:
+        if finalist.result:
+            return f"Fully trained, the winner broke the limits: {_costs(finalist.result.metrics)}."
+        return f"The winner, trial {finalist.trial}, failed. {finalist.error}"
+    if measured := [trial for trial in study.trials if trial.costs and not trial.error]:
+        nearest = min(measured, key=lambda trial: max(study.excess(trial.costs).values(), default=0))
+        return f"No config meets the limits. The nearest is trial {nearest.id}: {_costs(nearest.costs)}."
+    causes = [trial.error for trial in study.trials] + [sampler.skipped for sampler in study.samplers]
     return f"Every trial failed. The first cause: {next(filter(None, causes), 'none was started')}"
 
 
-def _figures(result: Result) -> str:
-    return f"latency {result.metrics['latency_ms']:.3g} ms, memory {result.metrics['peak_memory_mb']:.0f} MB"
+def _costs(costs: dict[str, float]) -> str:
+    return f"latency {costs['latency_ms']:.3g} ms, memory {costs['peak_memory_mb']:.0f} MB"

@@ -1,45 +1,31 @@
-"""Pareto fronts of trials. A trial's losses are its negated score and then its costs."""
+"""The Pareto front: the trials that no other beats on gain, latency and memory at once."""
 
-import math
-from collections.abc import Iterator
-
-import numpy as np
+from autosub.tuning.study.records import TrialRecord
+from autosub.tuning.study.study import Study
 
 COSTS = ("latency_ms", "peak_memory_mb")
 
-Losses = dict[int, tuple[float, ...]]
-"""By trial."""
+
+def comparable(study: Study) -> list[TrialRecord]:
+    """The trials that have a gain and costs."""
+    return [trial for trial in study.trials if trial.gain is not None and study.metrics(trial)]
 
 
-def log_costs(metrics: dict[str, float]) -> tuple[float, ...]:
-    """Logarithms, so that twice the cost counts alike at any size."""
-    return tuple(math.log(max(metrics[key], 1e-3)) for key in COSTS)
+def front(study: Study) -> list[TrialRecord]:
+    """The highest gain first."""
+    losses = {
+        trial.id: (-(trial.gain or 0), *(study.metrics(trial)[key] for key in COSTS)) for trial in comparable(study)
+    }
+    return [study.trials[number] for number in undominated(losses)]
 
 
-def front(losses: Losses) -> list[int]:
-    """The trials that no other beats on all losses at once, the best score first."""
+def undominated(losses: dict[int, tuple[float, ...]]) -> list[int]:
+    """The keys whose losses no others match or beat on every count, in the order of their losses."""
     kept: list[int] = []
-    for trial in sorted(losses, key=losses.__getitem__):  # in this order, only an earlier trial can dominate
-        if not any(_dominates(losses[other], losses[trial]) for other in kept):
-            kept.append(trial)
+    for key in sorted(losses, key=losses.__getitem__):  # in this order, only an earlier one can dominate
+        if not any(_dominates(losses[other], losses[key]) for other in kept):
+            kept.append(key)
     return kept
-
-
-def front_by_front(losses: Losses) -> Iterator[int]:
-    """All trials, the first front before the second. Any start of a front is spread over the whole of it."""
-    if all(len(each) == 1 for each in losses.values()):
-        yield from sorted(losses, key=losses.__getitem__)
-        return
-    losses = dict(losses)
-    while members := front(losses):
-        points = np.array([losses.pop(trial) for trial in members])
-        points /= np.ptp(points, axis=0).clip(1e-12)
-        distance = np.full(len(members), np.inf)
-        for _ in members:
-            farthest = int(distance.argmax())
-            distance = np.minimum(distance, np.linalg.norm(points - points[farthest], axis=1))
-            distance[farthest] = -1
-            yield members[farthest]
 
 
 def _dominates(one: tuple[float, ...], other: tuple[float, ...]) -> bool:

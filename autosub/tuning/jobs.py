@@ -1,87 +1,234 @@
-"""A trial's work on one rung, as it travels to a worker and back."""
+"""The kinds of work that travel to a worker, and what comes back. None of them knows of the study or of Ray."""
 
+import math
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 import torch
 
 from autosub.config.settings import Config
-from autosub.tasks.latency import latency_ms
-from autosub.tasks.memory import MemoryMeter
-from autosub.tasks.schedule import QuerySchedule
-from autosub.tasks.task import Task
-from autosub.tasks.trainer import Point, Trainer
+from autosub.config.space import Space
+from autosub.tasks.costs import Costs, latency_ms, measure_costs
+from autosub.tasks.fit import Fit, Stint
+from autosub.tasks.intervals import Estimate, Scores, paired_difference
+from autosub.tasks.schedule import QuerySchedule, TimedSchedule
+from autosub.tasks.task import Evaluation, Task
+from autosub.tasks.trainer import Point
+from autosub.tuning.budget import FINAL_LATENCY_QUERIES, STINT_SECONDS
+from autosub.tuning.limits import shrink_to_fit
+from autosub.tuning.objective import decide
+from autosub.tuning.study.records import Race
 
-LATENCY_QUERIES = 96
+TIMING_QUERIES = 256
+"""Scored after each stint of a decay, to learn how long the test will take."""
+
+
+class Worker(NamedTuple):
+    """What a job has to work with."""
+
+    task: Task
+    device: torch.device
+    threads: int
+
+    def fit(self, model: Model) -> Fit:
+        return Fit(self.task, model.config, self.device, self.threads, model.checkpoint)
+
+
+@dataclass(frozen=True)
+class Model:
+    config: Config
+    checkpoint: bytes | None = field(repr=False)
+    """None for new weights."""
+
+
+class Work(Protocol):
+    def run(self, worker: Worker) -> Any: ...
 
 
 @dataclass(frozen=True)
 class Job:
     trial: int
-    rung: int
-    config: Config
-    """With the whole schedule of this rung."""
-    sample: int
-    """The validation queries to score it on."""
-    work: float
-    """Nominal seconds, scoring included."""
-    checkpoint: bytes | None = field(default=None, repr=False)
-    scored_as: Config | None = None
-    """Score the weights under this config's sampler instead."""
+    work: Work
+    slots: int
+    seconds: float
+    """How long it should take, roughly."""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    metrics: dict[str, float] = field(default_factory=dict)
-    curve: list[tuple[int, float]] = field(default_factory=list)
-    checkpoint: bytes = field(default=b"", repr=False)
-    """From where the learning rate starts to fall, so that a promotion can carry on at the full rate."""
-    seconds: float = 0
+    result: Any = None
     error: str | None = None
+    seconds: float = 0
 
 
-def run_job(task: Task, job: Job, device: torch.device, threads: int = 1) -> Outcome:
-    """Train and score. Whatever goes wrong comes back as the outcome's `error`."""
+def run_job(job: Job, worker: Worker) -> Outcome:
+    """Whatever goes wrong comes back as the outcome's `error`."""
     start = time.monotonic()
     try:
-        return _run(task, job, device, threads, start)
+        outcome = Outcome(job.work.run(worker))
     except Exception as error:
-        return Outcome(seconds=time.monotonic() - start, error=f"{type(error).__name__}: {error}"[:2000])
+        outcome = Outcome(error=f"{type(error).__name__}: {error}"[:2000])
+    return replace(outcome, seconds=time.monotonic() - start)
 
 
-def rehearse(task: Task, config: Config, device: torch.device) -> None:
-    """Take one tiny step, so that compiling and loading code count towards no measurement."""
-    tiny = config.replace("training", batch_size=1)
-    Trainer(task.learner(tiny, device)).run(QuerySchedule(tiny.training, 1))
+class Scored(NamedTuple):
+    score: float
+    metrics: dict[str, float]
+    seconds_a_query: float
 
 
-def _run(task: Task, job: Job, device: torch.device, threads: int, start: float) -> Outcome:
-    training = job.config.training
-    assert training.queries is not None
-    rehearse(task, job.config, device)
-    meter, schedule = MemoryMeter(device), QuerySchedule(training, training.queries)
-    learner = task.learner(job.config, device)
-    trainer = Trainer(learner, threads, meter)
-    if job.checkpoint:
-        trainer.restore(job.checkpoint)
-    points: list[Point] = []
-    began = time.monotonic()
-    trainer.run(schedule, round(training.hold * training.queries) or training.queries, points.append)
-    trainer.try_full_size()  # the winner ends at full size, so that is the memory which a limit must allow
-    peak_mb, checkpoint = meter.peak_mb, trainer.checkpoint()
-    trainer.run(schedule, report=points.append)
-    measured = {"train_seconds": time.monotonic() - began, "peak_memory_mb": peak_mb, "queries": trainer.queries}
-
-    if job.scored_as:
-        weights, learner = learner.model.state_dict(), task.learner(job.scored_as, device)
-        learner.model.load_state_dict(weights)
-    metrics = learner.evaluate("valid", job.sample, threads).metrics() | measured | trainer.speed()
-    metrics |= {"latency_ms": latency_ms(learner, LATENCY_QUERIES), "parameters": learner.parameters}
-    return Outcome(metrics, thinned_curve(points), checkpoint, time.monotonic() - start)
+class Trained(NamedTuple):
+    costs: Costs | None
+    stint: Stint | None
+    """None if it was too slow to begin."""
+    scored: Scored | None
 
 
-def thinned_curve(points: list[Point], most: int = 40) -> list[tuple[int, float]]:
-    """At most `most` points, each the mean of its neighbours."""
-    size = -(-len(points) // most) or 1
-    groups = [points[first : first + size] for first in range(0, len(points), size)]
-    return [(group[-1].queries, round(sum(point.loss for point in group) / len(group), 4)) for group in groups]
+@dataclass(frozen=True)
+class Train:
+    """One stint of the schedule in the model's config. The model is scored once that schedule ends."""
+
+    model: Model
+    sample: int
+    seconds: float
+    needs_costs: bool
+    needs_score: bool = False
+    """Score it after this stint in any case."""
+    most_seconds: float = math.inf
+    """Do not begin if, by its costs, scoring alone would take longer."""
+
+    def run(self, worker: Worker) -> Trained:
+        config = self.model.config
+        costs = measure_costs(worker.task, config, worker.device, worker.threads) if self.needs_costs else None
+        if costs and costs.speed.scoring * self.sample > self.most_seconds:
+            return Trained(costs, None, None)
+        length, fit = config.training.queries or 0, worker.fit(self.model)
+        stint = fit.train(QuerySchedule(config.training, length), seconds=self.seconds)
+        if stint.last < length and not self.needs_score:
+            return Trained(costs, stint, None)
+        validation = fit.validate(slice(self.sample))
+        return Trained(
+            costs, stint, Scored(validation.score, validation.assessment.metrics, validation.seconds_a_query)
+        )
+
+
+class Raced(NamedTuple):
+    against: int
+    sample: int
+    difference: Estimate
+    outcome: Any
+
+    def record(self, trained: int) -> Race:
+        """For a challenger that has `trained` on so many queries."""
+        lead, margin = self.difference
+        return Race(
+            against=self.against, trained=trained, sample=self.sample, lead=lead, margin=margin, outcome=self.outcome
+        )
+
+
+@dataclass(frozen=True)
+class Compare:
+    """A race: score two models on the same validation queries, and double their number until `decide` decides."""
+
+    challenger: Model
+    incumbent: Model
+    incumbent_id: int
+    queries: range
+    first_sample: int
+    handicap: float
+
+    def run(self, worker: Worker) -> Raced:
+        fits = worker.fit(self.challenger), worker.fit(self.incumbent)
+        parts: tuple[list[Scores], ...] = [], []
+        done, outcome = 0, None
+        while outcome is None:
+            more = self.queries[done : done + max(done, self.first_sample)]
+            for fit, scores in zip(fits, parts, strict=True):
+                scores.append(fit.validate(slice(more.start, more.stop)).assessment.scores)
+            done += len(more)
+            difference = paired_difference(*map(_joined, parts))
+            outcome = decide(difference, self.handicap, is_final=done == len(self.queries))
+        return Raced(self.incumbent_id, done, difference, outcome)
+
+
+def _joined(parts: list[Scores]) -> Scores:
+    return Scores(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
+
+
+class Decayed(NamedTuple):
+    stint: Stint
+    progress: float
+    full_from: int | None
+    scoring_seconds: float
+    schedule: dict[str, float] | None
+    """Once the decay has ended, the settings that repeat the whole training."""
+
+
+@dataclass(frozen=True)
+class Decay:
+    """One stint of a finalist's decay, which `elapsed` seconds have gone into and which must end in `left` more."""
+
+    model: Model
+    schedule: TimedSchedule
+    """Its start and its deadline are set when the work begins."""
+    elapsed: float
+    left: float
+
+    def run(self, worker: Worker) -> Decayed:
+        now = time.monotonic()
+        schedule = replace(self.schedule, start=now - self.elapsed, deadline=now + self.left)
+        fit = worker.fit(self.model)
+        points: list[Point] = []
+        is_last = self.left < 1.2 * STINT_SECONDS  # a stint of a moment would cost more to hand over than it gives
+        stint = fit.train(schedule, seconds=math.inf if is_last else STINT_SECONDS, report=points.append)
+        if schedule.at(stint.last) is None:
+            return Decayed(stint, 1.0, schedule.full_from, 0.0, schedule.as_trained(stint.last))
+        fit.validate(slice(TIMING_QUERIES))  # the first time, this also prepares those queries
+        scoring = fit.validate(slice(TIMING_QUERIES)).seconds_a_query
+        return Decayed(stint, points[-1].progress, schedule.full_from, scoring, None)
+
+
+class Validated(NamedTuple):
+    config: Config
+    evaluation: Evaluation
+    scores: Scores
+    metrics: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Validate:
+    """Settle a finished model's subgraph sizes, and measure it."""
+
+    model: Model
+    space: Space
+    sample: int
+    costs: dict[str, float]
+    """Those of its trial."""
+
+    def run(self, worker: Worker) -> Validated:
+        config = self.model.config
+        if worker.task.can_refine(self.space, self.sample):
+            learner = worker.fit(self.model).learner
+            learner.refine(self.space, self.sample, worker.threads)
+            config = learner.config
+
+        def measure(config: Config) -> dict[str, float]:
+            learner = worker.fit(Model(config, self.model.checkpoint)).learner
+            return self.costs | {"latency_ms": latency_ms(learner, FINAL_LATENCY_QUERIES)}
+
+        config, costs = shrink_to_fit(worker.task, self.space, config, measure, most_load=1.0)
+        assessment = worker.fit(Model(config, self.model.checkpoint)).validate(slice(self.sample)).assessment
+        metrics = worker.task.profile(config).metrics | assessment.metrics | costs
+        return Validated(config, assessment.evaluate(), assessment.scores, metrics)
+
+
+@dataclass(frozen=True)
+class Test:
+    """The one pass over the test split."""
+
+    model: Model
+
+    def run(self, worker: Worker) -> Evaluation:
+        return worker.fit(self.model).learner.evaluate("test", threads=worker.threads)

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from autosub.tuning.records import TrialRecord
-from autosub.tuning.study import Study
+from autosub.tuning.study.records import TrialRecord
+from autosub.tuning.study.study import Study
 
 
 @dataclass(frozen=True)

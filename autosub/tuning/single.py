@@ -10,19 +10,19 @@ from pydantic import BaseModel, SerializeAsAny
 from autosub.config.settings import Config
 from autosub.errors import InputError
 from autosub.models.backends import find_device
-from autosub.tasks.latency import latency_ms
+from autosub.tasks.costs import latency_ms, measure_costs, rehearse
+from autosub.tasks.fit import Fit, training_metrics
 from autosub.tasks.memory import MemoryMeter
 from autosub.tasks.registry import load_task
 from autosub.tasks.saved import check_vacant, save_model
 from autosub.tasks.schedule import QuerySchedule, Schedule, TimedSchedule
-from autosub.tasks.task import Evaluation, Learner, Task
-from autosub.tasks.threads import available_cores, scoring_speedup
-from autosub.tasks.trainer import Trainer
-from autosub.tuning.jobs import rehearse
+from autosub.tasks.task import Evaluation, Task
+from autosub.tasks.threads import available_cores
 from autosub.tuning.progress import Progress, Watcher
-from autosub.tuning.reserves import VALID_SHARE
 
 LATENCY_QUERIES = 256
+VALID_SHARE = 0.1
+"""The most of a budget that goes to validation, which takes a sample if need be."""
 _SAVING_SECONDS = 1
 
 
@@ -62,7 +62,7 @@ def train_configs(
     find_device(first.limits.device)
     tell("preparing")
     task = load_task(first)
-    for note in task.notes():
+    for note in task.as_read() + task.notes():
         tell("preparing", note=note)
     rehearse(task, first, device)
     task.learner(first, device).evaluate("valid", 2)
@@ -72,19 +72,13 @@ def train_configs(
     runs, cores = [], available_cores()
     for index, (config, folder) in enumerate(zip(configs, folders, strict=True)):
         seconds = (started + budget - time.monotonic()) / (len(configs) - index) if budget else None
+        schedule, validated = _plan(task, config, device, seconds, cores)
         meter = MemoryMeter(device)
-        learner = task.learner(config, device)
-        trainer = Trainer(learner, cores, meter)
-        schedule, validated = _plan(task, learner, seconds, cores)
-        began = time.monotonic()
-        trainer.run(schedule, report=lambda point: tell("training", training=point))
-        metrics = {
-            "train_seconds": time.monotonic() - began,
-            "peak_memory_mb": meter.peak_mb,
-            "queries": trainer.queries,
-            **trainer.speed(),
-        }
-        learner.config = config.replace("training", **schedule.as_trained(trainer.queries))
+        fit = Fit(task, config, device, cores, meter=meter)
+        stint = fit.train(schedule, report=lambda point: tell("training", training=point))
+        metrics = training_metrics(config, stint.last, stint.seconds) | {"peak_memory_mb": meter.peak_mb}
+        learner = fit.learner
+        learner.config = config.replace("training", **schedule.as_trained(stint.last))
         save_model(learner, folder)
         tell("validating")
         valid = learner.evaluate("valid", validated, cores)
@@ -97,13 +91,17 @@ def train_configs(
     return Trained(model_path=out, objective=task.objective, metrics=means, deviation=deviation, runs=runs)
 
 
-def _plan(task: Task, learner: Learner, seconds: float | None, cores: int) -> tuple[Schedule, int | None]:
+def _plan(
+    task: Task, config: Config, device: torch.device, seconds: float | None, cores: int
+) -> tuple[Schedule, int | None]:
     """The schedule, and how many validation queries there is time for after it."""
-    training, end = learner.config.training, time.monotonic() + (seconds or 0)
+    training = config.training
     if seconds is None:
         return QuerySchedule(training, training.queries or task.default_queries), None
-    cost, each = task.cost(learner.config), latency_ms(learner, 32) / 1000
-    shared = each / scoring_speedup(cores)
-    validated = int(min(task.size("valid"), max(512, VALID_SHARE * seconds / shared)))
-    reserve = _SAVING_SECONDS + validated * shared + LATENCY_QUERIES * each
-    return TimedSchedule(training, max(end - reserve, time.monotonic() + 0.2), cost.full / cost.small, 2**62), validated
+    end = time.monotonic() + seconds
+    speed, costs = measure_costs(task, config, device, cores)
+    validated = int(min(task.size("valid"), max(512, VALID_SHARE * seconds / speed.scoring)))
+    validating = task.distinct_queries("valid", slice(validated)) * speed.scoring
+    reserve = _SAVING_SECONDS + validating + LATENCY_QUERIES * costs["latency_ms"] / 1000
+    deadline = max(end - reserve, time.monotonic() + 0.2)
+    return TimedSchedule(training, deadline, speed.full / speed.small, most=2**62), validated

@@ -10,7 +10,7 @@ from autosub.cli.live import Display
 from autosub.cli.output import table
 from autosub.cli.watching import PlainLog
 from autosub.config.fields import parse_duration
-from autosub.tuning.folder import StudyFolder
+from autosub.tuning.study.folder import StudyFolder
 from autosub.tuning.progress import Progress
 
 

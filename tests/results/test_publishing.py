@@ -9,8 +9,8 @@ import pytest
 
 import autosub
 from autosub.results import publishing
-from autosub.tuning import mirror as mirror_module
-from autosub.tuning.folder import StudyFolder
+from autosub.tracking import mirror as mirror_module
+from autosub.tuning.study.folder import StudyFolder
 from tests.studies import write_study
 from tests.tracking import artifacts_of, client_of, mirror, runs_of, with_store
 

@@ -42,7 +42,7 @@ def ranked(dataset, split, by_popularity=True, limit=None):
         query, entity, value = np.array(rows).T
         return Scored(query.astype(np.int32), entity.astype(np.uint32), value.astype(np.float32)), np.zeros(len(heads))
 
-    held = hold_out(dataset, split, limit)
+    held = hold_out(dataset, split, last=limit)
     return held, rank_split(dataset, split, held, score, by_popularity, batch=5, threads=2)
 
 

@@ -11,8 +11,8 @@ from autosub.tasks.task import Cost, Profile
 from autosub.tuning import plan
 from autosub.tuning.coordinator import Coordinator
 from autosub.tuning.jobs import Outcome
-from autosub.tuning.records import StudyRecord
-from autosub.tuning.store import Store
+from autosub.tuning.study.records import StudyRecord
+from autosub.tuning.study.store import Store
 
 SPACE = {
     "sampler": {"r_V": {"low": 0.01, "high": 1, "log": True}, "fanout": [5, "all"]},

@@ -14,7 +14,7 @@ import pytest
 
 import autosub
 from autosub.config.yaml_file import format_yaml
-from autosub.tuning.local_ray import SETTINGS
+from autosub.tuning.execution.local_ray import SETTINGS
 from tests.tuning.witness import wait_until
 
 ROOT = Path(__file__).parents[2]

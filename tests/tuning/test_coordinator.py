@@ -22,12 +22,12 @@ from autosub.tasks.node.task import NodeTask
 from autosub.tuning import plan, resuming
 from autosub.tuning.coordinator import Coordinator
 from autosub.tuning.finishing import Finisher, why_no_winner
-from autosub.tuning.folder import StudyFolder
+from autosub.tuning.study.folder import StudyFolder
 from autosub.tuning.fronts import COSTS, front_by_front
 from autosub.tuning.jobs import Job, Outcome
 from autosub.tuning.observations import Evidence
-from autosub.tuning.resources import Resources
-from autosub.tuning.store import Store
+from autosub.tuning.execution.resources import Resources
+from autosub.tuning.study.store import Store
 from tests.tuning.simulation import SPACE, MadeUpTask, new_record, simulate
 
 FINITE = {"sampler": {"r_V": [0.1, 0.2]}, "predictor": {"message": ["nbfnet", "redgnn"], "attention": [4, 8]}}

@@ -12,9 +12,9 @@ from optuna.storages import InMemoryStorage
 
 import autosub
 from autosub.tuning.coordinator import Coordinator
-from autosub.tuning.records import Result, SamplerRecord, TrialRecord
-from autosub.tuning.shares import Node, Share, divide
-from autosub.tuning.store import Store
+from autosub.tuning.study.records import Result, SamplerRecord, TrialRecord
+from autosub.tuning.execution.shares import Node, Share, divide
+from autosub.tuning.study.store import Store
 from autosub.tuning.surrogate import LEADERS, MOST_OBSERVATIONS, Observation, abridged
 from tests.tuning.simulation import MadeUpTask, new_record, simulate
 

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from autosub.tuning import mirror as mirror_module
-from autosub.tuning.mirror import mirrored
-from autosub.tuning.mlflow_store import mlflow_settings
-from autosub.tuning.records import Finishing
+from autosub.tracking import mirror as mirror_module
+from autosub.tracking.mirror import mirrored
+from autosub.tracking.store import mlflow_settings
+from autosub.tuning.study.records import Finishing
 from tests.studies import write_study
 from tests.tracking import client_of, mirror, runs_of, with_store
 

@@ -160,7 +160,7 @@ def test_mlflow_has_the_nested_runs_with_none_left_running(run):
 def test_sigterm_reaches_our_handler_during_and_after_ray():
     program = """if True:
         import os, signal, time
-        from autosub.tuning.local_ray import local_ray
+        from autosub.tuning.execution.local_ray import local_ray
         signal.signal(signal.SIGTERM, lambda *_: print("caught"))
         with local_ray(1, 0):
             os.kill(os.getpid(), signal.SIGTERM)

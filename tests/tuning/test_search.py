@@ -12,13 +12,13 @@ from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.link.task import LinkTask
 from autosub.tuning import plan, single
 from autosub.tuning.finishing import LATENCY_QUERIES, Finisher
-from autosub.tuning.folder import StudyFolder
+from autosub.tuning.study.folder import StudyFolder
 from tests.graphs import write_family
 from tests.studies import SPACE, in_process
 
 
 def search(studies, data, **options):
-    with in_process(), mock.patch("autosub.tuning.resources.available_cores", lambda: 1):
+    with in_process(), mock.patch("autosub.tuning.execution.resources.available_cores", lambda: 1):
         return autosub.search(SPACE, data=data, studies=studies, workers=1, device="cpu", **options)
 
 

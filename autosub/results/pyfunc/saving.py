@@ -20,7 +20,7 @@ def save_pyfunc(model: Path, out: Path) -> None:
     """autosub's source goes with it, since a package of that name on PyPI is somebody else's."""
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         source = Path(scratch, "source")
-        left_out = shutil.ignore_patterns("__pycache__", "*.gz", "*.npz", "cli", "results", "tuning")
+        left_out = shutil.ignore_patterns("__pycache__", "*.gz", "*.npz", "cli", "results", "tracking", "tuning")
         shutil.copytree(Path(__file__).parents[2], source / "autosub", ignore=left_out)
         mlflow.pyfunc.save_model(
             str(out),

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import optuna
 
 from autosub.config.space import Space
-from autosub.tuning.distributions import distributions
 from autosub.tuning.observations import Evidence
-from autosub.tuning.study import Study
+from autosub.tuning.study.distributions import distributions
+from autosub.tuning.study.study import Study
 from autosub.tuning.surrogate import Observation
 
 FEWEST_TRIALS = 4

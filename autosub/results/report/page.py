@@ -12,7 +12,7 @@ from autosub.results.report.importance import importances
 from autosub.results.report.plots import charts
 from autosub.results.saving import save_files
 from autosub.results.summary import summarise
-from autosub.tuning.folder import StudyFolder
+from autosub.tuning.study.folder import StudyFolder
 
 FILE = "report.html"
 _SIGNATURE = b'<meta name="generator" content="autosub">'

@@ -4,8 +4,8 @@ from autosub.config.space import in_words
 from autosub.results.pareto import Front, comparable
 from autosub.results.report.chart import Chart, Mark, Series
 from autosub.results.report.words import figure, metric_name, time_unit
-from autosub.tuning.records import TrialRecord
-from autosub.tuning.study import Study
+from autosub.tuning.study.records import TrialRecord
+from autosub.tuning.study.study import Study
 
 MOST_CURVES = 60
 

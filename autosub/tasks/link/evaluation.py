@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from autosub.data.dataset import Dataset
-from autosub.tasks.link.heldout import HeldOut
+from autosub.tasks.link.heldout import HeldOut, query_keys
 from autosub.tasks.link.metrics import Ranked
 from autosub.tasks.link.ogb_metrics import ogb_metrics
 from autosub.tasks.link.ranking import Scored, filtered_ranks, standing
@@ -14,6 +14,8 @@ from autosub.tasks.threads import thread_pool
 Scorer = Callable[[np.ndarray, np.ndarray], tuple[Scored, np.ndarray]]
 """Takes heads and relations; gives their scored nodes, and each query's number of edges."""
 
+_ROWS_AT_ONCE = 256
+"""Bounds the memory that a query with thousands of held-out answers takes."""
 NOTHING = Scored(np.zeros(0, np.int32), np.zeros(0, np.uint32), np.zeros(0, np.float32))
 
 
@@ -35,22 +37,46 @@ def rank_split(
     entities, edges = np.zeros((2, count), np.int64)
     baseline = 1 + held.more_popular + held.as_popular / 2
 
-    def run(rows: np.ndarray) -> None:
-        scored = NOTHING
-        if held.relation[rows[0]] < dataset.graph.relations:
-            scored, edges[rows] = score(held.head[rows], held.relation[rows])
-        entities[rows] = np.bincount(scored.query, minlength=len(rows))
+    def run(same: list[np.ndarray]) -> None:
+        """Each item of `same` holds the rows of one (head, relation), which is scored once for all its answers."""
+        firsts = np.array([rows[0] for rows in same])
+        scored, edge_counts = NOTHING, np.zeros(len(same))
+        if held.relation[firsts[0]] < dataset.graph.relations:
+            scored, edge_counts = score(held.head[firsts], held.relation[firsts])
+        rows, source = np.concatenate(same), np.repeat(np.arange(len(same)), list(map(len, same)))
+        entities[rows], edges[rows] = np.bincount(scored.query, minlength=len(same))[source], edge_counts[source]
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            part = slice(first, first + _ROWS_AT_ONCE)
+            place(rows[part], scored if len(rows) == len(same) else _repeated(scored, source[part]))
+
+    def place(rows: np.ndarray, scored: Scored) -> None:
         if dataset.evaluator:
             rank[rows], covered[rows] = _against_negatives(dataset, split, held, rows, scored, by_popularity)
             baseline[rows] = _against_negatives(dataset, split, held, rows, NOTHING, True)[0]
         else:
             rank[rows], covered[rows] = filtered_ranks(dataset.graph, held, rows, scored, by_popularity)
 
-    is_seen = held.relation < dataset.graph.relations
-    kinds = np.flatnonzero(is_seen), np.flatnonzero(~is_seen)
+    distinct = _rows_by_query(held)
+    seen = [rows for rows in distinct if held.relation[rows[0]] < dataset.graph.relations]
+    unseen = [rows for rows in distinct if held.relation[rows[0]] >= dataset.graph.relations]
     with thread_pool(threads) as pool:
-        list(pool.map(run, (rows[first : first + batch] for rows in kinds for first in range(0, len(rows), batch))))
-    return Ranked(held.head, held.relation, held.row, rank, covered, baseline, entities, edges)
+        list(pool.map(run, (kind[at : at + batch] for kind in (seen, unseen) for at in range(0, len(kind), batch))))
+    return Ranked(held.head, held.relation, held.row, held.held_answers, rank, covered, baseline, entities, edges)
+
+
+def _rows_by_query(held: HeldOut) -> list[np.ndarray]:
+    """The rows of each distinct (head, relation)."""
+    keys = query_keys(held.head, held.relation)
+    order = np.argsort(keys, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+
+
+def _repeated(scored: Scored, source: np.ndarray) -> Scored:
+    """A batch whose query i has the nodes of query `source[i]` of `scored`."""
+    nodes_of = {query: np.flatnonzero(scored.query == query) for query in set(source.tolist())}
+    nodes = [nodes_of[query] for query in source.tolist()]
+    query, node = np.repeat(np.arange(len(source), dtype=np.int32), list(map(len, nodes))), np.concatenate(nodes)
+    return Scored(query, scored.entity[node], scored.score[node])
 
 
 def _against_negatives(

@@ -27,6 +27,8 @@ class HeldOut(NamedTuple):
     more_popular: np.ndarray
     as_popular: np.ndarray
     """How many rivals come before the answer by popularity, and how many tie with it."""
+    held_answers: np.ndarray
+    """How many answers the whole split holds for the query, its own among them."""
 
 
 def directed(triples: np.ndarray) -> np.ndarray:
@@ -40,15 +42,24 @@ def query_order(triples: np.ndarray) -> np.ndarray:
     return np.random.RandomState(0).permutation(2 * len(triples))  # a stream that NumPy never changes
 
 
-def hold_out(dataset: Dataset, split: str, limit: int | None = None) -> HeldOut:
-    """Validation knows the entities and triples of train and valid only; the test knows all."""
+def query_keys(head: np.ndarray, relation: np.ndarray) -> np.ndarray:
+    """One number for each (head, relation)."""
+    return head << 24 | relation
+
+
+def hold_out(dataset: Dataset, split: str, first: int | None = None, last: int | None = None) -> HeldOut:
+    """The queries from `first` to `last` in the fixed order.
+
+    Validation knows the entities and triples of train and valid only; the test knows all.
+    """
     triples, graph = getattr(dataset, split), dataset.graph
     others = [dataset.train, dataset.valid] + ([dataset.test] if split == "test" else [])
     entities = dataset.entity_count if split == "test" else dataset.valid_entities
-    order = query_order(triples)[:limit]
-    head, relation, answer = (column.copy() for column in directed(triples)[order].T)
+    queries, order = directed(triples), query_order(triples)[first:last]
+    head, relation, answer = (column.copy() for column in queries[order].T)
+    _, same_query, answers = np.unique(query_keys(*queries.T[:2]), return_inverse=True, return_counts=True)
 
-    asked, group = np.unique(head << 24 | relation, return_inverse=True)
+    asked, group = np.unique(query_keys(head, relation), return_inverse=True)
     known_group, known = np.divmod(_true_answers(asked, others, dataset.entity_count), 2**32)
     ptr = np.searchsorted(known_group, np.arange(len(asked) + 1))
     start, stop = ptr[group], ptr[group + 1]
@@ -56,9 +67,8 @@ def hold_out(dataset: Dataset, split: str, limit: int | None = None) -> HeldOut:
     own = popularity(graph, answer, relation)
     more, level = _among_all(graph, entities, relation, own)
     _discount(more, level, own, start, stop, popularity(graph, known, asked[known_group] & (2**24 - 1)))
-    return HeldOut(
-        head, relation, answer, order % len(triples), start, stop, known, entities - stop + start, more, level
-    )
+    row, rivals, held_answers = order % len(triples), entities - stop + start, answers[same_query[order]]
+    return HeldOut(head, relation, answer, row, start, stop, known, rivals, more, level, held_answers)
 
 
 def _true_answers(asked: np.ndarray, splits: list[np.ndarray], entities: int) -> np.ndarray:
@@ -70,7 +80,7 @@ def _true_answers(asked: np.ndarray, splits: list[np.ndarray], entities: int) ->
         for first in range(0, len(triples), 2**20):
             block = triples[first : first + 2**20]
             head, relation, answer = directed(block[is_head[block[:, 0]] | is_head[block[:, 2]]]).T
-            keys = head << 24 | relation
+            keys = query_keys(head, relation)
             index = np.searchsorted(asked, keys).clip(max=len(asked) - 1)
             found.append((index << 32 | answer)[asked[index] == keys])
     keys = np.sort(np.concatenate(found))

@@ -23,12 +23,13 @@ from autosub.sampling.queries import Queries, make_queries
 from autosub.sampling.sizes import Sizes, sizes_of
 from autosub.sampling.subgraphs import SubgraphSampler
 from autosub.tasks.link.evaluation import protocol, rank_split
-from autosub.tasks.link.metrics import LinkEvaluation, Ranked, summarise
+from autosub.tasks.link.metrics import Ranked, summarise
 from autosub.tasks.link.ranking import Scored
 from autosub.tasks.link.ratios import tune_ratios
 from autosub.tasks.link.targets import softmax_table
 from autosub.tasks.memory import free_bytes
-from autosub.tasks.task import Learner, finite
+from autosub.tasks.task import Assessment, Learner, as_metrics, finite
+from autosub.tasks.threads import MOST_THREADS
 
 if TYPE_CHECKING:
     from autosub.tasks.link.task import LinkTask
@@ -41,8 +42,6 @@ PASS_SHARE = 1 / 8
 """Of the free memory, which other threads and trials draw on too."""
 _STATE_BYTES, _MESSAGE_BYTES, _EDGE_BYTES = 64, 32, 64
 """The most that training holds for a value of a layer's state, for one of its unfused messages, and for an edge."""
-MOST_THREADS = 4
-"""More threads than this on one step would only wait for the GIL."""
 
 
 class Sample(NamedTuple):
@@ -117,17 +116,21 @@ class LinkLearner(Learner):
         edges = np.bincount(batch.query, batch.in_degree, len(head))
         return Scored(batch.query, batch.entity, scores), edges
 
-    def rank(self, split: str, limit: int | None, threads: int, sizes: Sizes | None = None) -> Ranked:
-        """Each query's rank, under the model's own sizes or others."""
-        held, batch = self.task.held_out(split, limit), self._scoring_batch(sizes or self.sizes)
+    def rank(self, split: str, queries: slice, threads: int, sizes: Sizes | None = None) -> Ranked:
+        """The ranks of some `queries` of `split`, under the model's own sizes or others."""
+        held, batch = self.task.held_out(split, queries.start, queries.stop), self._scoring_batch(sizes or self.sizes)
         score = partial(self.score, sizes=sizes)
         return rank_split(self.dataset, split, held, score, self.model.outside is not None, batch, threads)
 
-    def evaluate(self, split: str, limit: int | None = None, threads: int = 1) -> LinkEvaluation:
-        ranked, words = self.rank(split, limit, threads), protocol(self.dataset, split)
+    def assess(self, split: str, queries: slice, threads: int = 1) -> Assessment:
+        ranked, words = self.rank(split, queries, threads), protocol(self.dataset, split)
         if len(ranked.rank) < self.task.size(split):
             words += f"; a fixed sample of the {self.task.size(split):,} queries"
-        return summarise(ranked, self.dataset.relations, split, words)
+        # OGB's negatives hold no true answers to correct for.
+        scores = ranked.scores() if self.dataset.evaluator else ranked.corrected_scores()
+        means = {name: float(values.mean()) for name, values in ranked.figures().items()}
+        evaluate = partial(summarise, ranked, self.dataset.relations, split, words)
+        return Assessment(scores, evaluate, as_metrics(means, split))
 
     def infer(self, queries: int) -> int:
         head, relation = self.task.probe(queries)[:2]
@@ -136,9 +139,9 @@ class LinkLearner(Learner):
             self.score(head[first : first + batch], relation[first : first + batch])
         return len(head)
 
-    def refine(self, space: Space, limit: int | None, threads: int, growth: float) -> None:
-        rank = partial(self.rank, "valid", limit, threads)
-        sampler = tune_ratios(self.dataset, self.config.sampler, space, rank, growth)
+    def refine(self, space: Space, limit: int, threads: int) -> None:
+        rank = partial(self.rank, "valid", slice(limit), threads)
+        sampler = tune_ratios(self.dataset, self.config.sampler, space, rank)
         self.config = self.config.model_copy(update={"sampler": sampler})
         self.sizes = sizes_of(sampler, self.dataset.graph, self.dataset.relations)
 

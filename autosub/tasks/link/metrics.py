@@ -10,7 +10,6 @@ from autosub.tasks.intervals import Scores, estimate, too_small
 from autosub.tasks.task import Evaluation
 
 
-
 @dataclass(frozen=True)
 class Ranked:
     """What became of each query of a split."""
@@ -18,6 +17,7 @@ class Ranked:
     head: np.ndarray
     relation: np.ndarray
     row: np.ndarray
+    held_answers: np.ndarray
     rank: np.ndarray
     covered: np.ndarray
     popularity_rank: np.ndarray
@@ -28,6 +28,24 @@ class Ranked:
     def scores(self) -> Scores:
         """Each query's reciprocal rank."""
         return Scores(1 / self.rank, self.head, self.row)
+
+    def corrected_scores(self) -> Scores:
+        """Reciprocal ranks that allow for true answers which validation does not know.
+
+        A query with m answers in validation has about as many in the test, and those count as its rivals. So its
+        rank is poor whatever the model does, and plain MRR barely notices if its answers leave the subgraph. Counting
+        the rivals ahead in units of m restores that. With one answer, this is the plain reciprocal rank.
+        """
+        return Scores(1 / (1 + (self.rank - 1) / self.held_answers), self.head, self.row)
+
+    def figures(self) -> dict[str, np.ndarray]:
+        """By metric, each query's part in it."""
+        return {
+            "mrr": 1 / self.rank,
+            **{f"hits_at_{k}": self.rank <= k for k in (1, 3, 10)},
+            "coverage": self.covered,
+            "popularity_mrr": 1 / self.popularity_rank,
+        }
 
 
 class RelationResult(BaseModel):
@@ -63,12 +81,7 @@ class LinkEvaluation(Evaluation):
 
 def summarise(ranked: Ranked, relations: list[str], split: str, protocol: str) -> LinkEvaluation:
     """The metrics of `ranked`, whose relations are named `relations`."""
-    figures = {
-        "mrr": 1 / ranked.rank,
-        **{f"hits_at_{k}": ranked.rank <= k for k in (1, 3, 10)},
-        "coverage": ranked.covered,
-        "popularity_mrr": 1 / ranked.popularity_rank,
-    }
+    figures = ranked.figures()
     asked, group, counts = np.unique(ranked.relation, return_inverse=True, return_counts=True)
     means = {name: np.bincount(group, values) / counts for name, values in figures.items()}
     scores = ranked.scores()

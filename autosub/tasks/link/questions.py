@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from autosub.config.source import Columns
-from autosub.data.header import ROLES, TYPE_ROLES
+from autosub.data.column_names import ROLES, TYPE_ROLES
 from autosub.data.lines import read_lines, reading
 from autosub.errors import InputError
 from autosub.paths import as_path
@@ -70,7 +70,7 @@ def _file_rows(path: Path) -> tuple[Sequence[Any], Callable[[int], str]]:
     refuse_over(MOST_QUERIES, len(table), "queries", path)
     if not len(table):
         raise InputError(f"{path}: the file holds no queries.")
-    columns = {role: table[role].to_pylist() for role in table.column_names}
+    columns = {role: table[role].to_pylist() for role in ROLES + TYPE_ROLES if role in table.column_names}
     written = list(zip(*(columns[role] for role in ROLES), strict=True))
 
     def where(index: int) -> str:

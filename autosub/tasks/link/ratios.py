@@ -1,6 +1,7 @@
 """Tunes r_V and r_E for each relation and direction, under a frozen model.
 
-MRR is a sum over relations, so one validation pass for each size serves them all.
+MRR is a sum over relations, so one validation pass for each size serves them all. Losses are in corrected MRR (see
+`Ranked.corrected_scores`), which sees the loss of a query that has many answers.
 """
 
 from collections.abc import Callable
@@ -9,26 +10,21 @@ from functools import partial
 import numpy as np
 
 from autosub.config.link import LinkSampler
-from autosub.config.space import Choice, Space
+from autosub.config.space import Space
 from autosub.data.dataset import Dataset
 from autosub.sampling.sizes import SIDES, Sizes, sizes_of
 from autosub.tasks.link.metrics import Ranked
 
 PRIOR_QUERIES = 30
 """A relation's own results count as much as everyone's at this many queries. With fewer it has no ratio."""
-ENTITY_FACTORS = (2, 1, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 32)
+ENTITY_FACTORS = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 32)
 EDGE_FACTORS = (1 / 2, 1 / 4)
 _EDGE_COST = 0.05  # in entities
 
 
-def tune_ratios(
-    dataset: Dataset, sampler: LinkSampler, space: Space, rank: Callable[[Sizes], Ranked], growth: float
-) -> LinkSampler:
-    """`sampler` with the cheapest ratios that keep its MRR, and at most `growth` times its entities.
-
-    A ratio that `space` fixes stays as it is.
-    """
-    graph, tolerance = dataset.graph, space.base.search.tolerance
+def tune_ratios(dataset: Dataset, sampler: LinkSampler, space: Space, rank: Callable[[Sizes], Ranked]) -> LinkSampler:
+    """`sampler` with the cheapest ratios that lose at most `search.tolerance`. Those that `space` fixes stay."""
+    graph, tolerance = dataset.graph, space.base.search.tolerance or 0.0
     sizes = sizes_of(sampler, graph, dataset.relations)
     if sampler.per_relation:
         return sampler
@@ -36,13 +32,11 @@ def tune_ratios(
     shared: dict[str, float] = {}
     by_entities, edge_tolerance = None, tolerance
     if "sampler.r_V" in space.dimensions:
-        most = max(sizes.entities[0], min(int(growth * sizes.entities[0]), _highest(space, graph.entities)))
-        counts = np.unique(np.clip(np.multiply(ENTITY_FACTORS, sizes.entities[0]).round().astype(np.int64), 2, most))
+        counts = np.unique(np.maximum(np.multiply(ENTITY_FACTORS, sizes.entities[0]).round().astype(np.int64), 2))
         passes = [rank(Sizes(np.full(graph.relations, count), sizes.edges)) for count in counts]
-        overall = _shared_level(passes, int(np.searchsorted(counts, sizes.entities[0])))
-        by_entities = partial(choose_levels, passes, graph.relations, overall)
+        by_entities = partial(choose_levels, passes, graph.relations)
         # Edges may use as much of the tolerance as they make of the cost, and entities get all that they leave.
-        edge_tolerance *= 1 - passes[overall].entities.sum() / _cost(passes[overall]).sum()
+        edge_tolerance *= 1 - passes[-1].entities.sum() / _cost(passes[-1]).sum()
         sizes = Sizes(counts[by_entities(tolerance - edge_tolerance)[0]], sizes.edges)
     if "sampler.r_E" in space.dimensions:
         whole = rank(sizes)
@@ -52,11 +46,11 @@ def tune_ratios(
             [*(np.maximum(2, typical * factor).round() for factor in EDGE_FACTORS[::-1]), sizes.edges], np.int64
         )
         passes = [*(rank(Sizes(sizes.entities, cap)) for cap in caps[:-1]), whole]
-        chosen, lost = choose_levels(passes, graph.relations, len(caps) - 1, edge_tolerance)
+        chosen, lost = choose_levels(passes, graph.relations, edge_tolerance)
         shared["r_E"], own["r_E"] = sizes.edges[0] / graph.edges, caps[chosen, np.arange(graph.relations)] / graph.edges
         tolerance -= lost
     if by_entities:
-        shared["r_V"], own["r_V"] = counts[overall] / graph.entities, counts[by_entities(tolerance)[0]] / graph.entities
+        shared["r_V"], own["r_V"] = counts[-1] / graph.entities, counts[by_entities(tolerance)[0]] / graph.entities
 
     shared = {key: min(float(ratio), 1.0) for key, ratio in shared.items()}
     per_relation: dict[str, dict[str, dict[str, float]]] = {}
@@ -68,17 +62,11 @@ def tune_ratios(
     return LinkSampler.model_validate({**dict(sampler), **shared, "per_relation": per_relation or None})
 
 
-def _shared_level(passes: list[Ranked], trained: int) -> int:
-    """The level that the model was trained for, unless the best one beats it by more than a standard error."""
-    gains = np.array([1 / ranked.rank - 1 / passes[trained].rank for ranked in passes])
-    best = int(gains.mean(1).argmax())
-    return best if gains[best].mean() > gains[best].std() / np.sqrt(gains.shape[1]) else trained
-
-
-def choose_levels(passes: list[Ranked], relations: int, best: int, tolerance: float) -> tuple[np.ndarray, float]:
-    """Each relation's level among passes from cheap to dear, and the MRR lost. Rare relations get the level `best`."""
+def choose_levels(passes: list[Ranked], relations: int, tolerance: float) -> tuple[np.ndarray, float]:
+    """Each relation's level among passes from cheap to dear, and the MRR lost. Rare relations keep the dearest."""
+    best = len(passes) - 1
     relation = np.minimum(passes[0].relation, relations)
-    reciprocal = np.array([1 / ranked.rank for ranked in passes])
+    reciprocal = np.array([ranked.corrected_scores().value for ranked in passes])
 
     def sums(values: np.ndarray) -> np.ndarray:
         return np.array([np.bincount(relation, row, relations + 1)[:relations] for row in values])
@@ -102,9 +90,3 @@ def choose_levels(passes: list[Ranked], relations: int, best: int, tolerance: fl
 
 def _cost(ranked: Ranked) -> np.ndarray:
     return ranked.entities + _EDGE_COST * ranked.edges
-
-
-def _highest(space: Space, entities: int) -> int:
-    ratios = space.dimensions["sampler.r_V"]
-    values = ratios.values if isinstance(ratios, Choice) else [ratios.high]
-    return round(entities * max(value for value in values if value != "auto"))

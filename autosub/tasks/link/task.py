@@ -3,14 +3,13 @@
 import hashlib
 import time
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from autosub.config.fields import All
 from autosub.config.link import LinkConfig, LinkSampler
 from autosub.config.settings import Config
 from autosub.config.space import Range, Space
@@ -20,14 +19,12 @@ from autosub.errors import InputError
 from autosub.sampling.queries import Queries, make_queries
 from autosub.sampling.sizes import sizes_of
 from autosub.sampling.subgraphs import SubgraphSampler
-from autosub.tasks.link.cost import Shape, query_cost, shape_of
 from autosub.tasks.link.focus import Focus
-from autosub.tasks.link.heldout import HeldOut, directed, hold_out, query_order
+from autosub.tasks.link.heldout import HeldOut, directed, hold_out, query_keys, query_order
 from autosub.tasks.link.learner import LinkLearner
-from autosub.tasks.task import Cost, Profile, Task
+from autosub.tasks.task import Profile, Task
 
 PROFILE_QUERIES = 128
-SHAPE_QUERIES = 24
 LEAST_REFINED = 500
 """On fewer validation queries, a choice of sizes by relation would lose more than it could save."""
 
@@ -41,9 +38,8 @@ class LinkTask(Task):
 
     def __init__(self, dataset: Dataset) -> None:
         self.dataset, self.fingerprint, self.examples = dataset, dataset.fingerprint, 2 * len(dataset.train)
-        self.held_out: Callable[[str, int | None], HeldOut] = lru_cache(8)(lambda *key: hold_out(dataset, *key))
+        self.held_out: Callable[..., HeldOut] = lru_cache(16)(partial(hold_out, dataset))
         self.focus: Callable[[float], Focus] = lru_cache(1)(lambda share: Focus(dataset, share))
-        self._shape: Callable[..., Shape] = lru_cache(256)(self._measure_shape)
         probe = directed(dataset.valid)[query_order(dataset.valid)]
         self._probe = probe[probe[:, 1] < dataset.graph.relations]
 
@@ -64,6 +60,14 @@ class LinkTask(Task):
 
     def size(self, split: str) -> int:
         return 2 * len(getattr(self.dataset, split))
+
+    def distinct_queries(self, split: str, queries: slice) -> int:
+        triples = getattr(self.dataset, split)
+        head, relation, _ = directed(triples)[query_order(triples)[queries]].T
+        return len(np.unique(query_keys(head, relation)))
+
+    def as_read(self) -> list[str]:
+        return [f"As read: {line}" for line in self.dataset.report.as_read()]
 
     def notes(self) -> list[str]:
         return self.dataset.report.notes()
@@ -107,7 +111,8 @@ class LinkTask(Task):
 
     def can_refine(self, space: Space, queries: int) -> bool:
         is_open = any(key in space.dimensions for key in ("sampler.r_V", "sampler.r_E"))
-        return space.base.search.refine and is_open and queries >= LEAST_REFINED
+        is_asked = space.base.search.refine and space.base.search.tolerance is not None
+        return is_asked and is_open and queries >= LEAST_REFINED
 
     def fit(self, space: Space) -> Space:
         graph, search = self.dataset.graph, space.base.search
@@ -139,21 +144,13 @@ class LinkTask(Task):
         figures = {"coverage": coverage, "entities": entities, "edges": edges, "sampling_ms": 1000 * seconds}
         return Profile(digest.hexdigest()[:16], figures | sampled)
 
-    def cost(self, config: Config) -> Cost:
-        assert isinstance(config, LinkConfig)
-        small, full = self.shape(config, config.training.small_entities), self.shape(config, "all")
-        costs = (
-            query_cost(config, shape, self.dataset.graph.relations, training)
-            for shape, training in ((small, True), (full, True), (full, False))
-        )
-        return Cost(*costs)
+    def totals(self) -> dict[str, int]:
+        return {"sampler.r_V": self.dataset.graph.entities, "sampler.r_E": self.dataset.graph.edges}
 
-    def shape(self, config: LinkConfig, entities: int | All) -> Shape:
-        """The mean subgraph of `config`, cut down to so many `entities`."""
-        return self._shape(config.sampler.model_dump_json(), entities, config.predictor.has_rules)
-
-    def _measure_shape(self, sampler: str, entities: int | All, rules: bool) -> Shape:
-        settings, graph = LinkSampler.model_validate_json(sampler), self.dataset.graph
-        sizes = sizes_of(settings, graph, self.dataset.relations).shrunk(entities)
-        head, relation = self.probe(SHAPE_QUERIES)[:2]
-        return shape_of(SubgraphSampler(graph, settings), sizes, head, relation, rules)
+    def shrunk(self, config: Config, space: Space, factor: float) -> Config:
+        ratios = {}
+        for key in self.totals().keys() & space.dimensions.keys():
+            name = key.removeprefix("sampler.")
+            if isinstance(ratio := getattr(config.sampler, name), float):
+                ratios[name] = space.dimensions[key].at_most(ratio * factor)
+        return config.replace("sampler", **ratios)

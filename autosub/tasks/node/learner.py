@@ -15,9 +15,10 @@ from autosub.data.nodes.load import load_nodes
 from autosub.models.backends import backend_for
 from autosub.models.node import NodeBatch, NodeClassifier
 from autosub.sampling.hashing import EVALUATION_KEY
-from autosub.tasks.node.metrics import NodeEvaluation, decide, f1_scores, majority
+from autosub.tasks.intervals import Scores, estimate, too_small
+from autosub.tasks.node.metrics import NodeEvaluation, decide, f1_by_node, f1_scores, majority
 from autosub.tasks.node.samplers import Sampler, scoring_sampler, training_sampler
-from autosub.tasks.task import Learner, finite
+from autosub.tasks.task import Assessment, Learner, finite
 from autosub.tasks.threads import thread_pool
 
 if TYPE_CHECKING:
@@ -80,9 +81,12 @@ class NodeLearner(Learner):
         with thread_pool(threads) as pool:
             return np.concatenate([*pool.map(self._score, np.split(nodes, range(size, len(nodes), size)))])
 
-    def evaluate(self, split: str, limit: int | None = None, threads: int = 1) -> NodeEvaluation:
-        nodes, y, report = np.sort(self.task.probe(split, limit)), self.dataset.y, self.dataset.report
-        micro, macro = f1_scores(decide(self.logits(nodes, threads), report.multi_label), y[nodes], report.classes)
+    def assess(self, split: str, queries: slice, threads: int = 1) -> Assessment:
+        nodes, y, report = np.sort(self.task.probe(split, queries.stop)[queries]), self.dataset.y, self.dataset.report
+        predicted = decide(self.logits(nodes, threads), report.multi_label)
+        micro, macro = f1_scores(predicted, y[nodes], report.classes)
+        scores = Scores(f1_by_node(predicted, y[nodes]), entity=nodes, fact=nodes)
+        interval = estimate(scores).interval(0.0)
         trained = y[self.dataset.splits["train"]]
         trained = trained if report.multi_label else trained[trained != UNKNOWN]
         baseline = f1_scores(majority(trained, len(nodes)), y[nodes], report.classes)[0] if len(trained) else 0.0
@@ -95,9 +99,17 @@ class NodeLearner(Learner):
         )
         if len(nodes) < self.task.size(split):
             words += f"; a fixed sample of the {self.task.size(split):,} nodes"
-        return NodeEvaluation(
-            split=split, queries=len(nodes), protocol=words, micro_f1=micro, macro_f1=macro, majority_micro_f1=baseline
+        evaluation = NodeEvaluation(
+            split=split,
+            queries=len(nodes),
+            protocol=words,
+            warning=too_small(scores, interval, split),
+            micro_f1=micro,
+            micro_f1_interval=interval,
+            macro_f1=macro,
+            majority_micro_f1=baseline,
         )
+        return Assessment(scores, lambda: evaluation, evaluation.metrics())
 
     def infer(self, queries: int) -> int:
         return len(self.logits(self.task.probe("valid", queries), batch=LATENCY_BATCH))

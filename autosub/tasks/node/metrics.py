@@ -10,6 +10,8 @@ class NodeEvaluation(Evaluation):
 
     micro_f1: float
     """With one label a node, this is the accuracy."""
+    micro_f1_interval: tuple[float, float]
+    """A 95% interval, over the nodes."""
     macro_f1: float
     """The mean over the classes that occur or are predicted."""
     majority_micro_f1: float
@@ -31,6 +33,17 @@ def f1_scores(predicted: np.ndarray, truth: np.ndarray, classes: int) -> tuple[f
     if not sizes.any():
         return 0.0, 0.0
     return float(2 * hits.sum() / sizes.sum()), float(np.mean(2 * hits[sizes > 0] / sizes[sizes > 0]))
+
+
+def f1_by_node(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """`[nodes]` figures whose mean is the micro-F1, and whose spread is that of its estimate."""
+    if truth.ndim == 1:
+        return (predicted == truth).astype(np.float64)
+    hits, sizes = 2 * (predicted & truth).sum(1), predicted.sum(1) + truth.sum(1)
+    if not sizes.any():
+        return np.zeros(len(truth))
+    micro = hits.sum() / sizes.sum()
+    return micro + (hits - micro * sizes) / sizes.mean()  # the ratio of two sums, linearised
 
 
 def majority(trained: np.ndarray, nodes: int) -> np.ndarray:

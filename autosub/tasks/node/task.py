@@ -16,15 +16,13 @@ from autosub.data.nodes.dataset import NodeDataset, check_fingerprint
 from autosub.data.nodes.load import load_nodes, stage_nodes
 from autosub.sampling.hashing import EVALUATION_KEY
 from autosub.sampling.layers import Adjacency
-from autosub.tasks.node.cost import Shape, shape_of, step_cost
 from autosub.tasks.node.learner import LATENCY_BATCH, NodeLearner
 from autosub.tasks.node.samplers import identity, scoring_sampler, training_sampler
+from autosub.tasks.node.shapes import Shape, shape_of
 from autosub.tasks.order import shuffled
-from autosub.tasks.task import Cost, Profile, Task
+from autosub.tasks.task import Profile, Task
 
 SHAPE_BATCHES = 3
-SCORING_NODES = 256
-"""The batch on which the cost of scoring is reckoned."""
 EPOCHS, LEAST_QUERIES = 40, 30_000
 """The longest useful training: so many epochs, but enough queries for a tiny training set to get some steps."""
 
@@ -38,7 +36,7 @@ class NodeTask(Task):
         self.dataset, self.fingerprint, self.examples = dataset, dataset.manifest.fingerprint, dataset.report.train
         self.graph = Adjacency(dataset.neighbour_ptr, dataset.neighbour)
         self.most_epochs = max(EPOCHS, LEAST_QUERIES // max(self.examples, 1))
-        self._shapes: Callable[[NodeSampler, int, int], tuple[Shape, Shape, float]] = lru_cache(256)(self._measure)
+        self._shapes: Callable[[NodeSampler, int, int], tuple[Shape, float]] = lru_cache(256)(self._measure)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return NodeTask, (self.dataset,)
@@ -73,34 +71,26 @@ class NodeTask(Task):
         nodes = self.dataset.splits[split]
         return nodes[shuffled(0, min(count or len(nodes), len(nodes)), len(nodes), 0)]
 
-    def shapes(self, config: NodeConfig) -> tuple[Shape, Shape, float]:
-        """A mean training batch, a scoring batch, and the milliseconds to sample a node that is served."""
-        return self._shapes(config.sampler, config.predictor.layers, config.training.batch_size)
-
     def profile(self, config: Config) -> Profile:
         """A training batch's |V^l| and |E^l|, as `vertices_l` and `edges_l`, counted from the batch outwards."""
         assert isinstance(config, NodeConfig)
-        shape, _, sampling_ms = self.shapes(config)
+        shape, sampling_ms = self._shapes(config.sampler, config.predictor.layers, config.training.batch_size)
         figures = {"vertices": shape.vertices[-1], "edges": shape.edges.sum(), "sampling_ms": sampling_ms}
         figures |= {f"vertices_{layer}": count for layer, count in enumerate(shape.vertices)}
         figures |= {f"edges_{layer}": count for layer, count in enumerate(shape.edges)}
         return Profile(digest(identity(config.sampler, self.dataset))[:16], {k: float(v) for k, v in figures.items()})
 
-    def cost(self, config: Config) -> Cost:
-        assert isinstance(config, NodeConfig)
-        training, scoring, _ = self.shapes(config)
-        each = step_cost(config, training, self.dataset, True) / config.training.batch_size
-        return Cost(each, each, step_cost(config, scoring, self.dataset, False) / float(scoring.vertices[0]))
-
-    def _measure(self, settings: NodeSampler, layers: int, size: int) -> tuple[Shape, Shape, float]:
+    def _measure(self, settings: NodeSampler, layers: int, size: int) -> tuple[Shape, float]:
+        """A mean training batch, and the milliseconds to sample a node that is served."""
         dataset, graph = self.dataset, self.graph
         trains, scores = training_sampler(settings, layers, dataset), scoring_sampler(settings, layers, dataset)
         steps = (shuffled(step * size, size, self.examples, 0) for step in range(SHAPE_BATCHES))
         batches = [
             trains.sample(graph, np.unique(dataset.splits["train"][step]), key) for key, step in enumerate(steps)
         ]
-        scored = scores.sample(graph, self.probe("valid", SCORING_NODES), EVALUATION_KEY)
-        served, start = self.probe("valid", LATENCY_BATCH), time.thread_time()
+        served = self.probe("valid", LATENCY_BATCH)
+        scores.sample(graph, served, EVALUATION_KEY)  # so that loading its kernels is not timed
+        start = time.thread_time()
         scores.sample(graph, served, EVALUATION_KEY)
         sampling_ms = 1000 * (time.thread_time() - start) / len(served)
-        return shape_of(batches, dataset.degree), shape_of([scored], dataset.degree), sampling_ms
+        return shape_of(batches), sampling_ms

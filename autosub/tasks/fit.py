@@ -1,0 +1,103 @@
+"""The one path that trains a config and measures it: for a trial, for the winner and for `train`."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+
+from autosub.config.settings import Config
+from autosub.tasks.memory import MemoryMeter
+from autosub.tasks.schedule import Schedule
+from autosub.tasks.task import Assessment, Learner, Task
+from autosub.tasks.trainer import Point, Trainer
+
+Curve = list[tuple[int, float]]
+"""(queries trained, training loss)."""
+
+
+class Stint(NamedTuple):
+    """One stretch of training."""
+
+    first: int
+    last: int
+    """The queries trained in all, before it and after it."""
+    seconds: float
+    curve: Curve
+    checkpoint: bytes
+
+    @property
+    def queries(self) -> int:
+        return self.last - self.first
+
+
+class Validation(NamedTuple):
+    assessment: Assessment
+    seconds_a_query: float
+
+    @property
+    def score(self) -> float:
+        """What a search compares models by."""
+        return float(self.assessment.scores.value.mean())
+
+
+class Fit:
+    """A config's model, new or as a `checkpoint` left it. Train it first: scoring ends its training."""
+
+    def __init__(
+        self,
+        task: Task,
+        config: Config,
+        device: torch.device,
+        threads: int,
+        checkpoint: bytes | None = None,
+        meter: MemoryMeter | None = None,
+    ) -> None:
+        self.task, self.threads = task, threads
+        self._trainer = Trainer(task.learner(config, device), threads, meter)
+        if checkpoint:
+            self._trainer.restore(checkpoint)
+
+    def train(
+        self,
+        schedule: Schedule,
+        until: float = math.inf,
+        seconds: float = math.inf,
+        report: Callable[[Point], object] = lambda point: None,
+    ) -> Stint:
+        """Train to the end of `schedule`, or to `until` queries in all, or for `seconds`, whichever comes first."""
+        points: list[Point] = []
+
+        def observe(point: Point) -> None:
+            points.append(point)
+            report(point)
+
+        first, start = self._trainer.queries, time.monotonic()
+        self._trainer.run(schedule, until, observe, seconds)
+        took, curve = time.monotonic() - start, [(point.queries, point.loss) for point in points]
+        return Stint(first, self._trainer.queries, took, curve, self._trainer.checkpoint())
+
+    @property
+    def learner(self) -> Learner:
+        """The model as it is scored and saved."""
+        return self._trainer.finish()
+
+    def validate(self, queries: slice) -> Validation:
+        """Score some validation queries."""
+        start = time.monotonic()
+        assessment = self.learner.assess("valid", queries, self.threads)
+        return Validation(assessment, (time.monotonic() - start) / self.task.distinct_queries("valid", queries))
+
+
+def training_metrics(config: Config, queries: int, seconds: float) -> dict[str, float]:
+    """The figures of a training of so many `queries`."""
+    steps = queries / config.training.batch_size
+    return {"train_seconds": seconds, "queries": queries, "iterations_per_second": steps / max(seconds, 1e-9)}
+
+
+def thinned(curve: Curve, most: int) -> Curve:
+    """At most `most` points, each the mean of its neighbours."""
+    size = max(math.ceil(len(curve) / most), 1)
+    groups = [curve[first : first + size] for first in range(0, len(curve), size)]
+    return [(group[-1][0], round(sum(loss for _, loss in group) / len(group), 4)) for group in groups]

@@ -1,0 +1,112 @@
+"""Mirrors a study to MLflow from a thread of its own, so that MLflow can neither slow a search nor stop it."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from autosub.errors import AutosubError
+from autosub.tracking.store import MlflowStore, mlflow_settings
+from autosub.tuning.study.folder import StudyFolder
+from autosub.tuning.study.study import Study
+
+if TYPE_CHECKING:
+    from autosub.tracking.writer import Writer
+
+INTERVAL_SECONDS = 5.0
+PATIENCE_SECONDS = 5.0
+"""How long the end of a search waits for a silent store, other than the local one."""
+
+complete: set[str] = set()
+"""The uids of studies whose last mirror ended up to date. For others, one more try would be one more wait."""
+
+
+@contextmanager
+def mirrored(folder: StudyFolder, study: Study, say: Callable[[str], object]) -> Iterator[None]:
+    """While this is open, MLflow follows `study`, which another thread changes. `say` takes one warning at most."""
+    with mlflow_settings():
+        mirror = _Mirror(MlflowStore(folder), study, say)
+        mirror.start()
+        try:
+            yield
+        finally:
+            mirror.close()
+
+
+@contextmanager
+def caught_up(folder: StudyFolder) -> Iterator[Writer]:
+    """MLflow with all of the study in it, or as much as a running search has logged. Raises `AutosubError`."""
+    store = MlflowStore(folder)
+    try:
+        with mlflow_settings(), store.turn():
+            from autosub.tracking.writer import Writer
+
+            is_running, study = folder.is_running(), folder.read()
+            writer = Writer(store, study)
+            if not is_running:
+                writer.write(study, is_live=False)
+            yield writer
+    except Exception as error:
+        raise AutosubError(_complaint(store, _cause(error))) from error
+
+
+class _Mirror(threading.Thread):
+    def __init__(self, store: MlflowStore, study: Study, say: Callable[[str], object]) -> None:
+        super().__init__(name="mlflow-mirror", daemon=True)
+        self.store, self.study, self.say, self.trials_at_start = store, study, say, list(study.trials)
+        self.writer: Writer | None = None
+        self.closing, self.warning = threading.Event(), threading.Lock()
+        self.imported, self.is_current = math.inf, False
+
+    def run(self) -> None:
+        while not self.closing.wait(INTERVAL_SECONDS):
+            # Not while Ray starts: two threads that import the same packages can see them half-made.
+            if self.study.trials != self.trials_at_start or self.study.record.status != "exploring":
+                self._update(is_live=True)
+        self.is_current = self._update(is_live=False)
+
+    def close(self) -> None:
+        """Wait for the last update, for as long as the store keeps answering."""
+        self.closing.set()
+        asked = time.monotonic()
+        while self.is_alive():
+            self.join(0.1)
+            heard = max(asked, self.imported, getattr(self.writer, "answered", 0))
+            if not self.store.is_local and time.monotonic() - heard > PATIENCE_SECONDS:
+                self._warn("no answer")
+                break
+        (complete.add if self.is_current else complete.discard)(self.study.record.uid)
+
+    def _update(self, is_live: bool) -> bool:
+        study, was_connected = self.study.snapshot(), self.writer is not None
+        try:
+            from autosub.tracking.writer import Writer
+
+            self.imported = min(self.imported, time.monotonic())
+            with self.store.turn():
+                self.writer = self.writer or Writer(self.store, study)
+                self.writer.write(study, is_live)
+        except Exception as error:
+            self.writer = None
+            if was_connected:  # a run or the experiment may have been deleted meanwhile
+                return self._update(is_live)
+            self._warn(_cause(error))
+            return False
+        return True
+
+    def _warn(self, problem: str) -> None:
+        if self.warning.acquire(blocking=False):
+            self.say(f"{_complaint(self.store, problem)} Nothing is lost: `autosub ui` brings it up to date.")
+
+
+def _complaint(store: MlflowStore, problem: str) -> str:
+    return f"Cannot log to MLflow at {store}: {problem}."
+
+
+def _cause(error: BaseException) -> str:
+    """The first error of a chain, in a line. Those that wrap it are long, and may quote a password."""
+    while earlier := error.__cause__ or error.__context__:
+        error = earlier
+    return (str(error) or type(error).__name__).splitlines()[0][:200].rstrip(".")

@@ -1,0 +1,1 @@
+"""Where jobs run: Ray Tune, on this machine or on a cluster."""

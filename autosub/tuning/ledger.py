@@ -1,0 +1,137 @@
+"""Writes down what becomes of trials, and keeps the checkpoints that their records name."""
+
+from collections.abc import MutableMapping
+from dataclasses import dataclass
+from typing import Any
+
+from autosub.tasks.costs import Speed
+from autosub.tasks.fit import Stint, thinned, training_metrics
+from autosub.tuning.budget import Budget
+from autosub.tuning.jobs import Job, Model, Train, Trained
+from autosub.tuning.study.records import Measurement, TrialRecord
+from autosub.tuning.study.store import Store
+from autosub.tuning.study.study import Study
+
+CURVE_POINTS = 12
+"""Of the training loss, kept for each stint."""
+MOST_CURVE_POINTS = 300
+
+
+@dataclass
+class Ledger:
+    store: Store
+    checkpoints: MutableMapping[str, bytes]
+    budget: Budget
+
+    @property
+    def study(self) -> Study:
+        return self.store.study
+
+    def change(self, trial: TrialRecord, **fields: Any) -> TrialRecord:
+        """Change fields of the trial's present record."""
+        return self.store.put_trial(self.study.trials[trial.id].changed(**fields))
+
+    def best_model(self, trial: TrialRecord) -> Model:
+        """The trial's best weights so far, with the config that they were scored under."""
+        assert trial.best is not None and trial.best_checkpoint is not None
+        config = self.study.config(trial).replace("training", **trial.best.schedule)
+        return Model(config, self.checkpoints[trial.best_checkpoint])
+
+    def record_training(self, trial: TrialRecord, job: Job, trained: Trained) -> TrialRecord:
+        """Add one job's costs, training and score to a trial."""
+        assert isinstance(job.work, Train)
+        (costs, stint, scored), work, slots = trained, job.work, job.slots
+        if costs:
+            trial = trial.changed(costs=costs.metrics, speeds={**trial.speeds, slots: costs.speed})
+        if stint is None:
+            return self.store.put_trial(trial)
+        trial = self.with_speed(trial, slots, stint, scored.seconds_a_query if scored else None)
+        name = self.checkpoint_name(trial, stint)
+        moved = trial.changed(
+            queries=stint.last,
+            checkpoint=name,
+            train_seconds=trial.train_seconds + stint.seconds * bool(stint.queries),
+            curve=thinned(trial.curve + thinned(stint.curve, CURVE_POINTS), MOST_CURVE_POINTS),
+        )
+        if scored:
+            measurement = self._measurement(moved, work, scored.score, scored.metrics)
+            earlier = [each for each in trial.measurements if each.queries < measurement.queries]
+            trial = trial.changed(measurements=[*earlier, measurement])
+            moved = moved.changed(measurements=trial.measurements)
+            if trial.best is None or measurement.score >= trial.best.score:
+                moved = moved.changed(best=measurement, best_checkpoint=name)
+        try:
+            self.checkpoints[name] = stint.checkpoint
+        except OSError:
+            self.store.put_trial(trial)  # the disk may be full: the score is still recorded, from a reserve
+            raise
+        self.store.put_trial(moved)
+        self.sweep()
+        return moved
+
+    def with_speed(self, trial: TrialRecord, slots: int, stint: Stint | None, scoring: float | None) -> TrialRecord:
+        """The trial, with what a job on so many slots has shown of its speed."""
+        speed = self.budget.speed(trial, slots)
+        if stint and stint.queries:
+            small = stint.seconds / stint.queries
+            speed = Speed(small, speed.full * small / speed.small, speed.scoring)
+        return trial.changed(speeds={**trial.speeds, slots: speed._replace(scoring=scoring or speed.scoring)})
+
+    def checkpoint_name(self, trial: TrialRecord, stint: Stint) -> str:
+        """A new state gets a new name, so a crash never leaves a record with weights that it does not describe."""
+        return f"trial-{trial.id}-after-{stint.last}"
+
+    def judge(self, trial: TrialRecord, state: str, **fields: Any) -> TrialRecord:
+        """End a trial's time as a challenger. Its gain is then final, and so is that of a sampler that it brought."""
+        if state != "complete":
+            fields |= {"checkpoint": None, "best_checkpoint": None}
+        trial = self.change(trial, state=state, **fields)
+        self._close_sampler(trial)
+        self.sweep()
+        return trial
+
+    def promote(self, trial: TrialRecord, **fields: Any) -> None:
+        """Make a trial the incumbent."""
+        self.change(trial, **fields)
+        self.store.update(incumbents=[*self.study.record.incumbents, trial.id])
+        self.judge(trial, "complete")
+
+    def catch_up(self) -> None:
+        """Finish what a crash left undone."""
+        if (incumbent := self.study.incumbent) and incumbent.state == "running":
+            self.judge(incumbent, "complete")
+        for trial in self.study.trials:
+            if trial.state != "running":
+                self._close_sampler(trial)
+        self.store.optuna.catch_up()
+
+    def sweep(self) -> None:
+        """Delete the checkpoints that no record names."""
+        named = {name for trial in self.study.trials for name in (trial.checkpoint, trial.best_checkpoint)}
+        named |= {finalist.checkpoint for finalist in self.study.record.finalists}
+        for name in set(self.checkpoints) - named:
+            if name.removesuffix("-scores") not in named:
+                del self.checkpoints[name]
+
+    def _close_sampler(self, trial: TrialRecord) -> None:
+        """A sampler's gain is its rival's sampler's, plus what its first trial gained over that rival."""
+        study, sampler = self.study, self.study.samplers[trial.sampler]
+        if sampler.closed:
+            return
+        gain = trial.gain
+        if gain is not None and trial.rival is not None:
+            rival = study.trials[trial.rival]
+            gain += (study.samplers[rival.sampler].gain or 0) - (rival.gain or 0)
+        self.store.put_sampler(sampler.changed(gain=gain, closed=True))
+
+    def _measurement(self, trial: TrialRecord, work: Train, score: float, metrics: dict[str, float]) -> Measurement:
+        config, task = work.model.config, self.budget.task
+        training = config.training
+        planned = training.queries or trial.queries
+        schedule = training.model_dump(include={"queries", "warmup", "hold", "full_size", "averaging"})
+        if training.hold == 1:  # at a constant rate, where it happened to stop is as good an end as any
+            schedule |= {"queries": trial.queries, "warmup": min(training.warmup * planned / trial.queries, 1)}
+        profile = task.profile(config) if task.profile_each_trial else self.study.samplers[trial.sampler]
+        figures = profile.metrics | metrics | trial.costs | training_metrics(config, trial.queries, trial.train_seconds)
+        at = self.budget.clock()
+        return Measurement(queries=trial.queries, score=score, metrics=figures, schedule=schedule, at=at)

@@ -1,0 +1,87 @@
+"""What comes before a search's first job. Everything that can refuse a search comes before its study exists."""
+
+import contextlib
+import uuid
+from collections.abc import Callable
+from functools import partial
+
+import torch
+
+from autosub.config.space import Choice, Range, Space
+from autosub.errors import InputError
+from autosub.paths import as_path
+from autosub.tasks.costs import rehearse
+from autosub.tasks.registry import load_task
+from autosub.tasks.task import Task
+from autosub.tuning.execution.resources import Resources
+from autosub.tuning.strategies import STRATEGIES
+from autosub.tuning.study.folder import StudyFolder
+from autosub.tuning.study.records import StudyRecord
+from autosub.tuning.study.resume import best_params
+
+type Say = Callable[[str], object]
+"""Takes a note for the user."""
+
+
+def load_data(space: Space, folder: StudyFolder, say: Say) -> tuple[Task, Space]:
+    """The data, under the split of the study in `folder` if there is one; and the space, fitted to it."""
+    task = load_task(space.base)
+    if folder.exists() and task.fingerprint != folder.read().record.fingerprint:
+        task = task.with_stored_split(space.base, folder.splits)
+    for note in task.as_read() + task.notes():
+        say(note)
+    fitted = task.fit(space)
+    for key, dimension in fitted.dimensions.items():
+        if isinstance(dimension, Range) and dimension != space.dimensions[key]:
+            say(f"On this graph {key} runs from {dimension.low:.3g} to {dimension.high:.3g}.")
+    return task, fitted
+
+
+def new_record(
+    space: Space, fitted: Space, task: Task, resources: Resources, folder: StudyFolder, say: Say
+) -> StudyRecord:
+    """The record of a new study, which is to live in `folder`."""
+    folder.check_vacant()
+    earlier = space.base.search.warm_start
+    warm_start = best_params(StudyFolder(as_path(earlier)).read(), fitted) if earlier else []
+    _rehearse_space(fitted, task, resources.device)
+    plan = STRATEGIES[space.base.search.strategy].plan(fitted, task, resources)
+    plan["openings"] = [(point, "warm_start") for point in warm_start] + plan.get("openings", [])
+    prepare_cluster(fitted, task, resources, say)
+    return StudyRecord(
+        uid=uuid.uuid4().hex,
+        space=space.document(),
+        fitted=fitted.document(),
+        shipped=space.shipped,
+        fingerprint=task.fingerprint,
+        objective=task.objective,
+        notes=task.notes(),
+        **plan,
+    )
+
+
+def prepare_cluster(space: Space, task: Task, resources: Resources, say: Say) -> None:
+    """If the search runs on a cluster, send each node the data and have it rehearse, once."""
+    if resources.cluster:
+        for note in resources.cluster.prepare(task, partial(_rehearse_space, space)):
+            say(note)
+
+
+def _rehearse_space(space: Space, task: Task, device: torch.device) -> None:
+    """Take a step with every named option: kernels compile once, not in each worker, and a bad plugin shows now."""
+    typical = space.config(space.nearest({}))
+    configs = [typical]
+    for key, dimension in space.dimensions.items():
+        section, name = key.split(".")
+        if isinstance(dimension, Choice):
+            named = [value for value in dimension.values if isinstance(value, str | bool) or section == "sampler"]
+            configs += [typical.replace(section, **{name: value}) for value in named]
+    for config in configs:
+        try:
+            rehearse(task, config, device)
+        except InputError:
+            raise
+        except Exception:  # the trial that meets it records the cause
+            continue
+    with contextlib.suppress(Exception):
+        task.learner(typical, device).evaluate("valid", 2)

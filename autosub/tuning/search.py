@@ -1,0 +1,117 @@
+"""One run of the search command on a study: prepare, explore, finish. Each part carries on after a crash."""
+
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import torch
+
+from autosub.config.space import Space
+from autosub.errors import AutosubError
+from autosub.tasks.fit import Fit
+from autosub.tasks.saved import save_model
+from autosub.tasks.task import Task
+from autosub.tuning import preparing
+from autosub.tuning.budget import Budget
+from autosub.tuning.coordinator import Coordinator
+from autosub.tuning.execution.local_ray import local_ray
+from autosub.tuning.execution.resources import Resources
+from autosub.tuning.jobs import Model
+from autosub.tuning.ledger import Ledger
+from autosub.tuning.progress import Progress, Watcher
+from autosub.tuning.study import resume
+from autosub.tuning.study.folder import StudyFolder
+from autosub.tuning.study.store import Store
+from autosub.tuning.study.study import Study
+from autosub.tuning.study.weights import restore_incumbent
+
+HEARTBEAT_SECONDS = 2
+"""How often the time used is written down."""
+
+type Mirror = Callable[[StudyFolder, Study, Callable[[str], object]], AbstractContextManager[Any]]
+"""Follows a study while it is open, and may pass a warning to its last argument."""
+
+
+@dataclass
+class Search:
+    space: Space
+    folder: StudyFolder
+    resources: Resources
+    watch: Watcher
+    mirror: Mirror
+    started: float
+    """When the command began, on `time.monotonic`."""
+    _store: Store | None = field(default=None, init=False)
+    _stage: str = field(default="preparing", init=False)
+
+    def run(self) -> None:
+        """Bring the study to its end."""
+        self._report("preparing")
+        task, fitted = preparing.load_data(self.space, self.folder, self._say)
+        if not self.folder.exists():
+            record = preparing.new_record(self.space, fitted, task, self.resources, self.folder, self._say)
+            self.folder.create(record.changed(explore_from=self.clock()), task.write_splits)
+        with self.folder.lock():
+            store = self._resume(task, fitted)
+            with self.mirror(self.folder, store.study, self._say):
+                try:
+                    if store.study.record.status in ("exploring", "finishing"):
+                        self._explore_and_finish(store, task)
+                finally:
+                    self.folder.install(store.study)
+            if store.study.record.status == "failed":
+                raise AutosubError(store.study.record.message)
+
+    def clock(self) -> float:
+        """The seconds of the budget that are used."""
+        return time.monotonic() - self.started
+
+    def _resume(self, task: Task, fitted: Space) -> Store:
+        resume.check_same(self.folder.read(), self.space, task.fingerprint, self.folder.path)
+        store = self.folder.open()
+        self.started -= store.study.record.used
+        self.folder.install(store.study)
+        changes, note = resume.carry_on(store.study, self.space, fitted, self.clock(), self.folder.path)
+        if changes.get("status", store.study.record.status) == "exploring":
+            restore_incumbent(store, self.folder, task)
+        store.update(**changes)
+        self.space = self.space.with_base(budget=store.study.space.base.budget)
+        if note:
+            self._say(note)
+        self._store = store
+        return store
+
+    def _explore_and_finish(self, store: Store, task: Task) -> None:
+        """The coordinator decides on the jobs, and Ray Tune runs them."""
+        resources = self.resources
+        ledger = Ledger(store, self.folder.checkpoints, Budget(store.study, task, resources, self.clock))
+        ledger.catch_up()
+        preparing.prepare_cluster(store.study.space, task, resources, self._say)
+        coordinator = Coordinator(ledger, partial(self._save, task), self._report)
+        self._report("exploring" if store.study.record.status == "exploring" else "training")
+        cluster = resources.cluster
+        with cluster.scratch() if cluster else local_ray(resources.cores, resources.gpus) as scratch:
+            from autosub.tuning.execution.tune import run_jobs  # Ray is imported only under our settings
+
+            run_jobs(coordinator, resources, scratch, self._heartbeat)
+
+    def _save(self, task: Task, model: Model) -> None:
+        self.folder.discard_staged()
+        save_model(Fit(task, model.config, torch.device("cpu"), 1, model.checkpoint).learner, self.folder.staged)
+
+    def _say(self, note: str) -> None:
+        self.watch(Progress(self._stage, self.clock(), self.space.base.budget, note=note))
+
+    def _heartbeat(self) -> None:
+        if self._store and self.clock() > self._store.study.record.used + HEARTBEAT_SECONDS:
+            self._store.update(used=self.clock())
+            if self._stage == "exploring":
+                self._report("exploring")
+
+    def _report(self, stage: str, **news: Any) -> None:
+        self._stage = stage
+        study = self._store.study if self._store else None
+        self.watch(Progress(stage, self.clock(), self.space.base.budget, study, **news))

@@ -1,0 +1,109 @@
+"""What a racing search has one trial do: train to its next score, race the incumbent, or run its last stretch."""
+
+import math
+
+from autosub.config.settings import Training
+from autosub.tuning.budget import DECAY_SHARE, STINT_SECONDS, Budget
+from autosub.tuning.jobs import Compare, Job, Model, Train
+from autosub.tuning.ledger import Ledger
+from autosub.tuning.strategies.judging import has_stalled, hold_limit
+from autosub.tuning.study.records import Finalist, TrialRecord
+
+FIRST_QUERIES = 4096
+"""The training after which a trial is first scored. An earlier score would mostly measure the warm-up."""
+SCREENING_SHARE = 1 / 30
+"""In a long search, a challenger is first scored after about this share of the budget."""
+AVERAGING = 0.15
+"""A constant rate leaves weights noisy, so a trial is scored on their average over this last share of its training."""
+MOST_RACE_SAMPLES = 8
+"""A race goes on for at most so many times the sample that scores a trial."""
+
+
+def training_job(ledger: Ledger, trial: TrialRecord, slots: int, seconds: float) -> Job:
+    """One stint towards the trial's next score, which must fit in `seconds`."""
+    study, budget = ledger.study, ledger.budget
+    config, sample = study.config(trial), study.record.sample
+    length = _next_length(budget, trial)
+    config = config.replace("training", **_constant_rate(budget, config.training, length))
+    model = Model(config, ledger.checkpoints[trial.checkpoint] if trial.checkpoint else None)
+
+    scoring = budget.scoring_seconds(budget.speed(trial, slots), "valid", sample) if trial.speeds else STINT_SECONDS
+    is_last = seconds < STINT_SECONDS
+    # The incumbent gains time to explore as it trains, since its last stretch grows with it. Stop halfway there.
+    stint = min(max(seconds / 2 if trial.state == "complete" else seconds, min(seconds, 2), 0), STINT_SECONDS)
+    work = Train(
+        model,
+        sample,
+        stint,
+        needs_costs=not trial.speeds,
+        needs_score=is_last and trial.best is None,
+        most_seconds=seconds if study.incumbent and trial.state == "running" else math.inf,
+    )
+    return Job(trial.id, work, slots if trial.speeds else 1, stint + scoring)
+
+
+def race_job(ledger: Ledger, trial: TrialRecord, handicap: float, seconds: float) -> Job | None:
+    """The trial's best weights against the incumbent's. None if `seconds` are too few for a fair race."""
+    study, budget, incumbent = ledger.study, ledger.budget, ledger.study.incumbent
+    assert incumbent is not None
+    sample, valid = study.record.sample, budget.task.size("valid")
+    # The challenger got here by doing well on the first queries, so race on others if there are enough.
+    first = sample if valid >= 2 * sample else 0
+    seconds_a_query = sum(budget.speed(each, 1).scoring for each in (trial, incumbent))
+    count = int(min(valid - first, MOST_RACE_SAMPLES * sample, seconds / seconds_a_query))
+    if count < sample:
+        return None
+    challenger, rival = ledger.best_model(trial), ledger.best_model(incumbent)
+    if trial.parent is not None:  # the incumbent may have better weights by now, and both samplers get them
+        challenger = Model(challenger.config, rival.checkpoint)
+    work = Compare(challenger, rival, incumbent.id, range(first, first + count), sample, handicap)
+    return Job(trial.id, work, 1, count * seconds_a_query)
+
+
+def last_stretch(ledger: Ledger, trial: TrialRecord) -> Finalist | None:
+    """The decay that finishes a trial. One that has stopped improving goes back to its best weights for it."""
+    fixed_length = ledger.study.space.base.training.queries
+    if trial.best and trial.best_checkpoint and has_stalled(trial) and (trial.error or not fixed_length):
+        first, checkpoint = trial.best.queries, trial.best_checkpoint
+        most = fixed_length or round(first / (1 - DECAY_SHARE))
+    elif trial.checkpoint:
+        first, checkpoint = trial.queries, trial.checkpoint
+        most = fixed_length or max(ledger.budget.longest, round(first / (1 - DECAY_SHARE)))
+    else:
+        return None
+    if first >= most and trial.best:  # an extension of a study whose model already has the fixed length
+        return Finalist(trial=trial.id, checkpoint=checkpoint, first=first, most=first, schedule=trial.best.schedule)
+    warmed = _warmup_queries(ledger.budget, ledger.study.config(trial).training)
+    return Finalist(trial=trial.id, checkpoint=checkpoint, first=first, most=max(most, first + 1), warmed=warmed)
+
+
+def _next_length(budget: Budget, trial: TrialRecord) -> int:
+    """The queries after which the trial is scored next."""
+    if trial.queries and trial.best is None and (trial.parent is not None or trial.state == "complete"):
+        return trial.queries  # it has weights from elsewhere, which are scored as they are
+    length = 2 * trial.measurements[-1].queries if trial.best else _first_length(budget)
+    incumbent = budget.study.incumbent
+    if incumbent and trial.best is None and math.isfinite(budget.total):
+        affordable = SCREENING_SHARE * budget.total / budget.speed(incumbent, 1).small
+        while 2 * length <= min(affordable, incumbent.measurements[-1].queries):
+            length *= 2
+    return max(min(length, hold_limit(budget)), trial.queries)
+
+
+def _first_length(budget: Budget) -> int:
+    return min(FIRST_QUERIES, math.ceil(budget.longest / 8))
+
+
+def _warmup_queries(budget: Budget, training: Training) -> int:
+    return round(min(training.warmup * budget.longest, _first_length(budget) / 2))
+
+
+def _constant_rate(budget: Budget, training: Training, length: int) -> dict[str, float]:
+    """The settings for a warm-up, and then a constant rate on small subgraphs, for `length` queries in all."""
+    return {
+        "queries": length,
+        "warmup": min(_warmup_queries(budget, training) / length, 1),
+        "hold": 1.0,
+        "full_size": 0.0,
+        "averaging": training.averaging or AVERAGING,
+    }

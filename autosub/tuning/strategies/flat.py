@@ -1,0 +1,22 @@
+"""Strategies with one study over sampler and predictor together. Every trial trains from scratch."""
+
+from autosub.tuning.strategies.racing import RacingStrategy
+from autosub.tuning.study.records import TrialRecord
+
+
+class JointStrategy(RacingStrategy):
+    """One surrogate proposes whole configs."""
+
+    is_flat = True
+
+    def propose(self) -> TrialRecord | None:
+        return self.next_opening() or self.proposals.new_config(at_random=False) or self.proposals.leftover(True)
+
+
+class RandomStrategy(RacingStrategy):
+    """After the first config, uniform draws."""
+
+    is_flat = True
+
+    def propose(self) -> TrialRecord | None:
+        return self.proposals.new_config(at_random=True) or self.proposals.leftover(True)

@@ -1,0 +1,103 @@
+"""Where each trial stands in a racing search, as far as the study's records tell."""
+
+import math
+from dataclasses import dataclass
+
+from autosub.tuning.budget import DECAY_SHARE, Budget
+from autosub.tuning.fronts import front
+from autosub.tuning.objective import NEGLIGIBLE, LearningCurve, lead
+from autosub.tuning.study.records import TrialRecord
+from autosub.tuning.study.study import Study
+
+PATIENCE = 3.9
+"""A trial has stopped improving once it has trained so many times as long as for its best score: two doublings."""
+EARLY_ALLOWANCE = 0.005
+"""A challenger that has trained far less than the incumbent may trail by this much, which is its score's noise."""
+
+
+def has_stalled(trial: TrialRecord) -> bool:
+    """Whether more training is of no use to a trial that has been scored."""
+    return trial.error is not None or (
+        trial.best is not None and trial.measurements[-1].queries >= PATIENCE * trial.best.queries
+    )
+
+
+def hold_limit(budget: Budget) -> int:
+    """The most queries at a constant rate. The rest of the longest training is for the decay."""
+    return math.ceil((1 - DECAY_SHARE) * budget.longest)
+
+
+@dataclass
+class Standings:
+    """The study must have an incumbent. Make a new one after each change."""
+
+    study: Study
+    budget: Budget
+
+    def __post_init__(self) -> None:
+        assert self.study.incumbent is not None
+        self.incumbent: TrialRecord = self.study.incumbent
+        self.curve = LearningCurve.of(self.study)
+
+    @property
+    def incumbent_is_feasible(self) -> bool:
+        return self.study.within_limits(self.incumbent.costs)
+
+    @property
+    def incumbent_trains_on(self) -> bool:
+        """Whether it is to train further at a constant rate."""
+        incumbent, is_fixed = self.incumbent, self.study.space.base.training.queries is not None
+        if incumbent.best is None:  # its weights come from an earlier round
+            return incumbent.error is None
+        has_stopped = incumbent.error is not None if is_fixed else has_stalled(incumbent)
+        return self.incumbent_is_feasible and not has_stopped and incumbent.queries < hold_limit(self.budget)
+
+    def can_judge(self, trial: TrialRecord) -> bool:
+        """Whether the learning curve has come as far as a scored trial, or never will."""
+        if self.incumbent.best is None and self.incumbent.error is None:
+            return False
+        return not self.incumbent_trains_on or self.curve.reaches(trial.measurements[-1].queries)
+
+    def gain(self, trial: TrialRecord) -> float:
+        """The trial's one value. A race at its present weights replaces its score on the smaller sample."""
+        if trial.races and trial.races[-1].trained == trial.queries:
+            rival = self.study.trials[trial.races[-1].against]
+            return (rival.gain or 0) + trial.races[-1].lead + self._speed_worth(trial, rival)
+        first = self.study.trials[self.study.record.incumbents[0]]
+        return lead(self.study, trial, self.curve) + self._speed_worth(trial, first)
+
+    def handicap(self, trial: TrialRecord) -> float:
+        """How much less than the incumbent a challenger could still make of the time that is left.
+
+        Speed never counts in a challenger's favour here: only a better score may replace the incumbent.
+        """
+        trained = self.incumbent.queries if trial.parent is not None else trial.queries
+        ends = self._end(self.incumbent, self.incumbent.queries), self._end(trial, trained)
+        return max(ends[0] - ends[1], 0)
+
+    def has_caught_up(self, trial: TrialRecord) -> bool:
+        """Whether a race would be between weights with as much training. Early leads often fade."""
+        best = self.incumbent.best
+        has_ended = has_stalled(trial) or trial.queries >= hold_limit(self.budget)
+        return trial.parent is not None or has_ended or best is None or trial.queries >= 0.9 * best.queries
+
+    def is_promising(self, trial: TrialRecord) -> bool:
+        """Whether a scored challenger might end ahead of the incumbent, and so deserves more time."""
+        if not self.study.within_limits(trial.costs):
+            return False
+        first = self.study.trials[self.study.record.incumbents[0]]
+        incumbent_lead = (self.incumbent.gain or 0) - self._speed_worth(self.incumbent, first)
+        advantage = lead(self.study, trial, self.curve) - incumbent_lead - self.handicap(trial)
+        if self.has_caught_up(trial):
+            return advantage > NEGLIGIBLE / 2
+        is_wanted = self.study.space.base.search.aim == "front" and trial.id in {t.id for t in front(self.study)}
+        return advantage > -EARLY_ALLOWANCE or is_wanted
+
+    def _end(self, trial: TrialRecord, trained: int) -> float:
+        """Where on the learning curve the trial would end, if it had the rest of the budget."""
+        return self.curve(self.budget.reach(trial, self.budget.left, trained))
+
+    def _speed_worth(self, trial: TrialRecord, other: TrialRecord) -> float:
+        """What the trial gains on `other` by its speed alone, over the whole budget."""
+        seconds = self.budget.total
+        return self.curve(self.budget.reach(trial, seconds)) - self.curve(self.budget.reach(other, seconds))

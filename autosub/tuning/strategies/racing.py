@@ -1,0 +1,243 @@
+"""The schedule of every strategy but the grid: train the best known config, and replace it only on evidence.
+
+The incumbent trains from the start, at a constant rate, and is scored each time that its training doubles. Challengers
+do the same, for as long as they might end ahead of it. One that has caught up with it races it.
+"""
+
+import math
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+from autosub.config.space import Space
+from autosub.errors import InputError
+from autosub.tasks.task import Task
+from autosub.tuning import portfolio
+from autosub.tuning.budget import check_budget, sample_size
+from autosub.tuning.execution.resources import Resources
+from autosub.tuning.jobs import Job, Outcome, Raced, Trained
+from autosub.tuning.objective import NEGLIGIBLE
+from autosub.tuning.strategies.courses import last_stretch, race_job, training_job
+from autosub.tuning.strategies.judging import Standings, has_stalled, hold_limit
+from autosub.tuning.strategies.strategy import Running, Strategy
+from autosub.tuning.study.records import Finalist, Race, TrialRecord
+
+EXPLORING_PHASE = 0.5
+"""About this share of a budget is left for exploring by the start, the decay and the test."""
+LEAST_JOB_SECONDS = 1
+"""A shorter job would spend most of its time on being handed over."""
+
+
+class RacingStrategy(Strategy):
+    """A subclass says which config is to challenge next."""
+
+    is_flat: ClassVar[bool] = False
+    """Whether one Optuna study holds whole configs."""
+
+    @abstractmethod
+    def propose(self) -> TrialRecord | None:
+        """A new challenger, if there is one. The study has a trial already."""
+
+    @classmethod
+    def check(cls, space: Space) -> None:
+        for key in ("training.queries", "training.hold", "training.full_size"):
+            if key in space.dimensions:
+                raise InputError(
+                    f"{space.origin}: {key} has no effect on a trial, whose length the search sets. "
+                    "Fix it, or compare its values with `strategy: grid`."
+                )
+
+    @classmethod
+    def plan(cls, space: Space, task: Task, resources: Resources) -> dict[str, Any]:
+        points = portfolio.openings(space, task, resources)
+        sample = space.base.search.sample or sample_size(space.base.budget)
+        check_budget(space.config(points[0]), task, resources, min(sample, task.size("valid")))
+        return {"sample": min(sample, task.size("valid")), "openings": [(point, "portfolio") for point in points]}
+
+    def next_job(self, running: Running, free: int) -> Job | None:
+        self._judge(running)
+        if self.study.incumbent is None:
+            return self._first_job(running)
+        standings = Standings(self.study, self.budget)
+        if self._seconds_to_explore() < LEAST_JOB_SECONDS and standings.incumbent.best:
+            return None
+        if standings.incumbent.id in running or not standings.incumbent_trains_on or self._has_winner_waiting():
+            return self._challenger_job(standings, running) if self._may_challenge(standings, running) else None
+        if self._must_wait_its_turn(standings) and (job := self._challenger_job(standings, running)):
+            return job
+        slots = min(self._incumbent_slots(standings), free)
+        return training_job(self.ledger, standings.incumbent, slots, self._seconds_to_explore())
+
+    def tell(self, job: Job, outcome: Outcome) -> None:
+        trial = self.study.trials[job.trial]
+        if trial.state == "running":
+            trial = trial.changed(spent=trial.spent + outcome.seconds * job.slots)
+        match outcome.result:
+            case Trained(stint=None) as trained:
+                trial = self.ledger.record_training(trial, job, trained)
+                self.ledger.judge(trial, "pruned")  # it is too slow for the time that is left
+            case Trained() as trained:
+                self.ledger.record_training(trial, job, trained)
+            case Raced() as raced:
+                self.ledger.store.put_trial(trial.changed(races=[*trial.races, raced.record(trial.queries)]))
+            case _ if trial.state == "running":
+                self.ledger.judge(trial, "failed", error=outcome.error, gain=None, spent=trial.spent)
+            case _:  # an incumbent keeps its best weights
+                self.ledger.change(trial, error=outcome.error)
+
+    def finalists(self) -> list[Finalist]:
+        """The incumbent; and as many of the best challengers as have slots that it cannot use."""
+        if self.study.incumbent is None:
+            return []
+        standings, resources = Standings(self.study, self.budget), self.budget.resources
+        if not standings.incumbent_is_feasible:
+            return []
+        hopeful = [trial for trial in self._challengers() if trial.best and trial.parent is None]
+        hopeful = sorted(filter(standings.is_promising, hopeful), key=standings.gain, reverse=True)
+        room = resources.workers // resources.training_slots - 1
+        stretches = [last_stretch(self.ledger, trial) for trial in (standings.incumbent, *hopeful[:room])]
+        return list(filter(None, stretches))
+
+    def next_opening(self) -> TrialRecord | None:
+        """The first of the study's opening configs that is still untried."""
+        trials = (self.proposals.given(*opening, self.is_flat) for opening in self.study.record.openings)
+        return next(filter(None, trials), None)
+
+    def progress(self) -> float:
+        """The share of exploring that has passed."""
+        by_count = len(self.study.trials) / (self.search.trials or math.inf)
+        if self.study.incumbent is None or not self.study.space.base.budget:
+            return by_count
+        by_time = self._spent() / max(self._allowance(Standings(self.study, self.budget)), LEAST_JOB_SECONDS)
+        return max(by_count, by_time)
+
+    # Judging
+
+    def _judge(self, running: Running) -> None:
+        """Draw every conclusion that the records allow."""
+        if self.study.incumbent is None:
+            first = next(iter(self._challengers()), None)
+            if first is None or first.best is None or first.id in running:
+                return
+            self.ledger.promote(first, gain=0.0)
+        for challenger in self._challengers():
+            standings = Standings(self.study, self.budget)
+            if challenger.id not in running and self._is_scored(challenger) and standings.can_judge(challenger):
+                self._judge_one(challenger, standings, running)
+
+    def _judge_one(self, trial: TrialRecord, standings: Standings, running: Running) -> None:
+        incumbent, gain, race = standings.incumbent, standings.gain(trial), self._present_race(trial)
+        if trial.gain is None:
+            trial = self.ledger.change(trial, gain=gain)
+        is_orphan = trial.parent is not None and trial.parent != incumbent.id
+        if is_orphan or not self.study.within_limits(trial.costs):
+            self.ledger.judge(trial, "pruned", gain=gain)
+        elif not standings.incumbent_is_feasible or incumbent.best is None or (race and race.outcome == "won"):
+            if incumbent.id not in running:
+                self._replace(incumbent, trial, gain)
+        elif race:
+            can_improve = trial.parent is None and not has_stalled(trial) and trial.queries < hold_limit(self.budget)
+            if race.outcome == "lost" or not can_improve:
+                self.ledger.judge(trial, "pruned", gain=gain)
+        elif not standings.is_promising(trial):
+            self.ledger.judge(trial, "pruned", gain=gain)
+
+    def _replace(self, incumbent: TrialRecord, trial: TrialRecord, gain: float) -> None:
+        """A trial that took the incumbent's weights also takes what they have trained since."""
+        fields = ("checkpoint", "queries", "train_seconds", "curve") if trial.parent is not None else ()
+        self.ledger.promote(trial, gain=gain, **{field: getattr(incumbent, field) for field in fields})
+        self.ledger.change(incumbent, checkpoint=None, best_checkpoint=None)
+
+    def _challengers(self) -> list[TrialRecord]:
+        return [trial for trial in self.study.trials if trial.state == "running"]
+
+    def _is_scored(self, trial: TrialRecord) -> bool:
+        """Whether its present weights are."""
+        return trial.best is not None and trial.measurements[-1].queries == trial.queries
+
+    def _present_race(self, trial: TrialRecord) -> Race | None:
+        """The race of its present weights against the present incumbent."""
+        now = trial.queries, self.study.record.incumbents[-1]
+        return next((race for race in trial.races if (race.trained, race.against) == now), None)
+
+    def _has_winner_waiting(self) -> bool:
+        return any((race := self._present_race(trial)) and race.outcome == "won" for trial in self._challengers())
+
+    # Choosing jobs
+
+    def _first_job(self, running: Running) -> Job | None:
+        """Until a trial has been scored there is nothing to compare with, and no deadline: a search needs a result."""
+        unscored = [trial for trial in self._challengers() if trial.id not in running and trial.best is None]
+        trial = unscored[0] if unscored else self._new_trial()
+        return training_job(self.ledger, trial, 1, self.budget.left / 4) if trial else None
+
+    def _challenger_job(self, standings: Standings, running: Running) -> Job | None:
+        """Carry on with the best challenger that can, or else start a new one."""
+        seconds = self._seconds_to_explore()
+        idle = [trial for trial in self._challengers() if trial.id not in running]
+        for trial in sorted(idle, key=lambda trial: -(trial.gain or 0)):
+            race = self._present_race(trial)
+            if not self._is_scored(trial):
+                return training_job(self.ledger, trial, 1, seconds)
+            if not standings.can_judge(trial) or (race and race.outcome == "won"):
+                continue
+            if race or not standings.has_caught_up(trial):
+                return training_job(self.ledger, trial, 1, seconds)
+            if job := race_job(self.ledger, trial, standings.handicap(trial), seconds):
+                return job
+        one_score = self.budget.scoring_seconds(self.budget.speed(standings.incumbent, 1), "valid", self._sample)
+        has_time = seconds > 2 * one_score + LEAST_JOB_SECONDS or not standings.incumbent_is_feasible
+        new = self._new_trial() if has_time else None
+        return training_job(self.ledger, new, 1, seconds) if new else None
+
+    def _new_trial(self) -> TrialRecord | None:
+        if not self.may_add_trial():
+            return None
+        return self.propose() if self.study.trials else self.next_opening()
+
+    # Sharing out the time
+
+    @property
+    def _sample(self) -> int:
+        return self.study.record.sample
+
+    def _seconds_to_explore(self) -> float:
+        """Until the incumbent must begin its last stretch."""
+        incumbent = self.study.incumbent
+        assert incumbent is not None
+        trained = incumbent.best.queries if incumbent.best and has_stalled(incumbent) else incumbent.queries
+        return self.budget.left - self.budget.finishing_seconds(incumbent, trained)
+
+    def _share(self, standings: Standings) -> float:
+        """The share of the time for challengers.
+
+        Both training and exploring gain about equally from each doubling of their time, so the best split follows the
+        two gains. The incumbent's is measured. Exploring's is taken to be one difference that just matters.
+        """
+        least = self.search.explore or (0.5 if self.search.aim == "front" else 0)
+        return max(least, NEGLIGIBLE / (NEGLIGIBLE + standings.curve.doubling_gain))
+
+    def _allowance(self, standings: Standings) -> float:
+        """The slots' seconds that challengers may take in all, while the incumbent could use them."""
+        return self._share(standings) * self.budget.total * self.budget.resources.workers * EXPLORING_PHASE
+
+    def _spent(self) -> float:
+        return sum(trial.spent for trial in self.study.trials[1:])
+
+    def _incumbent_slots(self, standings: Standings) -> int:
+        """All that it can use; but half the slots, while there are no spare ones and challengers have time left."""
+        workers, usable = self.budget.resources.workers, self.budget.training_slots(standings.incumbent)
+        has_challengers = self.may_add_trial() or bool(self._challengers())
+        is_shared = usable == workers and has_challengers and self._spent() < self._allowance(standings)
+        return max(workers // 2, 1) if is_shared and not self.proposals.is_exhausted else usable
+
+    def _may_challenge(self, standings: Standings, running: Running) -> bool:
+        """Whether a free slot is not being kept for the incumbent's next job."""
+        challenging = sum(job.slots for job in running.values() if job.trial != standings.incumbent.id)
+        kept = self._incumbent_slots(standings) if standings.incumbent_trains_on else 0
+        return challenging + kept < self.budget.resources.workers
+
+    def _must_wait_its_turn(self, standings: Standings) -> bool:
+        """With one slot and a budget, the incumbent and the challengers share it in turns."""
+        if self.budget.resources.workers > 1 or not self.study.space.base.budget:
+            return False
+        return self._spent() < self._share(standings) * self.budget.clock()

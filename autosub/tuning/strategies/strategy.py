@@ -1,0 +1,61 @@
+"""What every strategy does. All its state is in the study's records, so a new instance carries on after a crash."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+from autosub.config.space import Space
+from autosub.tasks.task import Task
+from autosub.tuning.execution.resources import Resources
+from autosub.tuning.jobs import Job, Outcome
+from autosub.tuning.ledger import Ledger
+from autosub.tuning.strategies.proposals import Proposals
+from autosub.tuning.study.records import Finalist
+
+GIVE_UP_AFTER = 8
+"""A search stops if this many trials have failed and none has been scored."""
+
+type Running = Mapping[int, Job]
+"""The jobs that are out, by trial. A trial has one at a time."""
+
+
+class Strategy(ABC):
+    """Decides which trials there are, and what each is to do next, until it is time to finish."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger, self.study, self.budget = ledger, ledger.study, ledger.budget
+        self.search = self.study.space.base.search
+        self.proposals = Proposals(ledger.store, self.budget.task)
+        self._earlier_trials = len(self.study.trials)
+
+    @classmethod
+    @abstractmethod
+    def check(cls, space: Space) -> None:
+        """Refuse a space that this strategy cannot search."""
+
+    @classmethod
+    @abstractmethod
+    def plan(cls, space: Space, task: Task, resources: Resources) -> dict[str, Any]:
+        """Its fields of a new study's record. Refuses a budget that cannot be met."""
+
+    @abstractmethod
+    def next_job(self, running: Running, free: int) -> Job | None:
+        """A job for up to `free` slots. None means wait for one that is running; if there is none, exploring ends."""
+
+    @abstractmethod
+    def tell(self, job: Job, outcome: Outcome) -> None:
+        """Record how a job ended."""
+
+    @abstractmethod
+    def finalists(self) -> list[Finalist]:
+        """The models to finish, the incumbent's first. Empty if no trial is sound and within the limits."""
+
+    def remarks(self) -> list[str]:
+        """What the user should know once exploring has ended."""
+        return []
+
+    def may_add_trial(self) -> bool:
+        trials = self.study.trials
+        failures = sum(trial.state == "failed" for trial in trials[self._earlier_trials :])
+        is_hopeless = self.study.incumbent is None and failures >= GIVE_UP_AFTER
+        return not is_hopeless and (self.search.trials is None or len(trials) < self.search.trials)

@@ -1,0 +1,1 @@
+"""What a search remembers, and the folder and Optuna studies that hold it."""
