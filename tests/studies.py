@@ -3,6 +3,7 @@
 import sys
 from contextlib import contextmanager, nullcontext
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import pytest
 
@@ -11,7 +12,7 @@ from autosub.config.reading import read_space
 from autosub.config.space import Space
 from autosub.tuning.study.best_file import best_yaml
 from autosub.tuning.study.folder import StudyFolder
-from autosub.tuning.study.records import Result, Rung, SamplerRecord, StudyRecord, TrialRecord, Winner
+from autosub.tuning.study.records import Measurement, Race, Result, SamplerRecord, StudyRecord, TrialRecord, Winner
 
 SPACE = {
     "sampler": {"r_V": [0.05, 0.1, 0.2], "fanout": [5, "all"]},
@@ -19,15 +20,29 @@ SPACE = {
     "training": {"lr": {"low": 5e-3, "high": 1e-2, "log": True}, "queries": 960},
     "search": {"trials": 6, "predictors": 2},
 }
+
+
+class Scored(NamedTuple):
+    """A made-up trial. Its `scores` are after 32, 64, 128... queries, and with no gain it is still running."""
+
+    gain: float | None
+    scores: list[float]
+    latency: float = 1.0
+    memory: float = 10
+
+
+UNSCORED = Scored(None, [])
 TRIALS = [
-    [(0.30, 1.0, 10)],
-    [(0.50, 2.0, 20), (0.55, 2.1, 20)],
-    [(0.45, 3.0, 30), (0.60, 3.1, 30)],
-    [(0.20, 1.5, 15)],
+    Scored(0.0, [0.30, 0.40, 0.45], 1.0, 10),
+    Scored(0.02, [0.32, 0.42, 0.47], 2.0, 20),
+    Scored(0.05, [0.35, 0.45, 0.50], 3.0, 30),
+    Scored(-0.1, [0.20], 1.5, 15),
     "=RuntimeError: [red]out of \x1b[2Jmemory",
-    [(0.40, 4.0, 5)],
+    Scored(-0.01, [0.29], 4.0, 5),
 ]
-"""For each trial its error, or by rung its (score, latency, memory). Trial 2 leads; 0, 1 and 5 are the first front."""
+"""For each trial its figures or its error. Trials 0, 1 and 2 lead in turn, and the front is these and trial 5."""
+MARGIN = 0.01
+"""Of every race."""
 EVALUATION = {
     "queries": 20,
     "protocol": "made up",
@@ -42,40 +57,85 @@ EVALUATION = {
 }
 
 
-def write_study(path, trials=TRIALS, status="finished", objective="valid_mrr", **settings):
-    """A study folder with made-up figures and no model. If it is finished, its leading trial wins with 0.7."""
+def relation_result(relation, mrr, popularity=0.1, queries=50, asks="tail"):
+    """An item of an evaluation's `by_relation`."""
+    figures = {"mrr": mrr, "mrr_interval": [mrr / 2, (1 + mrr) / 2], "popularity_mrr": popularity, "coverage": 0.75}
+    hits = {f"hits_at_{rank}": mrr for rank in (1, 3, 10)}
+    return {"relation": relation, "asks": asks, "queries": queries} | figures | hits
+
+
+def write_study(path, trials=TRIALS, status="finished", objective="valid_mrr", test=EVALUATION, **settings):
+    """A study folder with made-up figures and no model. If it is finished, its incumbent wins with 0.7."""
     space, folder = read_space(SPACE, {"budget": "1m", **settings}), StudyFolder(path)
-    rungs = [Rung(work=3**rung, sample=10) for rung in range(3)]
     documents = {"space": space.document(), "fitted": space.document()}
-    folder.create(StudyRecord(uid=path.name, fingerprint="", objective=objective, rungs=rungs, used=42, **documents))
+    folder.create(StudyRecord(uid=path.name, fingerprint="", objective=objective, sample=10, used=58, **documents))
     store = folder.open()
     profile = {"sampling_ms": 0.5} | ({"coverage": 0.9} if objective == "valid_mrr" else {})
 
-    def result(rung, score, latency, memory):
-        measured = {objective: score, "latency_ms": latency, "peak_memory_mb": memory, "parameters": 1234}
-        schedule = {"queries": 32 * 3**rung, "warmup": 0.25, "hold": 0.75, "full_size": 0.0}
-        metrics = profile | measured | {"train_seconds": 3**rung, "queries": schedule["queries"]}
-        return Result(schedule=schedule, metrics=metrics, curve=[(16, 2.0), (32 * 3**rung, 1.0)], at=5 + 3**rung)
+    def measurement(score, latency, memory, queries, at):
+        costs = {"latency_ms": latency, "peak_memory_mb": memory, "parameters": 1234}
+        metrics = profile | costs | {objective: score, "train_seconds": queries / 32, "queries": queries}
+        schedule = {"queries": queries, "warmup": 0.25, "hold": 0.75, "full_size": 0.0}
+        return Measurement(queries=queries, score=score, metrics=metrics, schedule=schedule, at=at)
 
     for number, ratio in enumerate((0.05, 0.1, 0.2)):
         params, skipped = {"sampler.r_V": ratio, "sampler.fanout": "all"}, "too slow" if number == 2 else None
         store.put_sampler(SamplerRecord(id=number, params=params, origin="random", metrics=profile, skipped=skipped))
     for number, outcome in enumerate(trials):
         params = {"predictor.layers": 2 + number % 2, "training.lr": 1e-2 - number * 1e-4}
+        trial = TrialRecord(id=number, sampler=number % 2, params=params, origin="random")
         if isinstance(outcome, str):
-            fields = {"state": "failed", "error": outcome}
-        else:
-            results = {rung: result(rung, *figures) for rung, figures in enumerate(outcome)}
-            fields = {"state": "paused" if results else "running", "results": results, "rung": max(results, default=0)}
-        store.put_trial(TrialRecord(id=number, sampler=number % 2, params=params, origin="random", **fields))
+            store.put_trial(trial.changed(state="failed", error=outcome))
+            continue
+        start = 5 + 40 * number / len(trials)
+        measurements = [
+            measurement(score, outcome.latency, outcome.memory, queries=32 * 2**index, at=start + 2**index)
+            for index, score in enumerate(outcome.scores)
+        ]
+        _record_trial(store, trial.changed(gain=outcome.gain), measurements)
+    for sampler in store.study.samplers:
+        gains = [trial.gain for trial in store.study.trials if trial.sampler == sampler.id]
+        store.put_sampler(sampler.changed(gain=next(iter(gains), None), closed=True))
     store.update(status=status, message="No config meets the limits." if status == "failed" else None)
     if status == "finished":
-        leader, final = store.study.contenders()[0], result(3, 0.7, 2.5, 40)
-        config = Space(store.study.config(leader).replace("training", **final.schedule), {}, "").document()
-        evaluations = {split: EVALUATION | {"split": split} for split in ("valid", "test")}
-        store.update(winner=Winner(trial=leader.id, config=config, result=final, **evaluations))
+        _record_winner(store, measurement(0.7, 2.5, 40, queries=864, at=55), test)
         folder.best.write_text(best_yaml(store.study))
     return folder
+
+
+def _record_trial(store, trial, measurements):
+    """A trial becomes the incumbent if it is the first, or is within the limits and beats or outlasts the last."""
+    study, incumbent = store.study, store.study.incumbent
+    if measurements:
+        last = measurements[-1]
+        trial = trial.changed(
+            measurements=measurements,
+            best=max(measurements, key=lambda each: each.score),
+            costs={key: last.metrics[key] for key in ("latency_ms", "peak_memory_mb", "parameters")},
+            queries=last.queries,
+            train_seconds=last.metrics["train_seconds"],
+            curve=[(16, 2.0), (last.queries, 1.0)],
+            rival=incumbent and incumbent.id,
+        )
+    if trial.gain is None:
+        store.put_trial(trial)
+        return
+    leads = incumbent is None or (study.within_limits(trial.costs) and not study.within_limits(incumbent.costs))
+    if not leads and study.within_limits(trial.costs) and (lead := trial.gain - incumbent.gain) > 0:
+        race = Race(against=incumbent.id, trained=trial.queries, sample=20, lead=lead, margin=MARGIN, outcome="won")
+        trial, leads = trial.changed(races=[race]), True
+    store.put_trial(trial.changed(state="complete" if leads else "pruned"))
+    if leads:
+        store.update(incumbents=[*study.record.incumbents, trial.id])
+
+
+def _record_winner(store, final, test):
+    trial = store.study.incumbent
+    curve = [*trial.curve, (final.queries, 0.5)]
+    result = Result(schedule=final.schedule, metrics=final.metrics, curve=curve, at=final.at)
+    config = Space(store.study.config(trial).replace("training", **final.schedule), {}, "").document()
+    evaluations = {split: test | {"split": split} for split in ("valid", "test")}
+    store.update(winner=Winner(trial=trial.id, config=config, result=result, **evaluations))
 
 
 @contextmanager
