@@ -7,6 +7,8 @@ from pydantic import Field
 from autosub.config.fields import Seed, Settings
 
 HeldOutShare = Annotated[float, Field(gt=0, lt=0.5)]
+Column = str | Annotated[int, Field(ge=0, strict=True)]
+NO_COLUMN = "none"
 
 
 class Split(Settings):
@@ -21,18 +23,22 @@ class Split(Settings):
 
 
 class Columns(Settings):
-    """The names of a table's columns, where its header does not use the usual ones."""
+    """A table's columns, each by its name or its position from 1, where the header does not use the usual names."""
 
-    head: str | None = None
-    """The column of head entities."""
-    relation: str | None = None
-    """The column of relations."""
-    tail: str | None = None
+    head: Column | None = None
+    """The column of head entities. Each column is given by its name, or by its position from 1."""
+    relation: Column | None = None
+    """The column of relations, or `none` to read all rows as one relation."""
+    tail: Column | None = None
     """The column of tail entities."""
-    head_type: str | None = None
+    head_type: Column | None = None
     """The column of head types, which become part of an entity's name."""
-    tail_type: str | None = None
+    tail_type: Column | None = None
     """The column of tail types."""
+    truth: Column | None = None
+    """The column in which 0, -1, false or no marks a false row, or `none` if no column means that."""
+    negated: Column | None = None
+    """The column in which 1, true or yes marks a false row, or `none` if no column means that."""
 
 
 class Source(Settings):

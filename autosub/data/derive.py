@@ -10,9 +10,19 @@ from autosub.data import limits
 from autosub.data.dataset import SPLITS, Dataset
 from autosub.data.draft import Draft
 from autosub.data.keys import occur_in
+from autosub.data.links import Links
+from autosub.data.restatements import find_restatements, number_facts
 from autosub.errors import InputError
 
-_DROPPED_IN_READING = {"duplicates", "held_out_in_train", "off_target", "literals", "title_lines"}
+_DROPPED_IN_READING = {
+    "duplicates",
+    "false_rows",
+    "held_out_in_train",
+    "literals",
+    "off_target",
+    "restated_off_target",
+    "title_lines",
+}
 
 
 def aligned(dataset: Dataset, trained_on: Dataset) -> Draft:
@@ -32,17 +42,28 @@ def aligned(dataset: Dataset, trained_on: Dataset) -> Draft:
     draft.declared_entities = dataset.graph.entities
     for rows in draft.splits.values():
         rows[:, 1] = relation_id[rows[:, 1]]
-    draft.drop("train", draft.splits["train"][:, 1] >= len(known), "unknown_relation_edges")
 
     ours = pc.index_in(pa.array(trained_on.entities), draft.entities).fill_null(-1).to_numpy()
     head, relation, tail = trained_on.train.T
     learnt = np.column_stack([ours[head], relation, ours[tail]])
     learnt = learnt[(learnt >= 0).all(1)]
+    if dataset.report.grouping:  # a user's own split loses only the very triples that were learnt
+        learnt = _restating(np.concatenate(list(draft.splits.values())), learnt)
     for split in SPLITS[1:]:
         moved = occur_in(draft.splits[split], learnt)
         draft.splits["train"] = np.concatenate([draft.splits["train"], draft.splits[split][moved]])
         draft.drop(split, moved, "trained_on")
+    draft.drop("train", draft.splits["train"][:, 1] >= len(known), "unknown_relation_edges")
     return draft
+
+
+def _restating(triples: np.ndarray, learnt: np.ndarray) -> np.ndarray:
+    """Those of `triples` that state a fact of `learnt`, in whatever direction and under whatever relation."""
+    links = Links(np.concatenate([triples, learnt]))
+    # The facts that the split kept together must stay together, even if they are fewer than most among both sets.
+    restatements = np.concatenate([find_restatements(links), find_restatements(Links(triples))])
+    fact = number_facts(links, restatements)
+    return triples[np.isin(fact[links.find(triples)], fact[links.find(learnt)])]
 
 
 def merged(dataset: Dataset) -> Draft:

@@ -9,11 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from autosub.data.cache import digest
-from autosub.data.dataset import SPLITS, Manifest
+from autosub.data.dataset import SPLITS, Manifest, fingerprint_of
 from autosub.data.keys import distinct, occur_in
 from autosub.data.linkage import Linkage
-from autosub.data.report import DataReport, HeldOut, Mirrored
+from autosub.data.report import EXAMPLES, DataReport, Grouping, HeldOut, Mirrored
 
 
 @dataclass
@@ -32,6 +31,15 @@ class Draft:
     declared_relations: int = 0
     counts: Counter[str] = field(default_factory=Counter)
     """What was dropped, by `DataReport`'s field."""
+    grouping: Grouping | None = None
+    columns: dict[str, str | int] = field(default_factory=dict)
+    dictionaries: list[str] = field(default_factory=list)
+    examples: list[list[str]] = field(default_factory=list)
+    """This and the three fields above go into the `DataReport`."""
+
+    def by_name(self, triples: np.ndarray) -> list[list[str]]:
+        """The names in a few `triples`."""
+        return [[self.entities[h].as_py(), self.relations[r].as_py(), self.entities[t].as_py()] for h, r, t in triples]
 
     def drop(self, split: str, rows: np.ndarray, reason: str) -> None:
         """Remove and count the marked `rows` of a split."""
@@ -73,15 +81,13 @@ class Draft:
         ends = entity_ends[0], relation_ends[0]
         manifest = Manifest(
             name=self.name,
-            fingerprint=digest(
-                *sorted(folder.glob("*.json")), relations.to_pylist(), ends, *map(arrays.get, sorted(arrays))
-            ),
+            fingerprint=fingerprint_of(folder, relations.to_pylist(), ends),
             relations=relations.to_pylist(),
             train_relations=relation_ends[0],
             train_entities=entity_ends[0],
             valid_entities=entity_ends[1],
             evaluator=self.evaluator,
-            leave_out=linkage.leave_out(arrays["valid"]),
+            leave_out=linkage.leave_out(arrays["valid"], self.grouping.target_share if self.grouping else 0),
             report=self._report(arrays, entities, relations, linkage, *ends),
         )
         (folder / "dataset.json").write_text(json.dumps(manifest.model_dump(), indent=1))
@@ -129,6 +135,10 @@ class Draft:
             mirrored_relations=mirrors,
             look_alikes=(_look_alikes(relations) + _look_alikes(entities))[:3],
             held_out={"valid": held_out(valid), "test": held_out(test)},
+            grouping=self.grouping,
+            columns=self.columns,
+            dictionaries=self.dictionaries,
+            examples=self.examples or self.by_name(self.splits["train"][:EXAMPLES]),
         ).model_copy(update=self.counts)
 
 

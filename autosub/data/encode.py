@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from autosub.data import limits
 from autosub.data.draft import Draft
-from autosub.data.header import HEADER_ADVICE, ROLES
+from autosub.data.report import EXAMPLES
 from autosub.data.rows import Rows
 from autosub.data.spelling import canonical
 from autosub.errors import InputError
@@ -34,11 +34,13 @@ def encode(name: str, files: Sequence[tuple[str, Rows]]) -> Draft:
 
     triples = np.column_stack([entity[: len(table)], relation, entity[len(table) :]])
     pieces = np.split(triples, np.cumsum([len(part.table) for part in parts])[:-1])
-    _refuse_unknown_header(parts, pieces)
     splits: dict[str, np.ndarray] = {}
     for (split, _), piece in zip(files, pieces, strict=True):
         splits[split] = np.concatenate([splits[split], piece]) if split in splits else piece
     draft = Draft(name, entities, relations, splits, counts=sum((part.counts for part in parts), Counter()))
+    for part in parts:  # the first file speaks for all, but only the held-out ones may have a truth column
+        draft.columns |= {role: column for role, column in part.columns.items() if role not in draft.columns}
+    draft.examples = draft.by_name(triples[:EXAMPLES])
     if types is not None:
         draft.types = _types_by_entity(types, entity, entities, parts[0].origin)
     return draft
@@ -61,17 +63,3 @@ def _types_by_entity(types: pa.ChunkedArray, entity: np.ndarray, entities: pa.Ar
     if len(clashes := entity[by_entity[entity] != kind]):
         raise InputError(f"{where}: two pairs of type and name both read {entities[clashes[0]].as_py()!r}.")
     return names.take(by_entity)
-
-
-def _refuse_unknown_header(parts: list[Rows], pieces: list[np.ndarray]) -> None:
-    """A first row that shares no name with many other rows is likelier a header than a triple."""
-    below = [piece[1:] if part.bare_line else piece for part, piece in zip(parts, pieces, strict=True)]
-    for part, piece in zip(parts, pieces, strict=True):
-        if not part.bare_line or len(piece) < 10 or any((rows[:, 1] == piece[0, 1]).any() for rows in below):
-            continue
-        if not any(np.isin(rows[:, [0, 2]], piece[0, [0, 2]]).any() for rows in below):
-            shown = ", ".join(repr(part.table[role][0].as_py()[:40]) for role in ROLES)
-            raise InputError(
-                f"{part.origin}, line {part.bare_line}: {shown} looks like a header, since no other row has "
-                f"these names. {HEADER_ADVICE} If it is a triple, put a header above it."
-            )

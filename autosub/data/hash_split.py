@@ -1,5 +1,9 @@
-"""Splits one set of triples by a seeded hash of their names, so that a grown file keeps most in place."""
+"""Splits one set of triples by a seeded hash of their names, so that a grown file keeps most in place.
 
+The unit is a *fact*: a triple together with its exact mirror and its restatements under other relations.
+"""
+
+from dataclasses import dataclass
 from hashlib import blake2b
 
 import numpy as np
@@ -8,33 +12,76 @@ import pyarrow as pa
 from autosub.config.source import Split
 from autosub.data.dataset import SPLITS
 from autosub.data.draft import Draft
-from autosub.data.keys import distinct, keys_of
+from autosub.data.links import Links
+from autosub.data.report import Grouping
+from autosub.data.restatements import find_restatements, number_facts
 
 _TRAIN, _VALID, _TEST = range(3)
+_EXAMPLES = 5
 
 
-def hash_split(triples: np.ndarray, draft: Draft, targets: np.ndarray, split: Split) -> dict[str, np.ndarray]:
-    """Divide distinct `triples`, holding out only relations marked in `targets`.
+@dataclass(frozen=True)
+class _Facts:
+    links: Links
+    of_link: np.ndarray
+    """By link, its fact."""
+    draw: np.ndarray
+    """By fact, a number in [0, 1] that the names and the seed decide."""
+    part: np.ndarray
+    """By fact, its position in SPLITS."""
 
-    The unit is a *link*: a triple together with its exact mirror.
+
+def hash_split(draft: Draft, triples: np.ndarray, targets: np.ndarray, split: Split) -> None:
+    """Divide distinct `triples` into the splits of `draft`, holding out only facts of relations marked in `targets`.
+
+    Restatements of a held-out fact that are outside `targets` are dropped and counted.
     """
-    ends = np.sort(triples[:, [0, 2]], axis=1)
-    unordered = np.column_stack([ends[:, 0], triples[:, 1], ends[:, 1]])
-    links = distinct(unordered)
-    draw = _draws(links, draft, split.seed)
+    links = Links(triples)
+    restatements = find_restatements(links)
+    fact = number_facts(links, restatements)
+    leader = _leaders(links, fact, draft.relations.to_pylist(), targets)
+    draw = _draws(links, draft, split.seed)[leader]
     # Test takes the lowest draws, so that changing the validation share leaves it alone.
-    part = np.full(len(links), _TRAIN, np.int8)
+    part = np.full(len(draw), _TRAIN, np.int8)
     part[draw < split.test + split.valid] = _VALID
     part[draw < split.test] = _TEST
-    part[~targets[links[:, 1]]] = _TRAIN
-    for columns in ([0, 2], [1]):
-        _keep_in_training(links[:, columns], part, draw)
-    _represent(links, part, draw, targets)
-    by_triple = part[np.searchsorted(keys_of(links), keys_of(unordered))]
-    return {name: triples[by_triple == index] for index, name in enumerate(SPLITS)}
+    part[~targets[links.relation[leader]]] = _TRAIN
+
+    facts = _Facts(links, fact, draw, part)
+    _keep_in_training(facts, links.ends)
+    _keep_in_training(facts, links.relation[:, None])
+    _represent(facts, leader, targets)
+
+    triple_fact = fact[links.find(triples)]
+    triple_part = part[triple_fact]
+    draft.splits = {name: triples[triple_part == index] for index, name in enumerate(SPLITS)}
+    for name in SPLITS[1:]:
+        draft.drop(name, ~targets[draft.splits[name][:, 1]], "restated_off_target")
+    is_restated = (np.bincount(fact) > 1)[triple_fact]
+    draft.grouping = Grouping(
+        restated=int(is_restated.sum()),
+        target_share=float(is_restated[targets[triples[:, 1]]].mean()),
+        relations=_largest_pairs(restatements, np.bincount(links.relation), draft.relations),
+    )
 
 
-def _draws(links: np.ndarray, draft: Draft, seed: int) -> np.ndarray:
+def _leaders(links: Links, fact: np.ndarray, relations: list[str], targets: np.ndarray) -> np.ndarray:
+    """By fact, the link whose draw it takes: a target's if it has one, and then that of the shortest relation name.
+
+    Sizes play no part, since they change as a file grows. A fact thus stays in place when it gains a restatement
+    outside the targets or with a longer name, such as `treats_inverse`.
+    """
+    order = sorted(range(len(relations)), key=lambda at: (not targets[at], len(relations[at]), relations[at]))
+    rank = np.argsort(order).astype(np.int32)[links.relation]
+    best = np.full(fact.max() + 1, len(relations), np.int32)
+    np.minimum.at(best, fact, rank)
+    leading = np.flatnonzero(rank == best[fact])
+    leader = np.empty_like(leading)
+    leader[fact[leading]] = leading
+    return leader
+
+
+def _draws(links: Links, draft: Draft, seed: int) -> np.ndarray:
     """By link, a number in [0, 1] that depends on its three names and the seed alone."""
 
     def hashes(names: pa.Array) -> np.ndarray:
@@ -43,7 +90,7 @@ def _draws(links: np.ndarray, draft: Draft, seed: int) -> np.ndarray:
         return np.frombuffer(b"".join(digests), "<u8")
 
     entity, relation = hashes(draft.entities), hashes(draft.relations)
-    return _mix(_mix(entity[links[:, 0]] + entity[links[:, 2]]) ^ relation[links[:, 1]]) / 2.0**64
+    return _mix(_mix(entity[links.ends[:, 0]] + entity[links.ends[:, 1]]) ^ relation[links.relation]) / 2.0**64
 
 
 def _mix(bits: np.ndarray) -> np.ndarray:
@@ -53,31 +100,46 @@ def _mix(bits: np.ndarray) -> np.ndarray:
     return bits ^ (bits >> 31)
 
 
-def _keep_in_training(ids: np.ndarray, part: np.ndarray, draw: np.ndarray) -> None:
-    """Give each id that training lacks its link with the highest draw. `ids` is [links, columns]."""
+def _keep_in_training(facts: _Facts, ids: np.ndarray) -> None:
+    """Give each id that training lacks its fact with the highest draw. `ids` is [links, columns]."""
     trained = np.zeros(ids.max() + 1, bool)
-    trained[ids[part == _TRAIN]] = True
+    trained[ids[facts.part[facts.of_link] == _TRAIN]] = True
     link, column = np.nonzero(~trained[ids])
-    order = np.argsort(-draw[link], kind="stable")
+    fact = facts.of_link[link]
+    order = np.argsort(-facts.draw[fact], kind="stable")
     _, first = np.unique(ids[link, column][order], return_index=True)
-    part[link[order][first]] = _TRAIN
+    facts.part[fact[order][first]] = _TRAIN
 
 
-def _represent(links: np.ndarray, part: np.ndarray, draw: np.ndarray, targets: np.ndarray) -> None:
-    """Give each target relation a link in validation and in test, if another split can spare one."""
-    relation = links[:, 1]
-    sizes = np.stack([np.bincount(relation[part == p], minlength=len(targets)) for p in range(3)], axis=1)
-    head, _, tail = links[part == _TRAIN].T
-    degree = np.bincount(np.r_[head, tail[head != tail]])
-    rows = np.flatnonzero((targets & (sizes == 0).any(1))[relation])
-    for link in rows[np.argsort(draw[rows], kind="stable")]:
-        size, ends = sizes[relation[link]], links[link, ::2]
-        if size.all() or size[part[link]] < 2:
+def _represent(facts: _Facts, leader: np.ndarray, targets: np.ndarray) -> None:
+    """Give each target relation a fact in validation and in test, if another split can spare one."""
+    links, part = facts.links, facts.part
+    link_part = part[facts.of_link]
+    sizes = np.stack([np.bincount(links.relation[link_part == p], minlength=len(targets)) for p in range(3)], axis=1)
+    first, second = links.ends[leader[part == _TRAIN]].T
+    degree = np.bincount(np.r_[first, second[first != second]])
+    lacking = np.flatnonzero((targets & (sizes == 0).any(1))[links.relation])
+    lacking = lacking[np.argsort(facts.draw[facts.of_link[lacking]], kind="stable")]
+    for link, start, width in zip(lacking, *links.same_pair(lacking), strict=True):
+        size, fact = sizes[links.relation[link]], facts.of_link[link]
+        if size.all():
             continue
-        if part[link] == _TRAIN:
-            if degree[ends].min() < 2:
+        pair, origin = slice(start, start + width), part[fact]
+        members = links.relation[pair][facts.of_link[pair] == fact]
+        must_remain = members if origin == _TRAIN else members[targets[members]]
+        if sizes[must_remain, origin].min() < 2:
+            continue
+        if origin == _TRAIN:
+            if degree[links.ends[link]].min() < 2:
                 continue
-            degree[ends] -= 1  # once for a self-loop, as it was counted
-        size[part[link]] -= 1
-        part[link] = _VALID if not size[_VALID] else _TEST
-        size[part[link]] += 1
+            degree[links.ends[link]] -= 1  # once for a self-loop, as it was counted
+        part[fact] = _VALID if not size[_VALID] else _TEST
+        sizes[members, origin] -= 1
+        sizes[members, part[fact]] += 1
+
+
+def _largest_pairs(restatements: np.ndarray, sizes: np.ndarray, names: pa.Array) -> list[list[str]]:
+    """A few pairs of relations that restate each other, by name: those whose smaller relation is largest."""
+    pairs = np.unique(np.sort(restatements, axis=1), axis=0)
+    largest = pairs[np.argsort(-sizes[pairs].min(1), kind="stable")[:_EXAMPLES]]
+    return [names.take(pair).to_pylist() for pair in largest]

@@ -1,5 +1,6 @@
 """Which files of a folder hold the data."""
 
+import re
 from pathlib import Path
 
 from autosub.data.dataset import SPLITS
@@ -9,12 +10,45 @@ PARQUET = (".parquet", ".pq")
 _EXTENSIONS = ("", ".txt", ".tsv", ".csv", ".tab", ".nt", *PARQUET)
 _OPENKE = ("train2id", "valid2id", "test2id", "entity2id", "relation2id")
 _SYNONYMS = {"validation": "valid", "val": "valid", "dev": "valid"}
+_KINDS = {"entities": "(ent|ents|entity|entities|node|nodes)", "relations": "(rel|rels|relation|relations)"}
+_DICTIONARY_EXTENSIONS = ("", ".txt", ".tsv", ".csv", ".tab", ".dict", ".del", ".json")
+_MAPPING = "{0}((2|to)?(ids?|idx|index)(map|mapping)?|dict|map|mapping|vocab)|(id|idx|index)(2|to){0}"
 
 
 def stem_and_extension(path: Path) -> tuple[str, str]:
     """("train", ".txt") for train.TXT.gz."""
     unpacked = path.with_suffix("") if path.suffix.lower() == ".gz" else path
     return unpacked.stem, unpacked.suffix.lower()
+
+
+def is_split_file(path: Path) -> bool:
+    """Whether `path` is named as one of the splits."""
+    return stem_and_extension(path)[0] in SPLITS
+
+
+def find_dictionaries(path: Path) -> dict[str, list[Path]]:
+    """The files in the folder `path`, or beside the file, that may name the ids of `entities` and of `relations`.
+
+    The surest come first.
+    """
+    folder = path if path.is_dir() else path.parent
+    files = sorted(folder.glob("*"), key=lambda file: (not is_surely_dictionary(file), file.name))
+    files = [file for file in files if file != path and (path.is_dir() or is_surely_dictionary(file))]
+    return {
+        kind: [file for file in files if _is_named(file, f"{word}|{_MAPPING.format(word)}") and file.is_file()]
+        for kind, word in _KINDS.items()
+    }
+
+
+def is_surely_dictionary(path: Path) -> bool:
+    """True for `entities.dict` and `entity2id.txt`, and false for `entities.txt`, which may be any list or table."""
+    is_mapping = any(_is_named(path, _MAPPING.format(word)) for word in _KINDS.values())
+    return is_mapping or stem_and_extension(path)[1] == ".dict"
+
+
+def _is_named(path: Path, pattern: str) -> bool:
+    stem, extension = stem_and_extension(path)
+    return extension in _DICTIONARY_EXTENSIONS and bool(re.fullmatch(pattern, re.sub(r"[_\-. ]", "", stem.lower())))
 
 
 def find_files(path: Path) -> dict[str, Path]:

@@ -8,7 +8,7 @@ from autosub.config.source import Source
 from autosub.data import limits
 from autosub.data.cache import cached, digest
 from autosub.data.dataset import Dataset, open_dataset
-from autosub.data.layouts import find_files, stem_and_extension
+from autosub.data.layouts import find_dictionaries, find_files, stem_and_extension
 from autosub.data.locate import locate
 from autosub.data.ogb_layout import ogb_files, ogb_name
 from autosub.errors import InputError
@@ -23,9 +23,7 @@ def load_dataset(source: Source) -> Dataset:
         name, path = locate(source.data)
         evaluator = ogb_name(path)
         files = ogb_files(path, evaluator) if evaluator else find_files(path)
-        for file in files.values():
-            limits.refuse_over(limits.FILE_BYTES, file.stat().st_size, "bytes", file)
-        content = digest([file.name for file in files.values()], *files.values())
+        content = content_digest(path, files)
     except OSError as error:
         raise InputError(f"{error.filename or source.data}: {error.strerror}.") from error
     name = name or evaluator or (stem_and_extension(path)[0] if path.is_file() else path.resolve().name)
@@ -42,26 +40,25 @@ def load_dataset(source: Source) -> Dataset:
     return stored(read, name, content, source.model_dump(include={*Source.model_fields} - {"data"}))
 
 
+def content_digest(path: Path, files: dict[str, Path]) -> str:
+    """A hash of the `files` at `path`, and of the dictionaries that may name their ids. Refuses too large a file."""
+    read = [*files.values(), *(file for found in find_dictionaries(path).values() for file in found)]
+    for file in read:
+        limits.refuse_over(limits.FILE_BYTES, file.stat().st_size, "bytes", file)
+    return digest([file.name for file in read], *read)
+
+
 def stage(table: Any, source: Source) -> str:
     """Store a DataFrame, a list of triples or PyKEEN's labelled triples as a file in the cache.
 
-    Returns its path, which `load_dataset` reads under the same `source.columns`.
+    The table is read under `source.columns`. Returns the file's path, for `load_dataset`.
     """
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+    from autosub.data.meaning import refuse_empty, true_triples
+    from autosub.data.tables import as_parquet, read_python
 
-    from autosub.data.tables import read_python
-
-    rows = read_python(table, source.columns)
-    if not len(rows.table):
-        raise InputError(f"{rows.origin} holds no triples.")
-    names = {role: name for role, name in source.columns if name}
-    for end in ("head", "tail"):
-        names.setdefault(f"{end}_type", f"{names.get(end, end)}_type")
-    columns = {names.get(role, role): rows.table[role] for role in rows.table.column_names}
-    stream = pa.BufferOutputStream()
-    pq.write_table(pa.table(columns), stream)
-    content = stream.getvalue().to_pybytes()
+    [rows] = true_triples([read_python(table, source.columns)])
+    refuse_empty(rows)
+    content = as_parquet(rows)
     key = digest(content)
     return str(cached("tables", key, lambda to: (to / "table.parquet").write_bytes(content)) / "table.parquet")
 
@@ -71,7 +68,7 @@ def align(dataset: Dataset, trained_on: Dataset) -> Dataset:
 
     The first relations are `trained_on`'s training relations, matched by name; training triples of other
     relations are dropped. Held-out triples that the model trained on move to training, where they are
-    filtered and never scored. Entity ids may change.
+    filtered and never scored. Where autosub made the split, so do their restatements. Entity ids may change.
     """
     if dataset.fingerprint == trained_on.fingerprint:
         return dataset

@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 from pyoxigraph import BlankNode, NamedNode, RdfFormat, parse
 
-from autosub.data.header import ROLES
+from autosub.data.column_names import ROLES
 from autosub.data.lines import open_bytes, scan
 from autosub.data.rows import Rows, clean
 from autosub.errors import InputError
@@ -32,7 +32,7 @@ def read_ntriples(path: Path) -> Rows:
         except SyntaxError as error:
             raise InputError(f"{path}, line {error.lineno}: not N-Triples. {error.msg}") from error
     table = clean(pa.concat_tables(tables), lambda row: f"{path}, link {row + 1}")
-    return Rows(path, table, Counter(literals=literals))
+    return Rows(path, table, Counter(literals=literals), {"head": "subject", "relation": "predicate", "tail": "object"})
 
 
 def _name(term: object) -> str | None:

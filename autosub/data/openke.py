@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from autosub.data.column_names import ROLES
 from autosub.data.dataset import SPLITS
-from autosub.data.header import ROLES
 from autosub.data.lines import read_lines, scan
 from autosub.data.rows import Rows, clean
 from autosub.errors import InputError
@@ -57,4 +57,5 @@ def _triples(path: Path, entities: dict[str, str], relations: dict[str, str]) ->
         except KeyError as error:
             raise InputError(f"{path}, line {number}: no name is listed for the id {error}.") from None
     table = pa.table({role: pa.array([row[at] for row in rows], pa.string()) for at, role in enumerate(ROLES)})
-    return Rows(path, clean(table, lambda row: f"{path}, triple {row + 1}"))
+    table = clean(table, lambda row: f"{path}, triple {row + 1}")
+    return Rows(path, table, columns={"head": 1, "relation": 3, "tail": 2})

@@ -10,11 +10,13 @@ import pyarrow as pa
 
 from autosub.config.source import Columns, Source
 from autosub.data.dataset import SPLITS
+from autosub.data.dictionaries import with_names
 from autosub.data.draft import Draft
 from autosub.data.encode import encode
 from autosub.data.hash_split import hash_split
 from autosub.data.keys import distinct
-from autosub.data.layouts import PARQUET, stem_and_extension
+from autosub.data.layouts import PARQUET, find_dictionaries, stem_and_extension
+from autosub.data.meaning import refuse_empty, true_triples
 from autosub.data.ntriples import read_ntriples
 from autosub.data.openke import read_openke
 from autosub.data.rows import Rows
@@ -24,26 +26,36 @@ from autosub.data.text import read_text
 from autosub.errors import InputError, did_you_mean
 
 _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".zip", ".tar", ".json", ".jsonl", ".ttl", ".rdf", ".owl", ".xml"}
+_OTHER_FORMATS |= {".graphml", ".gexf"}
 
 
 def read_files(name: str, path: Path, files: dict[str, Path], source: Source) -> Draft:
     """The tidy splits of the `files` that `find_files` found at `path`."""
-    if "train2id" in files:
-        with _unreadable(path):
-            draft = encode(name, read_openke(files))
-    else:
-        parts = [(part, read_file(file, source.columns)) for part, file in files.items()]
-        draft = encode(name, [("train" if part == "facts" else part, rows) for part, rows in parts])
-        del parts
+    draft = read_triples(name, path, files, source.columns)
     pa.default_memory_pool().release_unused()
     if "all" in files:
         rows = draft.splits["all"]
-        if not len(rows):
-            raise InputError(f"{path}: the file holds no triples.")
         triples = distinct(rows)
         draft.counts["duplicates"] += len(rows) - len(triples)
-        draft.splits = hash_split(triples, draft, _targets(draft, source, path), source.split)
+        hash_split(draft, triples, _targets(draft, source, path), source.split)
     return settle(draft, source, path)
+
+
+def read_triples(name: str, path: Path, files: dict[str, Path], columns: Columns) -> Draft:
+    """The true triples of the `files` at `path`, as they stand. Those of a single file are the split `all`."""
+    if "train2id" in files:
+        with _unreadable(path):
+            draft = encode(name, read_openke(files))
+        draft.dictionaries = [files["relation2id"].name, files["entity2id"].name]
+        return draft
+    parts = true_triples([_read_file(file, columns) for file in files.values()])
+    if "all" in files:
+        refuse_empty(parts[0])
+    parts, dictionaries = with_names(parts, find_dictionaries(path), path.is_dir())
+    splits = ["train" if part == "facts" else part for part in files]
+    draft = encode(name, list(zip(splits, parts, strict=True)))
+    draft.dictionaries = dictionaries
+    return draft
 
 
 def settle(draft: Draft, source: Source, path: Path) -> Draft:
@@ -70,7 +82,7 @@ def _targets(draft: Draft, source: Source, path: Path) -> np.ndarray:
     return np.array([not targets or name in targets for name in names], bool)
 
 
-def read_file(path: Path, columns: Columns) -> Rows:
+def _read_file(path: Path, columns: Columns) -> Rows:
     extension = stem_and_extension(path)[1]
     if extension in _OTHER_FORMATS:
         raise InputError(f"{path}: {extension} files are not read. Give CSV, TSV, Parquet or N-Triples.")

@@ -2,11 +2,14 @@
 
 from pydantic import BaseModel, ConfigDict
 
+EXAMPLES = 3
 _DROPPED = {
+    "false_rows": "Dropped {:,} rows that are marked false.",
     "duplicates": "Dropped {:,} repeated triples.",
     "held_out_in_train": "Dropped {:,} held-out triples that also stand in training.",
     "test_in_valid": "{:,} test triples also stand in validation; they are scored in both.",
     "off_target": "Dropped {:,} held-out triples outside target_relations.",
+    "restated_off_target": "Dropped {:,} triples outside target_relations that restate a held-out fact.",
     "literals": "Dropped {:,} statements whose object is a literal, not an entity.",
     "title_lines": "Lines skipped above a header: {:,}.",
     "self_loops": "{:,} training triples link an entity to itself.",
@@ -40,6 +43,17 @@ class HeldOut(_Record):
     """The share whose exact mirror stands in training."""
 
 
+class Grouping(_Record):
+    """How a split that autosub made keeps each fact and its restatements together."""
+
+    restated: int
+    """The triples whose fact also stands under another relation."""
+    target_share: float
+    """Their share among the triples of the target relations."""
+    relations: list[list[str]]
+    """The largest few pairs of relations of which one restates the other."""
+
+
 class DataReport(_Record):
     """Counts are without inverses, and after dropping."""
 
@@ -56,6 +70,8 @@ class DataReport(_Record):
     held_out_in_train: int = 0
     test_in_valid: int = 0
     off_target: int = 0
+    restated_off_target: int = 0
+    false_rows: int = 0
     literals: int = 0
     title_lines: int = 0
     unknown_relation_edges: int = 0
@@ -63,18 +79,48 @@ class DataReport(_Record):
     look_alikes: list[list[str]] = []
     """Up to three groups of names that differ only in letter case, letter width or a final full stop."""
     held_out: dict[str, HeldOut] = {}
+    grouping: Grouping | None = None
+    """None unless autosub made the split."""
+    columns: dict[str, str | int] = {}
+    """By role, the column that it was read from: its name or, where it has none, its position from 1."""
+    dictionaries: list[str] = []
+    """The files that gave names to ids."""
+    examples: list[list[str]] = []
+    """The first few triples, as head, relation and tail."""
+
+    def as_read(self) -> list[str]:
+        """The `examples`, a line each. They are rows of the user's data: show them, but never upload them."""
+        return [f"head {head!r}, relation {relation!r}, tail {tail!r}" for head, relation, tail in self.examples]
 
     def mismatches(self) -> list[str]:
         """What had to change for a model that trained on other data."""
         return [text.format(count) for key, text in _MISMATCHED.items() if (count := getattr(self, key))]
 
     def notes(self) -> list[str]:
-        """Plain sentences on what was dropped or is suspicious. They quote users' names: print as text."""
+        """The `findings`, and then the `sources`. They quote users' names: print as text."""
+        return self.findings() + self.sources()
+
+    def sources(self) -> list[str]:
+        """Plain sentences on where the roles and the names came from."""
+        roles = [f"{role} from column {column!r}" for role, column in self.columns.items()]
+        notes = [f"Read {', '.join(roles)}."] if roles else []
+        if self.dictionaries:
+            notes.append(f"Ids became the names in {' and '.join(self.dictionaries)}.")
+        return notes
+
+    def findings(self) -> list[str]:
+        """Plain sentences on what was dropped or is suspicious."""
         notes = [text.format(count) for key, text in _DROPPED.items() if (count := getattr(self, key))]
         for what, field in (("entities", "unseen_entity_triples"), ("relations", "unseen_relation_triples")):
             if count := getattr(self, f"unseen_{what}"):
                 where = " and ".join(f"{getattr(s, field):,} {name}" for name, s in self.held_out.items())
                 notes.append(f"Training never saw {count:,} of the {what}; they occur in {where} triples.")
+        if self.grouping and self.grouping.restated:
+            pairs = "; ".join(" and ".join(map(repr, pair)) for pair in self.grouping.relations)
+            notes.append(
+                f"{self.grouping.restated:,} triples state a fact that another relation states too, "
+                f"so they were split together, as under {pairs}."
+            )
         if mirrored := self.mirrored_relations:
             shown = [
                 f"{m.relation!r} by {'itself' if m.mirror == m.relation else repr(m.mirror)} ({m.share:.0%})"

@@ -3,25 +3,50 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from autosub.data.choice import Choice
+from autosub.data.column_names import ROLES, TYPE_ROLES
 from autosub.data.limits import NAME_CHARACTERS
 from autosub.data.spelling import PADDING
+from autosub.data.values import Sample
 from autosub.errors import InputError
+
+ONLY_RELATION = "related_to"
+"""The relation of a table that has no column of them."""
+
+
+class Start(NamedTuple):
+    """How a text file without a known header starts."""
+
+    line: int
+    sample: Sample
 
 
 @dataclass(frozen=True)
 class Rows:
-    """String columns head, relation and tail, and perhaps head_type and tail_type."""
+    """String columns head, relation and tail, perhaps head_type and tail_type, and the others of `choice`."""
 
     origin: object
     table: pa.Table
     counts: Counter[str] = field(default_factory=Counter)
     """What was dropped, by `DataReport`'s field."""
-    bare_line: int | None = None
-    """In a text file without a known header, the line of the first row."""
+    columns: dict[str, str | int] = field(default_factory=dict)
+    """By role, the name or position of the column that it came from."""
+    choice: Choice | None = None
+    """How the columns were chosen, while that remains to be checked."""
+    start: Start | None = None
+
+
+def chosen_rows(origin: object, table: pa.Table, choice: Choice) -> Rows:
+    """The rows of a clean `table` that has the columns of `choice`."""
+    if "relation" not in choice.positions:
+        table = table.append_column("relation", pa.repeat(ONLY_RELATION, len(table)))
+    columns = {role: choice.label(position) for role, position in choice.positions.items()}
+    return Rows(origin, table, columns=columns, choice=choice)
 
 
 def clean(table: pa.Table, where: Callable[[int], str]) -> pa.Table:
@@ -30,7 +55,7 @@ def clean(table: pa.Table, where: Callable[[int], str]) -> pa.Table:
         role: pc.utf8_trim(_as_text(column, role, where).fill_null(""), PADDING)
         for role, column in zip(table.column_names, table.columns, strict=True)
     }
-    lengths = {role: pc.utf8_length(column) for role, column in cells.items()}
+    lengths = {role: pc.utf8_length(column) for role, column in cells.items() if role in ROLES + TYPE_ROLES}
     filled = pc.greater(pc.max_element_wise(*lengths.values()), 0)
     faults = [
         (row, f"the {role} {cause}")
@@ -49,7 +74,7 @@ def clean(table: pa.Table, where: Callable[[int], str]) -> pa.Table:
 
 def _as_text(column: pa.ChunkedArray, role: str, where: Callable[[int], str]) -> pa.ChunkedArray:
     """Ids that pandas made floats for the sake of a blank row keep their digits, where Arrow would write 1e+10."""
-    if not pa.types.is_floating(column.type):
+    if not pa.types.is_floating(column.type) or role not in ROLES + TYPE_ROLES:
         return column.cast(pa.string())
     if (row := pc.index(pc.greater_equal(pc.abs(column), 2.0**53), True).as_py()) >= 0:
         raise InputError(f"{where(row)}: the {role} is a float too large to hold an id exactly. Store ids as text.")

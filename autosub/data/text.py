@@ -5,11 +5,13 @@ file without quotes to the same result, many times faster.
 """
 
 import csv
+import operator
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,31 +21,42 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from autosub.config.source import Columns
-from autosub.data.header import HEADER_ADVICE, ROLES, find_columns, no_header
+from autosub.data.brackets import refuse_bracketed_rows
+from autosub.data.choice import Choice
+from autosub.data.column_names import ROLES
+from autosub.data.header import Chooser, filled, is_counting, may_be_header
+from autosub.data.layouts import is_split_file
 from autosub.data.lines import open_bytes, read_lines, scan
-from autosub.data.rows import Rows, clean
+from autosub.data.rows import Rows, Start, chosen_rows, clean
+from autosub.data.values import SAMPLE_ROWS, Sample
 from autosub.errors import InputError
 
 _DELIMITERS = "\t,;| "
-_SAMPLE_LINES = 50
+_TITLE_ADVICE = " Remove the title, or put the header head, relation, tail below it."
 
 
 @dataclass(frozen=True)
 class _Layout:
     delimiter: str
-    positions: dict[str, int]
+    choice: Choice
     width: int
     skip: int
     """The lines before the first row."""
-    header: list[str] | None = None
     titles: int = 0
+    start: Start | None = None
+
+    @property
+    def has_margins(self) -> bool:
+        """Whether the columns without a role must stay empty, since neither a header nor the settings excuse them."""
+        is_explained = self.choice.header or self.choice.given >= {"head", "tail"}
+        return not is_explained and self.width > len(self.choice.positions)
 
 
 def read_text(path: Path, columns: Columns) -> Rows:
-    """The triples of a delimited file."""
+    """The rows of a delimited file."""
     layout = _find_layout(path, columns)
     table = None
-    if scan(path) and (layout.header or layout.width == len(ROLES)):
+    if scan(path) and not layout.has_margins:
         with suppress(pa.ArrowInvalid, InputError):  # read again below, to get past it or to name the line
             table = _read_regular(path, layout)
     if table is None:
@@ -54,10 +67,11 @@ def read_text(path: Path, columns: Columns) -> Rows:
             if layout.delimiter != "\t" or not _quotes_are_text(path):
                 raise
             table = _read_records(path, layout, quoted=False)
-    if layout.header:  # exports that were joined end to end repeat it
-        differs = [pc.field(role) != layout.header[layout.positions[role]].strip() for role in ROLES]
-        table = table.filter(differs[0] | differs[1] | differs[2])
-    return Rows(path, table, Counter(title_lines=layout.titles), None if layout.header else layout.skip + 1)
+    choice = layout.choice
+    if choice.header and not is_counting(choice.header):  # exports that were joined end to end repeat it
+        differs = [pc.field(role) != choice.name(at) for role, at in choice.positions.items() if role in ROLES]
+        table = table.filter(reduce(operator.or_, differs))
+    return replace(chosen_rows(path, table, choice), counts=Counter(title_lines=layout.titles), start=layout.start)
 
 
 def _quotes_are_text(path: Path) -> bool:
@@ -82,49 +96,63 @@ def _records(lines: Iterable[str], delimiter: str, strict: bool = False, quoted:
     )
 
 
-def _filled(cells: list[str]) -> list[int]:
-    return [position for position, cell in enumerate(cells) if cell.strip()]
-
-
 def _find_layout(path: Path, columns: Columns) -> _Layout:
-    numbered = islice(enumerate(read_lines(path), 1), 100 * _SAMPLE_LINES)
-    sample = dict(islice((item for item in numbered if item[1].strip(_DELIMITERS + '"\n')), _SAMPLE_LINES))
-    if not sample:
+    numbered = islice(enumerate(read_lines(path), 1), 100 * SAMPLE_ROWS)
+    lines = dict(islice((item for item in numbered if item[1].strip(_DELIMITERS + '"\n')), SAMPLE_ROWS))
+    if not lines:
         raise InputError(f"{path}: the file holds no triples.")
-    cells = {d: {n: next(_records([line], d)) for n, line in sample.items()} for d in _DELIMITERS}
+    samples = {d: [next(_records([line], d)) for line in lines.values()] for d in _DELIMITERS}
 
     def usual(delimiter: str, width: int) -> bool:
-        return 2 * sum(len(row) >= width for row in cells[delimiter].values()) > len(sample)
+        return 2 * sum(len(row) >= width for row in samples[delimiter]) > len(lines)
 
+    chooser = Chooser(path, columns, is_split_file(path))
     separators = [d for d in _DELIMITERS[:-1] if usual(d, 2)] or _DELIMITERS
-    for above, number in enumerate(sample):
+    for above, number in enumerate(lines):
         for delimiter in _DELIMITERS[:-1] + " " * (" " in separators):
-            rows, where = list(cells[delimiter].values()), f"{path}, line {number}"
-            if positions := find_columns(rows[above], columns, where):
-                if above > 1 and all(len(_filled(row)) == len(_filled(rows[above])) for row in rows[:above]):
-                    raise InputError(f"{where}: this is a header, but the lines above it look like triples.")
-                return _Layout(delimiter, positions, len(rows[above]), number, rows[above], above)
+            if layout := _below_header(samples[delimiter], above, number, delimiter, chooser, path):
+                return layout
 
     fitting = [d for d in separators if usual(d, len(ROLES))]
-    delimiter = (fitting or separators)[0]
-    number, first = next(iter(cells[delimiter].items()))
-    where = f"{path}, line {number}"
+    delimiter = (fitting or [d for d in separators if usual(d, 2)] or separators)[0]
+    sample, number = samples[delimiter], min(lines)
+    first, where = sample[0], f"{path}, line {number}"
+    refuse_bracketed_rows(sample, where)
     if delimiter != "\t" and len(fitting) > 1:
         raise InputError(f"{where}: both {fitting[0]!r} and {fitting[1]!r} may separate names. Add a header.")
-    line, widest = max(cells[delimiter].items(), key=lambda item: len(_filled(item[1])))
-    is_titled = len(_filled(first)) == 1 and bool(fitting) and delimiter != " "
-    if columns != Columns() or len(_filled(first)) > len(ROLES) or (is_titled and len(_filled(widest)) > len(ROLES)):
-        raise no_header(widest, columns, f"{path}, line {line}")
-    if len(_filled(first)) < len(ROLES):
-        raise InputError(
-            f"{where}: expected a known header, or a head, a relation and a tail separated by tabs, commas, "
-            f"semicolons or spaces, but found {sample[number].strip()[:80]!r}.{f' {HEADER_ADVICE}' * is_titled}"
-        )
-    return _Layout(delimiter, dict(zip(ROLES, _filled(first), strict=True)), len(first), number - 1)
+    if choice := chooser.by_order(first, sample, where):
+        return _Layout(delimiter, choice, len(first), number - 1, start=Start(number, sample))
+
+    widest = max(range(len(sample)), key=lambda at: len(filled(sample[at])))
+    is_titled = len(filled(first)) == 1 and bool(fitting) and delimiter != " "
+    is_header = may_be_header(sample[widest], sample[widest + 1 :])
+    if columns != Columns() or is_header or len(filled(sample[widest] if is_titled else first)) > len(ROLES):
+        where = f"{path}, line {list(lines)[widest]}"
+        raise chooser.refusal(sample[widest], sample[widest + is_header :], where, is_header)
+    raise InputError(
+        f"{where}: expected a known header, or a head, a relation and a tail separated by tabs, commas, "
+        f"semicolons or spaces, but found {lines[number].strip()[:80]!r}.{_TITLE_ADVICE * is_titled}"
+    )
+
+
+def _below_header(
+    sample: Sample, above: int, line: int, delimiter: str, chooser: Chooser, path: Path
+) -> _Layout | None:
+    """The layout if the row of `sample` that has `above` rows above it, on `line`, is a header."""
+    cells, below, where = sample[above], sample[above + 1 :], f"{path}, line {line}"
+    follows_triples = above > 0 and all(len(filled(row)) == len(filled(cells)) for row in sample[:above])
+    if follows_triples and is_counting(cells):
+        return None
+    if not (choice := chooser.if_header(cells, below, where)):
+        return None
+    if follows_triples and above > 1:
+        raise InputError(f"{where}: this is a header, but the lines above it look like triples.")
+    refuse_bracketed_rows(below, where)
+    return _Layout(delimiter, choice, len(cells), line, titles=above)
 
 
 def _read_regular(path: Path, layout: _Layout) -> pa.Table:
-    names = [str(position) for position in range(layout.width)]
+    names, chosen = [str(position) for position in range(layout.width)], layout.choice.columns()
     with open_bytes(path) as file:
         table = pyarrow.csv.read_csv(
             file,
@@ -132,20 +160,20 @@ def _read_regular(path: Path, layout: _Layout) -> pa.Table:
             pyarrow.csv.ParseOptions(delimiter=layout.delimiter, quote_char=False),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
-                include_columns=[names[position] for position in sorted(set(layout.positions.values()))],
+                include_columns=[names[position] for position in sorted(set(chosen.values()))],
             ),
         )
-    return clean(pa.table({role: table[names[position]] for role, position in layout.positions.items()}), str)
+    return clean(pa.table({key: table[names[position]] for key, position in chosen.items()}), str)
 
 
 def _read_records(path: Path, layout: _Layout, quoted: bool) -> pa.Table:
     rows, tables = _checked_rows(path, layout, quoted), []
     while True:
         batch = list(islice(rows, 2**12))  # larger batches keep the garbage collector busy
-        cells = {role: [row[at] for _, row in batch] for role, at in layout.positions.items()}
-        table = pa.table({role: pa.array(column, pa.string()) for role, column in cells.items()})
+        cells = {key: [row[at] for _, row in batch] for key, at in layout.choice.columns().items()}
+        table = pa.table({key: pa.array(column, pa.string()) for key, column in cells.items()})
         lines = [line for line, _ in batch]
-        for role in cells:
+        for role in layout.choice.positions:
             if (row := pc.index(pc.match_substring(pc.utf8_trim_whitespace(table[role]), "\n"), True).as_py()) >= 0:
                 raise InputError(f"{path}, line {lines[row]}: the {role} runs over lines. Is a quote open?")
         tables.append(clean(table, lambda row, lines=lines: f"{path}, line {lines[row]}"))  # type: ignore[misc]
@@ -156,14 +184,18 @@ def _read_records(path: Path, layout: _Layout, quoted: bool) -> pa.Table:
 def _checked_rows(path: Path, layout: _Layout, quoted: bool) -> Iterator[tuple[int, list[str]]]:
     """Each row with its line, at least as wide as the layout."""
     reader = _records(islice(read_lines(path), layout.skip, None), layout.delimiter, True, quoted)
-    used, width = sorted(layout.positions.values()), layout.width
+    used, width = sorted(layout.choice.positions.values()), layout.width
+    has_margins = layout.has_margins
     line, usual_width = layout.skip + 1, 0
     try:
         for row in reader:
-            if (len(row) != width or (not layout.header and width > len(ROLES))) and (filled := _filled(row)):
+            if (len(row) != width or has_margins) and (present := filled(row)):
+                if has_margins and len(row) == width and (stray := set(present) - set(used)):
+                    cause = f"field {min(stray) + 1} is filled here, but empty in the first row"
+                    raise InputError(f"{path}, line {line}: {cause}. Name the columns head, relation and tail.")
                 # Where an unused column comes last, even an empty cell too many may mean shifted names.
                 shifted = used[-1] < width - 1 and 0 < usual_width < len(row) and len(row) > width
-                spare = (filled[-1] >= width or shifted) if layout.header else not set(filled) <= set(used)
+                spare = present[-1] >= width or (not set(present) <= set(used) if has_margins else shifted)
                 if spare or len(row) <= used[-1]:
                     advice = f" Put quotes around a name that holds {layout.delimiter!r}." if spare else ""
                     raise InputError(f"{path}, line {line}: expected {width} fields, found {len(row)}.{advice}")

@@ -46,3 +46,18 @@ def test_node_data_is_recognised(run):
     report = run("inspect", "wordnet-nodes", "--json").json
     assert f"{report['nodes']:,}" in run("inspect", "wordnet-nodes").out
     assert run("inspect", "wordnet-nodes", "--save-splits", "splits").status == 2
+
+
+def test_columns_and_examples_are_shown(run, tmp_path):
+    rows = [(head, tail, relation, 1) for head, relation, tail in TRIPLES]
+    pd.DataFrame([("x", "y", "knows", 0), *rows]).to_csv(tmp_path / "graph.csv", index=False, header=False)
+    arguments = ["inspect", "graph.csv", "--set", "columns={head: 1, relation: 3, tail: 2, truth: 4}"]
+    report = run(*arguments, "--json").json
+    assert report["columns"] == {"head": 1, "relation": 3, "tail": 2, "truth": 4}
+    assert report["examples"] == [list(triple) for triple in TRIPLES[:3]]
+    assert "relation from column 3" in report["notes"][-1]
+    assert "elder0" not in " ".join(report["notes"])
+    text = run(*arguments).out
+    assert "relation from column 3" in text
+    assert "head 'elder0', relation 'knows', tail 'elder1'" in text
+    assert "Dropped 1 rows that are marked false" in text

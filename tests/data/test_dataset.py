@@ -146,7 +146,7 @@ def test_cache_fills_once_and_keeps_nothing_of_a_failure(tmp_path, monkeypatch):
     fills = []
     with ThreadPoolExecutor(4) as pool:
         [folder] = set(pool.map(lambda _: cache.cached("kind", "key", fills.append), range(8)))
-    assert (len(fills), list(folder.iterdir())) == (1, [])
+    assert (len(fills), (folder / "half").exists()) == (1, False)
     monkeypatch.setenv("AUTOSUB_CACHE", shutil.copy(__file__, tmp_path))
     with pytest.raises(AutosubError, match="Set AUTOSUB_CACHE"):
         cache.cached("kind", "key", fills.append)

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from autosub.config.source import Source
-from autosub.data.load import load_dataset, stage
+from autosub.data.load import stage
 from autosub.errors import InputError
-from tests.data.triples import HEADER, SPLITS, as_text, from_triples, load, named, random_triples, write_folder
+from tests.data.triples import HEADER, SPLITS, as_text, from_triples, load, named, random_triples, staged, write_folder
 
 ROWS = random_triples(100, ["007", "NA", "a b", *"abcdefg"])
 PARTS = ROWS[:80], ROWS[80:90], ROWS[90:]
@@ -78,10 +78,6 @@ def test_parquet_faults(tmp_path):
         load(tmp_path / "graph.parquet")
     with pytest.raises(InputError, match="cannot be read"):
         load(tmp_path / "graph.parquet", "a,r,b")
-
-
-def staged(table, **settings):
-    return load_dataset(Source(data=stage(table, Source(**settings)), **settings))
 
 
 @pytest.mark.parametrize(

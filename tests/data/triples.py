@@ -6,7 +6,7 @@ import random
 
 from autosub.config.source import Columns, Source
 from autosub.data.encode import encode
-from autosub.data.load import load_dataset, stored
+from autosub.data.load import load_dataset, stage, stored
 from autosub.data.tables import read_python
 
 SPLITS = ("train", "valid", "test")
@@ -57,3 +57,8 @@ def from_triples(*parts):
         return draft
 
     return stored(read, splits)
+
+
+def staged(table, **settings):
+    """The dataset of a table from Python."""
+    return load_dataset(Source(data=stage(table, Source(**settings)), **settings))
