@@ -4,9 +4,9 @@ import functools
 import tempfile
 from pathlib import Path
 
-from autosub.tuning.study.folder import StudyFolder
 from autosub.tracking.mirror import mirrored
 from autosub.tracking.store import MlflowStore, mlflow_settings
+from autosub.tuning.study.folder import StudyFolder
 
 
 @functools.cache
@@ -49,5 +49,11 @@ def runs_of(folder):
     return named
 
 
-def artifacts_of(folder):
-    return {item.path for item in client_of(folder).list_artifacts(runs_of(folder)["search"].info.run_id)}
+def artifacts_of(folder, name="search"):
+    return {item.path for item in client_of(folder).list_artifacts(runs_of(folder)[name].info.run_id)}
+
+
+def points_of(folder, name, key):
+    """A metric of a run, by step."""
+    points = client_of(folder).get_metric_history(runs_of(folder)[name].info.run_id, key)
+    return sorted(points, key=lambda point: (point.step, point.timestamp))

@@ -2,7 +2,6 @@
 
 import contextlib
 import http.client
-import json
 import os
 import socket
 import subprocess
@@ -13,6 +12,7 @@ from pathlib import Path
 from autosub.errors import AutosubError, InputError
 from autosub.offline import silence_mlflow
 from autosub.privacy import no_more_open_than
+from autosub.results.dashboard_view import View, view_of
 from autosub.results.publishing import publish
 from autosub.tracking.mirror import caught_up
 from autosub.tracking.store import MlflowStore
@@ -26,35 +26,30 @@ def serve(folder: StudyFolder, port: int | None, ready: Callable[[str], object])
     folder.read()
     store = MlflowStore(folder)
     if store.is_server:
-        ready(_page(str(store), *_prepare(folder)))
+        view = _prepare(folder)
+        ready(view.shared_address(str(store)))
         return
-    with _listen(port) as listener:
+    with _listen(port) as listener, no_more_open_than(folder.database):
         port, server = listener.getsockname()[1], _start(store, listener)
     with server:  # leaving closes its input, which ends it
-        experiment, view = _prepare(folder)
+        view = _prepare(folder)
         with contextlib.closing(http.client.HTTPConnection(HOST, port)) as probe, contextlib.suppress(OSError):
-            probe.request("GET", f"/api/2.0/mlflow/experiments/get?experiment_id={experiment}")
+            assert server.stdin is not None
+            server.stdin.write(f"{view.script()}\n".encode())
+            probe.request("GET", f"/api/2.0/mlflow/experiments/get?experiment_id={view.experiment}")
             if probe.getresponse().status == http.HTTPStatus.OK:
-                ready(_page(f"http://{HOST}:{port}", experiment, view))
+                ready(view.address(f"http://{HOST}:{port}"))
                 server.wait()
         raise AutosubError(f"MLflow's server on {store} stopped.")
 
 
-def _prepare(folder: StudyFolder) -> tuple[str, str]:
-    """The experiment, and the key of a shared view: by default MLflow cuts names short and shows no metric."""
-    objective = folder.read().record.objective
-    metrics = [objective, objective.replace("valid_", "test_"), "latency_ms", "peak_memory_mb", "train_seconds"]
-    name, columns = "attributes.`Run Name`", [f"metrics.`{metric}`" for metric in metrics]
-    view = {"selectedColumns": [*columns, "tags.`state`"], "columnOrder": [name, *columns], "columnWidths": {name: 480}}
-    key = f"autosub-{objective}"
+def _prepare(folder: StudyFolder) -> View:
+    """Bring MLflow up to date, and save the view there."""
     with no_more_open_than(folder.database), caught_up(folder) as writer:
         publish(writer, folder)
-        writer.client.set_experiment_tag(writer.experiment, f"mlflow.sharedViewState.{key}", json.dumps(view))
-        return writer.experiment, key
-
-
-def _page(site: str, experiment: str, view: str) -> str:
-    return f"{site.rstrip('/')}/#/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey={view}"
+        view = view_of(folder.read(), writer.experiment)
+        writer.client.set_experiment_tag(writer.experiment, *view.shared_tag())
+        return view
 
 
 def _listen(port: int | None) -> socket.socket:
@@ -88,5 +83,10 @@ def _start(store: MlflowStore, listener: socket.socket) -> subprocess.Popen[byte
         str(listener.fileno()),
     ]
     return subprocess.Popen(
-        command, stdin=subprocess.PIPE, env=os.environ | settings, pass_fds=[listener.fileno()], start_new_session=True
+        command,
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        env=os.environ | settings,
+        pass_fds=[listener.fileno()],
+        start_new_session=True,
     )

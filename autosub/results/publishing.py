@@ -1,4 +1,4 @@
-"""Adds a study's report and its winner to the search's run in MLflow."""
+"""Adds a study's report and its winner to MLflow: to the search's run, and to the winner's."""
 
 import tempfile
 from collections.abc import Callable
@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autosub.results.report.page import FILE, render
+from autosub.results.verdict import verdict
 from autosub.tracking import mirror
-from autosub.tracking.runs import SEARCH
+from autosub.tracking.runs import SEARCH, winner_key
 from autosub.tuning.study.checkpoints import write_whole
 from autosub.tuning.study.folder import StudyFolder
 
@@ -20,22 +21,34 @@ _MODEL = "autosub.model"
 
 def publish(writer: Writer, folder: StudyFolder, page: str | None = None) -> None:
     """Log the report, which `page` is if it is at hand, and the model if it is new and may go to that store."""
-    study, run = folder.read(), writer.stored.get(SEARCH)
-    if run is None:  # a search has only just begun
+    study = folder.read()
+    winner, answer = study.record.winner, verdict(study)
+    wanted = [SEARCH, winner_key(winner)] if winner else [SEARCH]
+    keys = [key for key in wanted if key in writer.stored]  # a running search may not have logged them yet
+    if not keys:
         return
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, FILE).write_text(page or render(folder), encoding="utf-8")
-        winner, is_welcome = study.record.winner, writer.store.is_local or study.space.base.tracking.upload_model
-        is_installed = not folder.staged.exists()  # until then, `model/` holds an earlier winner
-        stamp = str(winner.result.at) if winner and is_welcome and is_installed and folder.model.exists() else None
-        if is_new := stamp not in (None, run.tags.get(_MODEL)):
-            from autosub.results.pyfunc.saving import save_pyfunc
+        for key in keys:
+            writer.attach(Path(scratch), key)
+            writer.tag(key, {"verdict": answer.text} if answer else {})
+    is_welcome = writer.store.is_local or study.space.base.tracking.upload_model
+    is_installed = folder.model.exists() and not folder.staged.exists()  # until then, it is an earlier winner
+    if winner and is_welcome and is_installed:
+        _publish_model(writer, folder.model, keys, stamp=str(winner.result.at))
 
-            save_pyfunc(folder.model, Path(scratch, "model"))
-        writer.attach(Path(scratch))
-        if is_new:
-            writer.client.set_tag(run.id, "model_uri", f"runs:/{run.id}/model")
-            writer.client.set_tag(run.id, _MODEL, stamp, synchronous=True)
+
+def _publish_model(writer: Writer, model: Path, keys: list[str], stamp: str) -> None:
+    """Log it to those of some runs that lack it."""
+    if not (lacking := [key for key in keys if writer.stored[key].tags.get(_MODEL) != stamp]):
+        return
+    from autosub.results.pyfunc.saving import save_pyfunc
+
+    with tempfile.TemporaryDirectory() as scratch:
+        save_pyfunc(model, Path(scratch, "model"))
+        for key in lacking:
+            writer.attach(Path(scratch), key)
+            writer.tag(key, {"model_uri": f"runs:/{writer.stored[key].id}/model", _MODEL: stamp})
 
 
 def publish_at_end(folder: StudyFolder, say: Callable[[str], object]) -> None:

@@ -92,8 +92,17 @@ class Summary(BaseModel):
 
 def summarise(folder: StudyFolder) -> Summary:
     """The study as it stands now, also while a search runs."""
+    return read_with_summary(folder)[1]
+
+
+def read_with_summary(folder: StudyFolder) -> tuple[Study, Summary]:
+    """The study's records and their summary, both of one moment."""
     running = folder.exists() and folder.is_running()  # asked first, or a search that ends meanwhile looks interrupted
     study = folder.read()
+    return study, _summary(folder, study, running)
+
+
+def _summary(folder: StudyFolder, study: Study, running: bool) -> Summary:
     record, base, trials = study.record, study.space.base, leaderboard(study, running)
     unended: Status = "running" if running else "interrupted"
     return Summary(

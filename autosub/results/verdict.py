@@ -24,7 +24,7 @@ class Verdict(BaseModel):
     gain: float | None
     """On validation, over the incumbent that the search began with. None for a study whose trials never raced."""
     interval: tuple[float, float] | None
-    """The 95% interval of the gain."""
+    """The 95% interval of the gain; None if the winner took the lead without a race."""
     baselines: dict[str, float]
     """By name, the test score of what needs no model."""
     warnings: list[str]
@@ -36,31 +36,38 @@ def verdict(study: Study) -> Verdict | None:
         return None
     metric, test = study.record.objective.removeprefix("valid_"), winner.test
     baselines = {name: test[f"{name}_{metric}"] for name in _BASELINES if f"{name}_{metric}" in test}
-    races, first = _races_to(study, study.trials[winner.trial])
-    is_known = bool(races) or not study.record.is_migrated
-    gain, margin = sum(race.lead for race in races), math.hypot(*(race.margin for race in races))
-    interval = gain - margin, gain + margin
-    sentences = [
-        _quality(test, metric, baselines),
-        _worth(study, winner, first, gain, interval) if is_known else "",
-        _more_time(study, winner) if is_known else "",
-    ]
+    first = _first_incumbent(study)
+    is_comparable = winner.trial != first.id or not study.record.is_migrated
+    gain, interval = _gain_over(study, first, study.trials[winner.trial]) if is_comparable else (None, None)
+    sentences = [_quality(test, metric, baselines)]
+    if gain is not None:
+        sentences += [_worth(study, winner, first, gain, interval), _more_time(study)]
     return Verdict(
         text=" ".join(filter(None, sentences)),
-        gain=gain if is_known else None,
-        interval=interval if is_known else None,
+        gain=gain,
+        interval=interval,
         baselines=baselines,
         warnings=_warnings(test, metric, baselines),
     )
 
 
-def _races_to(study: Study, trial: TrialRecord) -> tuple[list[Race], TrialRecord]:
-    """The races by which the lead passed to `trial`, and the incumbent that it first passed from."""
+def _first_incumbent(study: Study) -> TrialRecord:
+    """The first that could have won: one over the limits is replaced without a race."""
+    incumbents = [study.trials[number] for number in study.record.incumbents]
+    return next((trial for trial in incumbents if study.within_limits(trial.costs)), incumbents[0])
+
+
+def _gain_over(study: Study, first: TrialRecord, last: TrialRecord) -> tuple[float, tuple[float, float] | None]:
+    """The sum of the races by which the lead passed from `first` to `last`; without them, their gains' difference."""
     races: list[Race] = []
-    while trial.races and len(races) < len(study.trials):
+    trial = last
+    while trial.id != first.id and trial.races and len(races) < len(study.trials):
         races.append(trial.races[-1])
         trial = study.trials[trial.races[-1].against]
-    return races, trial
+    if trial.id != first.id:
+        return (last.gain or 0) - (first.gain or 0), None
+    gain, margin = sum(race.lead for race in races), math.hypot(*(race.margin for race in races))
+    return gain, (gain - margin, gain + margin)
 
 
 def _quality(test: dict[str, Any], metric: str, baselines: dict[str, float]) -> str:
@@ -71,23 +78,36 @@ def _quality(test: dict[str, Any], metric: str, baselines: dict[str, float]) -> 
     return f"{text}{''.join(against)}."
 
 
-def _worth(study: Study, winner: Winner, first: TrialRecord, gain: float, interval: tuple[float, float]) -> str:
-    others = sum(trial.gain is not None for trial in study.trials) - 1
+def _worth(study: Study, winner: Winner, first: TrialRecord, gain: float, interval: tuple[float, float] | None) -> str:
+    rival = _first_name(study, first)
     if first.id == winner.trial:
-        is_first = all(not (trial.gain is not None and trial.id < first.id) for trial in study.trials)
-        config = "The first config" if is_first else f"Trial {first.id}, the first to lead within the limits,"
+        others = sum(trial.gain is not None for trial in study.trials) - 1
+        won = f"{rival[0].upper()}{rival[1:]} won"
         if others < 1:
-            return f"{config} won: no other was scored."
+            return f"{won}: no other was scored."
         challengers = "the one challenger did not beat it" if others == 1 else f"none of {others:,} challengers beat it"
-        return f"{config} won: {challengers} on validation, so the search gained nothing over it."
-    found = f"trial {winner.trial} beat the first config by {gain:.3f} on validation"
+        if any(not study.within_limits(trial.costs) for trial in study.trials):
+            return f"{won}: {challengers} on validation within the limits."
+        return f"{won}: {challengers} on validation, so the search gained nothing over it."
+    if gain <= 0:  # the incumbent failed in its last stretch, or broke a limit there
+        return f"The search gained nothing: trial {winner.trial} won, but did not beat {rival} on validation."
+    found = f"trial {winner.trial} beat {rival} by {gain:.3f} on validation"
+    if interval is None:
+        return f"The search may have paid off: {found}, though no race confirmed it."
     spread = f"(95% interval {interval[0]:.3f} to {interval[1]:.3f})"
     if interval[0] > 0:
         return f"The search paid off: {found} {spread}."
     return f"The search may have paid off: {found} {spread}, which could be chance."
 
 
-def _more_time(study: Study, winner: Winner) -> str:
+def _first_name(study: Study, first: TrialRecord) -> str:
+    if not any(trial.gain is not None for trial in study.trials[: first.id]):
+        return "the first config"
+    role = "the earlier leader" if study.record.is_migrated else "the first to lead within the limits"
+    return f"trial {first.id} ({role})"
+
+
+def _more_time(study: Study) -> str:
     base, record = study.space.base, study.record
     if base.training.queries or base.budget is None or base.search.strategy == "grid":
         length = "the length of training is fixed"
@@ -101,7 +121,7 @@ def _more_time(study: Study, winner: Winner) -> str:
         return ""
     doubling_gain = LearningCurve.of(study).doubling_gain
     if doubling_gain >= NEGLIGIBLE:
-        return "More time would help: the model was still improving when the budget ran out. A larger --budget goes on."
+        return "More time would help: the model was still improving. Search again with a larger --budget to go on."
     return "More training is unlikely to help, since the model had nearly stopped improving."
 
 

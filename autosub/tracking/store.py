@@ -57,6 +57,11 @@ class MlflowStore:
         host = urlsplit(self.uri).netloc
         return self.uri.replace(host, host.rpartition("@")[2]).partition("?")[0]
 
+    @property
+    def is_private(self) -> bool:
+        """Whether the study is, and so all that is logged of it."""
+        return not is_public(self._study_database)
+
     def turn(self) -> AbstractContextManager[Any]:
         """Be the local store's only writer."""
         return filelock.FileLock(self.database.with_name(".mlflow.lock")) if self.is_local else nullcontext()
@@ -68,7 +73,7 @@ class MlflowStore:
         if self.is_local:
             if not self.database.exists():
                 self._create()
-            if not is_public(self._study_database):  # the store may have been made for a study on public data
+            if self.is_private:  # the store may have been made for a study on public data
                 make_private(self.database)
             self._follow_move()
         return MlflowClient(self.uri, self.uri)

@@ -6,14 +6,15 @@ import tempfile
 import time
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from mlflow.entities import Metric, Param, RunTag
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from autosub.tracking.runs import SEARCH, Run, runs
+from autosub.privacy import make_private
+from autosub.tracking.runs import SEARCH, Point, Run, runs
 from autosub.tracking.store import MlflowStore
 from autosub.tuning.study.study import Study
 
@@ -30,6 +31,8 @@ class Stored:
     status: str
     tags: dict[str, str]
     params: set[str]
+    points: set[Point] = field(default_factory=set)
+    """Those that this process has logged. MLflow would drop a repeat too, but slowly."""
 
     @classmethod
     def of(cls, run: Any) -> Stored:
@@ -48,23 +51,36 @@ class Writer:
         self.answered = time.monotonic()
         """When MLflow last took a run."""
         self._written: Study | None = None
+        if store.is_local and store.is_private:  # it may have been public when they were logged
+            for folder in filter(Path.exists, (store.artifacts / run.id for run in self.stored.values())):
+                make_private(folder)
 
     def write(self, study: Study, is_live: bool) -> None:
         """Log what is new in a snapshot. Unless the search `is_live`, nothing is left running."""
-        origin, current = time.time() - study.record.used, set()
+        search = self.stored.get(SEARCH)
+        began = search.start if search else round(1000 * (time.time() - study.record.used))
+        current = set()
         for run in runs(study, self._written):
             current.add(run.key)
-            self._write(run if is_live or run.status != "RUNNING" else replace(run, status="KILLED"), origin)
+            self._write(run if is_live or run.status != "RUNNING" else _interrupted(run), began)
             self.answered = time.monotonic()
         for key, stored in self.stored.items():
-            is_abandoned = key not in current and (self._written is None or stored.tags.get("level") == "winner")
-            if stored.status == "RUNNING" and (is_abandoned or not is_live):
-                self._set_status(stored, "KILLED", time.time())
+            if stored.status == "RUNNING" and key not in current:  # the study has no record of it
+                self._set_status(stored, "KILLED", _timestamp(began, study.record.used))
         self._written = study
 
-    def attach(self, folder: Path, key: str = SEARCH) -> None:
+    def attach(self, folder: Path, key: str) -> None:
         """Add a folder's content to a run's artifacts."""
+        if self.store.is_private:  # MLflow copies each file's mode, whatever the umask
+            make_private(folder)
         get_artifact_repository(self.stored[key].artifacts, tracking_uri=self.store.uri).log_artifacts(str(folder))
+
+    def tag(self, key: str, tags: dict[str, str]) -> None:
+        """Set those of a run's tags that differ, in their order."""
+        stored = self.stored[key]
+        if changed := _changed_tags(stored, tags):
+            self.client.log_batch(stored.id, tags=changed, synchronous=True)
+            stored.tags |= tags
 
     def _found(self) -> Iterator[Any]:
         token = None
@@ -74,7 +90,7 @@ class Writer:
             if not (token := page.token):
                 return
 
-    def _write(self, run: Run, origin: float) -> None:
+    def _write(self, run: Run, began: int) -> None:
         tags = {_STUDY: self.uid, _KEY: run.key, "mlflow.runName": run.name.rstrip(": ")}
         if run.parent:
             tags["mlflow.parentRunId"] = self.stored[run.parent].id
@@ -82,42 +98,55 @@ class Writer:
             self.stored[run.key] = self.stored.pop(run.formerly)
         if run.key not in self.stored:
             first = tags | {"mlflow.user": _user(), "mlflow.source.name": "autosub"}
-            created = self.client.create_run(self.experiment, round(1000 * (origin + run.start)), first)
+            created = self.client.create_run(self.experiment, _timestamp(began, run.start), first)
             self.stored[run.key] = Stored.of(created)
         stored = self.stored[run.key]
-        tags = {
-            re.sub(r"[^\w. -]", "_", key): str(value) for key, value in run.tags.items() if value is not None
-        } | tags
-        digest = str(zlib.crc32(repr((sorted(tags.items()), run.points, run.curve[-1:])).encode()))
+        tags = {re.sub(r"[^\w. -]", "_", key): str(value) for key, value in run.tags.items()} | tags
+        digest = str(zlib.crc32(repr((sorted(tags.items()), run.points, run.losses[-1:])).encode()))
         if stored.tags.get(_DIGEST) != digest:
-            self._log(run, stored, tags | {_DIGEST: digest})
+            self._log(run, stored, tags | {_DIGEST: digest}, began)
         if stored.status != run.status:
-            self._set_status(stored, run.status, origin + run.end)
+            self._set_status(stored, run.status, _timestamp(began, run.end))
 
-    def _log(self, run: Run, stored: Stored, tags: dict[str, str]) -> None:
+    def _log(self, run: Run, stored: Stored, tags: dict[str, str], began: int) -> None:
         """MLflow drops a point that it has, timestamp included. It takes tags last, so they vouch for the rest."""
         if run.files:
             with tempfile.TemporaryDirectory() as scratch:
                 for name, text in run.files.items():
                     Path(scratch, name).write_text(text, encoding="utf-8")
                 self.attach(Path(scratch), run.key)
-        began, logged = self.stored[SEARCH].start, int(stored.tags.get(_CURVE, -1))
-        metrics = [Metric(key, value, began + round(1000 * at), step) for key, value, step, at in run.points]
-        metrics += [Metric("train_loss", loss, stored.start, step) for step, loss in run.curve if step > logged]
-        if run.curve:
-            tags[_CURVE] = str(max(logged, run.curve[-1][0]))
+        curve_end = int(stored.tags.get(_CURVE, -1))
+        losses = [point for point in run.losses if point.queries > curve_end]
+        if losses:
+            tags = {_CURVE: str(losses[-1].queries)} | tags
+        points = [point for point in run.points if point not in stored.points] + losses
+        metrics = [Metric(key, value, _timestamp(began, at), queries) for key, value, queries, at in points]
         params = [Param(key, str(value)[:6000]) for key, value in run.params.items() if key not in stored.params]
-        changed = [RunTag(key[:250], value[:5000]) for key, value in tags.items() if stored.tags.get(key) != value]
-        self.client.log_batch(stored.id, metrics, params, changed, synchronous=True)
+        self.client.log_batch(stored.id, metrics, params, _changed_tags(stored, tags), synchronous=True)
         stored.tags |= tags
         stored.params |= run.params.keys()
+        stored.points.update(run.points)
 
-    def _set_status(self, stored: Stored, status: str, end: float) -> None:
+    def _set_status(self, stored: Stored, status: str, end: int) -> None:
         if status == "RUNNING":
             self.client.update_run(stored.id, status)
         else:
-            self.client.set_terminated(stored.id, status, max(round(1000 * end), stored.start))
+            self.client.set_terminated(stored.id, status, max(end, stored.start))
         stored.status = status
+
+
+def _interrupted(run: Run) -> Run:
+    state = {"state": "interrupted"} if "state" in run.tags else {}
+    return replace(run, status="KILLED", tags=run.tags | state)
+
+
+def _timestamp(began: int, seconds: float) -> int:
+    """MLflow's time, in milliseconds, for `seconds` of the budget of a search that `began` then."""
+    return began + round(1000 * seconds)
+
+
+def _changed_tags(stored: Stored, tags: dict[str, str]) -> list[RunTag]:
+    return [RunTag(key[:250], value[:5000]) for key, value in tags.items() if stored.tags.get(key) != value]
 
 
 def _user() -> str:

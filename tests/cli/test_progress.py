@@ -10,8 +10,8 @@ from autosub.cli.live import Display
 from autosub.cli.output import table
 from autosub.cli.watching import PlainLog
 from autosub.config.fields import parse_duration
-from autosub.tuning.study.folder import StudyFolder
 from autosub.tuning.progress import Progress
+from autosub.tuning.study.folder import StudyFolder
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +26,7 @@ def test_plain_lines_are_sparse(capsys, records, budget, lines):
         log(Progress("exploring", tick / 10, budget, records))
     said = capsys.readouterr().err.splitlines()
     assert len(said) == lines
-    assert said[0].endswith("exploring: 5 trials scored, 1 failed, best valid_mrr 0.6000 on rung 1")
+    assert said[0].endswith("exploring: 5 trials scored, 1 failed, trial 2 leads with valid_mrr 0.7000")
 
 
 def test_the_live_display_shows_the_clock_the_leaders_and_the_training(records, capsys, monkeypatch):
@@ -41,7 +41,7 @@ def test_the_live_display_shows_the_clock_the_leaders_and_the_training(records, 
 
     frame = drawn(Progress("exploring", 7200, 10800, records, note="[red]a\x07"))
     assert "Exploring" in frame and "2h of 3h" in frame
-    assert [line.split()[0] for line in frame.splitlines()[-5:]] == ["2", "1", "5", "0", "3"]
+    assert [line.split()[0] for line in frame.splitlines()[-5:]] == ["2", "1", "0", "5", "3"]
     assert "[red]a\\x07" in capsys.readouterr().err
     assert "25% done, 1,600 queries, loss 1.500" in drawn(Progress("training", 1, None, training=(1600, 1.5, 0.25)))
 

@@ -4,7 +4,7 @@ import shlex
 import pytest
 
 import autosub
-from tests.studies import SPACE, TRIALS, in_process, write_study
+from tests.studies import SPACE, TRIALS, UNSCORED, in_process, write_study
 
 
 def rows(page, heading):
@@ -15,16 +15,16 @@ def rows(page, heading):
 
 def test_show_prints_the_leaderboard_the_front_and_the_test(run, study):
     page = run("show", study).out
-    header, *board, _ = rows(page, "Leaderboard")
-    assert header[:5] == ["trial", "rung", "valid_mrr", "latency_ms", "memory_mb"]
-    assert [row[:3] for row in board[:3]] == [["2*", "final", "0.7000"], ["1", "1", "0.5500"], ["5", "0", "0.4000"]]
-    assert [row[:2] for row in rows(page, "Pareto")[1:4]] == [["1", "0.5000"], ["5", "0.4000"], ["0", "0.3000"]]
-    assert "The winner, trial 2, is not on the front" in page
-    assert ["predictor.layers", "2", "3", "3", "2", "3"] in rows(page, "Settings")
+    header, *board = rows(page, "Leaderboard")
+    assert header[:5] == ["trial", "gain", "valid_mrr", "latency_ms", "memory_mb"]
+    leaders = [["2*", "+0.0500", "0.7000"], ["1", "+0.0200", "0.4700"], ["0", "+0.0000", "0.4500"]]
+    assert [row[:3] for row in board[:3]] == [row[:3] for row in rows(page, "Pareto")[1:4]] == leaders
+    assert ["predictor.layers", "2", "3", "2", "3", "3"] in rows(page, "Settings")
+    assert " ".join(word for row in rows(page, "Verdict") for word in row) == autosub.show(study).verdict.text
     assert "0.6875  95% interval 0.5125 to 0.8125" in page and "0.0625" in page and "Protocol: made up" in page
     assert "[red]out of \\x1b[2Jmemory" in page
     assert max(map(len, page.splitlines())) <= 80
-    assert len(rows(run("show", study, "--top", 2).out, "Leaderboard")) == 4
+    assert len(rows(run("show", study, "--top", 2).out, "Leaderboard")) == len(board) + 1 - 3
 
 
 def test_a_narrow_terminal_drops_whole_columns(run, study, monkeypatch):
@@ -36,12 +36,13 @@ def test_a_narrow_terminal_drops_whole_columns(run, study, monkeypatch):
 def test_show_json_has_the_promised_fields(run, study):
     shown = run("show", study, "--json").json
     assert (shown["status"], shown["model_path"], shown["test"]["mrr"]) == ("finished", str(study / "model"), 0.6875)
+    assert shown["verdict"].keys() >= {"text", "gain", "interval", "baselines", "warnings"}
     assert shown["best"] == shown["trials"][0]
     for trial in shown["trials"]:
-        assert trial.keys() >= {"id", "rung", "state", "sampler", "predictor", "metrics"}
+        assert trial.keys() >= {"id", "gain", "state", "sampler", "predictor", "metrics"}
 
 
-@pytest.mark.parametrize("trials", [[], [[]], ["Error: one", "Error: two", "Error: three", "Error: four"]])
+@pytest.mark.parametrize("trials", [[], [UNSCORED], ["Error: one", "Error: two", "Error: three", "Error: four"]])
 def test_show_before_any_score(run, tmp_path, trials):
     ran = run("show", write_study(tmp_path / "kg", trials, "exploring").path)
     assert ran.status == 0 and "interrupted" in ran.out and "Leaderboard" not in ran.out
@@ -59,6 +60,8 @@ def test_export_prints_or_writes(run, study, tmp_path):
     assert (written.out, (tmp_path / "best.yaml").read_text()) == ("", printed.out)
     assert run("export", study, "--pareto", "-o", "best.yaml").status == 2
     assert [each["trial"] for each in run("export", study, "--top", 2, "--json").json["configs"]] == [2, 1]
+    assert run("export", study, "--trial", 5).out.startswith("# Trial 5,")
+    assert run("export", study, "--trial", 6).status == 2
     assert run("export", study, "--max-latency-ms", 0.1).status == 1
 
 

@@ -7,7 +7,7 @@ import yaml
 
 import autosub
 from autosub.config.reading import parse_assignments, read_config
-from tests.studies import TRIALS, write_study
+from tests.studies import TRIALS, UNSCORED, write_study
 
 
 @pytest.fixture(scope="module")
@@ -20,12 +20,14 @@ def study(tmp_path_factory):
     ("options", "trials"),
     [
         ({}, [2]),
-        ({"top": 3}, [2, 1, 5]),
-        ({"top": 99}, [2, 1, 5, 0, 3]),
-        ({"pareto": True}, [2, 1, 5, 0]),
+        ({"trial": 0}, [0]),
+        ({"trial": 4}, [4]),
+        ({"top": 3}, [2, 1, 0]),
+        ({"top": 99}, [2, 1, 0, 5, 3]),
+        ({"pareto": True}, [2, 1, 0, 5]),
         ({"pareto": True, "top": 2}, [2, 1]),
         ({"max_latency_ms": 2.5}, [2]),
-        ({"max_latency_ms": 2}, [0]),
+        ({"max_latency_ms": 1.9}, [0]),
         ({"max_latency_ms": 2.2, "pareto": True}, [1, 0]),
     ],
 )
@@ -51,6 +53,18 @@ def test_each_of_several_configs_gets_a_file_that_reads_back_anywhere(study, tmp
         read_config(stream)
 
 
+def test_any_trial_is_exported_with_the_settings_and_figures_that_show_gives(tmp_path):
+    folder = write_study(tmp_path / "kg", [*TRIALS, UNSCORED], limits={"latency_ms": 3.5})
+    for trial in autosub.show(folder.path).trials:
+        (made,) = autosub.export(folder.path, tmp_path / f"{trial.id}.yaml", trial=trial.id).configs
+        config = read_config(tmp_path / f"{trial.id}.yaml")
+        assert (made.trial, made.gain, made.metrics) == (trial.id, trial.gain, trial.metrics)
+        for section in ("sampler", "predictor", "training"):
+            assert config.section(section) == getattr(trial, section)
+    assert (tmp_path / "2.yaml").read_text() == folder.best.read_text()
+    assert "which failed" in (tmp_path / "4.yaml").read_text() and "never scored" in (tmp_path / "6.yaml").read_text()
+
+
 def test_a_runner_up_says_how_to_get_the_usual_schedule(study):
     runner_up = autosub.export(study, top=2).configs[1]
     words = shlex.split(next(line for line in runner_up.yaml.splitlines() if "--set" in line)[1:])
@@ -74,7 +88,7 @@ def test_csv_has_every_trial_and_no_formula(study, tmp_path):
     assert made.text == autosub.export(study, csv=True).text == made.files[0].read_text()
     table = pd.read_csv(io.StringIO(made.text), index_col="id")
     assert sorted(table.index) == list(range(len(TRIALS)))
-    assert list(table.loc[1, ["rung", "valid_mrr", "sampler.r_V", "predictor.layers"]]) == [1, 0.55, 0.1, 3]
+    assert list(table.loc[1, ["gain", "valid_mrr", "sampler.r_V", "predictor.layers"]]) == [0.02, 0.47, 0.1, 3]
     assert table.error[4] == "'=RuntimeError: [red]out of \\x1b[2Jmemory"
 
 
@@ -84,7 +98,7 @@ def test_an_unfinished_study_gives_its_leaders_within_the_limits(tmp_path):
         assert [config.trial for config in autosub.export(folder.path, top=9).configs] == [1, 0, 3]
 
 
-@pytest.mark.parametrize(("trials", "cause"), [([[]], "has been scored"), (TRIALS[:1], "limits")])
+@pytest.mark.parametrize(("trials", "cause"), [([UNSCORED], "has been scored"), (TRIALS[:1], "limits")])
 def test_nothing_to_export(tmp_path, trials, cause):
     with pytest.raises(autosub.AutosubError, match=cause):
         autosub.export(write_study(tmp_path / "kg", trials, "exploring", limits={"latency_ms": 0.1}).path)
@@ -97,6 +111,10 @@ def test_nothing_to_export(tmp_path, trials, cause):
         ({"max_latency_ms": float("nan")}, "above 0"),
         ({"top": 0}, "above 0"),
         ({"csv": True, "top": 2}, "all trials"),
+        ({"csv": True, "trial": 0}, "all trials"),
+        ({"trial": 1, "pareto": True}, "names one config"),
+        ({"trial": 6}, "6 trials, numbered from 0"),
+        ({"trial": -1}, "numbered from 0"),
         ({"out": ".", "top": 2}, "is a folder"),
     ],
 )

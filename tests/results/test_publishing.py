@@ -1,6 +1,9 @@
 import json
+import os
 import shutil
 import socket
+import tempfile
+from pathlib import Path
 from urllib.request import urlopen
 
 import pandas as pd
@@ -26,7 +29,12 @@ def test_the_logged_winner_answers_like_the_model(study):
     warnings = mirror(study)
     publishing.publish_at_end(study, warnings.append)
     assert not warnings and artifacts_of(study) == {"best.yaml", "space.yaml", "report.html", "model"}
-    (logged,) = study.path.parent.glob("mlflow-artifacts/*/artifacts/model")
+    assert artifacts_of(study, "winner") == {"best.yaml", "test.json", "report.html", "model"}
+    runs = runs_of(study)
+    for run in (runs["search"], runs["winner"]):
+        assert run.data.tags["model_uri"] == f"runs:/{run.info.run_id}/model"
+        assert run.data.tags["verdict"] == autosub.show(study.path).verdict.text
+    logged = study.path.parent / "mlflow-artifacts" / runs["search"].info.run_id / "artifacts" / "model"
     assert not list(logged.rglob("*.pkl")) and "autosub" not in (logged / "requirements.txt").read_text()
     relation = study.read().record.winner.test["by_relation"][0]["relation"]
     entity = json.loads((study.model / "data" / "entities.json").read_text())[0]
@@ -34,6 +42,28 @@ def test_the_logged_winner_answers_like_the_model(study):
     answers = load_model(str(logged)).predict(queries, params={"top": 3})
     assert len(answers) == 6
     pd.testing.assert_frame_equal(answers, autosub.load(study.model).predict(queries=queries, top=3))
+
+
+@pytest.mark.parametrize("was_public", [False, True])
+def test_all_that_is_logged_of_a_private_study_is_private(real_study, was_public):
+    def open_files():
+        logged = [studies / "mlflow.db", *studies.glob("mlflow-artifacts/**/*")]
+        return [path for path in logged if path.is_file() and path.stat().st_mode & 0o077]
+
+    umask = os.umask(0o022)
+    with tempfile.TemporaryDirectory(dir="/tmp") as scratch:  # pytest's own folder is private
+        Path(scratch).chmod(0o755)
+        studies = with_store(Path(scratch, "studies"))
+        study = StudyFolder(shutil.copytree(real_study.path, studies / "kg"))
+        study.path.chmod(0o755)
+        if was_public:
+            study.database.chmod(0o644)
+            autosub.report(study.path, warn=pytest.fail)
+            assert len(open_files()) > 10
+        study.database.chmod(0o600)
+        autosub.report(study.path, warn=pytest.fail)
+        assert "model" in artifacts_of(study, "winner") and not open_files()
+    os.umask(umask)
 
 
 def test_a_failure_to_publish_is_only_a_warning(tmp_path, monkeypatch):
@@ -64,6 +94,7 @@ def test_ui_is_a_real_server_that_gets_a_model_only_on_request(study, tmp_path, 
         monkeypatch.setenv("MLFLOW_TRACKING_URI", site)
         autosub.report(study.path, warn=pytest.fail)
         assert artifacts_of(study) == {"best.yaml", "space.yaml", "report.html"}
+        assert artifacts_of(study, "winner") == {"best.yaml", "test.json", "report.html"}
         store = study.open()
         store.update(fitted=store.study.record.fitted | {"tracking": {"upload_model": True}})
         autosub.ui(study.path, ready=servers.append)

@@ -1,9 +1,7 @@
-import json
-import os
 import re
 import shutil
-import subprocess
-from urllib.parse import unquote
+from itertools import combinations
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -11,69 +9,72 @@ from hypothesis import strategies as st
 
 import autosub
 from autosub.config.reading import read_space
+from autosub.results.report import glossary
 from autosub.results.report.chart import Axis
 from autosub.results.report.edges import edges
-from autosub.results.report.importance import importances
+from autosub.results.report.labels import LETTER_WIDTH, LINE_HEIGHT, Box, Label, place
 from autosub.results.report.page import render, save
-from tests.studies import EVALUATION, TRIALS, write_study
+from autosub.results.report.relations import worst
+from autosub.tuning.study.folder import StudyFolder
+from tests.studies import UNSCORED, Scored, relation_result, write_study
 
-MARKUP = "<img src=x onerror=alert(1)>&amp;"
-PROBE = """<iframe src="report.html" width="400" onload="
-const page = this.contentDocument, all = selector => [...page.querySelectorAll(selector)];
-const box = node => node.getBoundingClientRect();
-const inside = (a, b) => a.width > 0 &&
-  a.left >= b.left && a.right <= b.right && a.top >= b.top && a.bottom <= b.bottom;
-document.body.textContent = encodeURIComponent(JSON.stringify({
-  text: page.body.innerText,
-  charts: all('svg').length,
-  dots: all('circle').map(dot => inside(box(dot), box(dot.ownerSVGElement))),
-  foreign: all('script, img, link, [src], [href]').length,
-  overflow: page.documentElement.scrollWidth > page.documentElement.clientWidth,
-}))"></iframe>"""
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
-def test_a_browser_draws_the_page_and_names_stay_text(tmp_path):
-    store = (folder := write_study(tmp_path / "kg", [*TRIALS, MARKUP])).open()
-    winner, row = store.study.record.winner, EVALUATION | {"relation": MARKUP, "asks": "tail"}
-    store.update(notes=[MARKUP], winner=winner.model_copy(update={"test": winner.test | {"by_relation": [row]}}))
-    save(render(folder), tmp_path / "report.html", force=False)
-    (tmp_path / "probe.html").write_text(PROBE)
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update "
-    flags += "disable-sync allow-file-access-from-files dump-dom" + " no-sandbox" * (os.geteuid() == 0)
-    command = ["chromium", *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path / 'profile'}"]
-    dom = subprocess.run([*command, (tmp_path / "probe.html").as_uri()], capture_output=True, text=True, check=True)
-    seen = json.loads(unquote(re.search("<body>(.*)</body>", dom.stdout, re.S)[1]))
-    assert "Use trial 2" in seen["text"] and "0.688" in seen["text"] and seen["text"].count(MARKUP) == 3
-    assert (seen["charts"], seen["foreign"], seen["overflow"], set(seen["dots"])) == (6, 0, False, {True})
+STORED = sorted((Path(__file__).parents[1] / "stored").iterdir())
 
 
 @pytest.mark.parametrize(
     ("settings", "said"),
     [
-        ({"status": "exploring"}, "Trial 2 leads"),
-        ({"status": "exploring", "trials": []}, "no model to recommend"),
-        ({"status": "failed", "limits": {"latency_ms": 0.1}}, "No config meets the limits."),
-        ({"trials": [[(0.0, 1.0, 0)]]}, "too little to tell"),
+        ({"status": "exploring", "trials": []}, "There is no model."),
+        ({"status": "exploring", "trials": [UNSCORED]}, "There is no model."),
+        ({"status": "exploring", "trials": [Scored(None, [0.25])]}, "Trial 0 leads"),
+        ({"status": "failed", "trials": ["Error: one"]}, "Error: one"),
+        ({"trials": [Scored(0.0, [0.0], 1.0, 0)]}, "no other was scored"),
     ],
 )
-def test_a_study_in_any_state_has_a_page(tmp_path, settings, said):
+def test_a_study_with_next_to_nothing_has_a_page(tmp_path, settings, said):
     assert said in render(write_study(tmp_path / "kg", **settings))
 
 
-def test_plots_appear_where_their_data_does(tmp_path):
-    store = (folder := write_study(tmp_path / "kg", objective="valid_micro_f1")).open()
-    test = {"split": "test", "queries": 5, "protocol": "made up", "micro_f1": 0.875}
-    store.update(winner=store.study.record.winner.model_copy(update={"test": test}))
+@pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
+def test_a_stored_study_has_a_page(stored, tmp_path):
+    folder = StudyFolder(shutil.copytree(stored, tmp_path / "study"))
+    page, summary = render(folder), autosub.show(folder.path)
+    assert f"--trial {summary.pareto.trials[0].id}</code>" in page
+    for row in (summary.test or {}).get("by_relation", []):
+        assert f"{row['popularity_mrr']:.3f}" in page
+
+
+def test_a_page_on_nodes_says_nothing_of_links(tmp_path):
+    test = {"queries": 5, "protocol": "made up", "micro_f1": 0.875}
+    folder = write_study(tmp_path / "kg", objective="valid_micro_f1", test=test)
+    store = folder.open()
+    store.update(fitted=read_space({"task": "node"}, {}).document())
     page = render(folder)
     assert "micro-F1 is 0.875" in page and page.count("<svg") == 5
     assert not re.search("MRR|overage|by relation", page)
 
 
-def test_importance_finds_the_setting_that_decides(tmp_path):
-    trials = [[(0.5 - 0.01 * number, 1.0, 10)] for number in range(16)]  # falls with lr; layers alternate
-    predictors = importances(write_study(tmp_path / "kg", trials).read())[1]
-    assert predictors.trials == 16 and predictors.shares["training.lr"] > 0.8
+@pytest.mark.parametrize("name", ["kg", "node"])
+def test_every_setting_of_a_shipped_space_is_explained_in_a_sentence(name):
+    space = read_space(name, {})
+    meanings = glossary.settings(space)
+    assert meanings.keys() == space.dimensions.keys() and all(len(text.split()) > 2 for text in meanings.values())
+
+
+def test_the_worst_relations_are_not_those_of_a_few_unlucky_queries():
+    rows = [relation_result(str(number), number / 10) for number in range(8, 0, -1)]
+    rare = relation_result("rare", 0.0, queries=2)
+    assert [row["relation"] for row in worst([rare, *rows])] == ["1", "2", "3"]
+    assert worst([rare, rows[0]]) == [rare] and worst(rows[:1]) == []
+
+
+@given(st.lists(st.tuples(st.integers(10, 90), st.integers(10, 90)), min_size=1, max_size=15))
+def test_labels_stay_apart_and_inside_the_chart(dots):
+    labels = place([Label(str(7 * number), *dot) for number, dot in enumerate(dots)], Box(0, 0, 100, 100))
+    for one, other in combinations(labels, 2):
+        room = LETTER_WIDTH * len(one.text + other.text) / 2
+        assert abs(one.x - other.x) >= room or abs(one.y - other.y) >= LINE_HEIGHT
+    assert all(0 < label.x < 100 and 0 < label.y < 100 for label in labels) and (labels or len(dots) > 1)
 
 
 @pytest.mark.parametrize(

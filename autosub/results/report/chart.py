@@ -5,14 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-WIDTH, HEIGHT = 480, 290
-LEFT, RIGHT, TOP, BOTTOM = 56, WIDTH - 16, 10, HEIGHT - 44
+from autosub.results.report.labels import Box, Label, place
+
+WIDTH, HEIGHT = 430, 270
+LEFT, RIGHT, TOP, BOTTOM = 62, WIDTH - 16, 10, HEIGHT - 44
 _MOST_TICKS = 7
 
 
 class Mark(NamedTuple):
     x: float
     y: float
+    label: str = ""
     tip: str = ""
 
 
@@ -69,6 +72,8 @@ class Chart:
     y_label: str
     series: list[Series]
     log_x: bool = False
+    whole_x: bool = False
+    """Whether x counts something, so that only whole numbers get a tick."""
     limit: float | None = None
     """A bound on x."""
 
@@ -83,6 +88,12 @@ class Chart:
     @cached_property
     def y(self) -> Axis:
         return Axis([mark.y for mark in self.marks], BOTTOM, TOP)
+
+    def labels(self) -> list[Label]:
+        """Where the dots' labels go. In a crowd, those of the later series get the room."""
+        marks = [mark for series in reversed(self.series) for mark in series.marks if mark.label]
+        dots = [Label(mark.label, self.x(mark.x), self.y(mark.y)) for mark in marks]
+        return place(dots, Box(LEFT, 0, WIDTH, BOTTOM))
 
     @property
     def legend(self) -> dict[str, str]:

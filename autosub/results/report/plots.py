@@ -1,138 +1,134 @@
-"""The report's charts. One whose data a study lacks has no marks, and is left out."""
+"""The report's charts. A dot is a trial, with the figures that the tables give it.
 
-from autosub.config.space import in_words
-from autosub.results.pareto import Front, comparable
+A chart whose data a study lacks has no marks, and the page leaves it out.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
 from autosub.results.report.chart import Chart, Mark, Series
-from autosub.results.report.words import figure, metric_name, time_unit
-from autosub.tuning.study.records import TrialRecord
+from autosub.results.report.words import figure, metric_name, score, signed
+from autosub.results.summary import Summary, Trial
+from autosub.tracking.history import history
 from autosub.tuning.study.study import Study
 
-MOST_CURVES = 60
+MOST_CURVES = 10
 
 
-def charts(study: Study, front: Front) -> list[Chart]:
-    limits = study.space.base.limits
-    found = [
-        _front(study, front, "latency_ms", "latency", "ms a query", limits.latency_ms),
-        _front(study, front, "peak_memory_mb", "memory", "MB at the peak of training", limits.memory_mb),
-        _over_time(study),
-        _coverage(study),
-        _scores(study),
-        _losses(study),
-    ]
-    return [chart for chart in found if chart.marks]
+@dataclass
+class Plots:
+    study: Study
+    summary: Summary
 
+    def fronts(self) -> list[Chart]:
+        """Gain against each cost."""
+        limits = self.study.space.base.limits
+        return [
+            self._front("latency_ms", "latency", "ms a query", limits.latency_ms),
+            self._front("peak_memory_mb", "memory", "MB at the peak of training", limits.memory_mb),
+        ]
 
-def _front(study: Study, front: Front, key: str, name: str, unit: str, limit: float | None) -> Chart:
-    marks = {
-        number: _mark(study, study.trials[number], metrics, metrics[key])
-        for number, metrics in comparable(study)[1].items()
-    }
-    best, winner = {point.id for point in front.trials}, study.record.winner
-    return Chart(
-        f"Pareto front: {name}",
-        f"All trials after the same work (rung {front.rung}). No trial beats one on the front in score, "
-        "latency and memory at once. The score of a trial that inherited weights on a higher rung is an estimate.",
-        unit,
-        _objective(study),
-        [
-            Series("other trials", "faint", [mark for number, mark in marks.items() if number not in best]),
-            Series("on the front", "main", [mark for number, mark in marks.items() if number in best]),
-            Series(
-                "the winner, as a trial", "winner", [marks[winner.trial]] if winner and winner.trial in marks else []
-            ),
-        ],
-        log_x=True,
-        limit=limit,
-    )
+    def course(self) -> list[Chart]:
+        """How the search went."""
+        return [self._gains(), self._coverage(), self._scores(), self._losses()]
 
+    def _front(self, key: str, name: str, unit: str, limit: float | None) -> Chart:
+        def mark(trial: Trial) -> Mark:
+            return self._mark(trial, trial.metrics[key], trial.gain or 0)
 
-def _over_time(study: Study) -> Chart:
-    (unit, name), winner = time_unit(study.record.used), study.record.winner
-    results = [(trial, result) for trial in study.trials for result in trial.results.values()]
-    steps = study.best_so_far()
-    ends = [*(at for at, _ in steps[1:]), study.record.used] if steps else []
-    stairs = [Mark(x / unit, score) for (at, score), end in zip(steps, ends, strict=True) for x in (at, max(at, end))]
-    return Chart(
-        f"Best {metric_name(study.record.objective)} over time",
-        "Trials train briefly and are scored on a sample of the validation split. The winner trains for the rest "
-        "of the budget.",
-        f"budget used ({name})",
-        _objective(study),
-        [
-            Series(
-                "trials", "faint", [_mark(study, trial, result.metrics, result.at / unit) for trial, result in results]
-            ),
-            Series("best so far", "main", stairs, line=True, dots=False),
-            Series("the winner, fully trained", "winner", _final(study, winner.result.at / unit) if winner else []),
-        ],
-    )
+        front = {point.id for point in self.summary.pareto.trials}
+        series = self._dots(self._valued(), mark, stressed=front, name="on the front")
+        caption = f"Higher is better, and further left takes less {'time' if name == 'latency' else name}."
+        return Chart(f"Gain against {name}", caption, unit, "gain", series, log_x=True, limit=limit)
 
+    def _gains(self) -> Chart:
+        """The line follows the incumbent's gain, which more training does not raise."""
+        trials, record = self._valued(), self.study.record
+        leaders = [] if record.is_migrated else [trial for trial in trials if trial.id in record.incumbents]
+        leaders.sort(key=lambda trial: trial.id)
+        ends = [trial.id for trial in leaders[1:]] + [len(self.study.trials) - 1]
+        steps = [Mark(x, trial.gain or 0) for trial, end in zip(leaders, ends, strict=False) for x in (trial.id, end)]
+        dots = self._dots(trials, lambda trial: self._mark(trial, trial.id, trial.gain or 0))
+        return Chart(
+            "What the search added",
+            "Each trial's gain over the first config, in the order tried. Longer training is not counted in it.",
+            "trial",
+            "gain",
+            [Series("the incumbent", "main", steps, line=True, dots=False), *dots],
+            whole_x=True,
+        )
 
-def _coverage(study: Study) -> Chart:
-    marks, winner = {}, study.record.winner
-    for sampler in study.samplers:
-        ratio = study.space.config(sampler.params).section("sampler").get("r_V")
-        if isinstance(ratio, float) and (coverage := sampler.metrics.get("coverage")) is not None:
-            marks[sampler.id] = Mark(
-                ratio, coverage, f"sampler {sampler.id}: {in_words(sampler.params)}\n{coverage:.1%}"
-            )
-    chosen = marks.pop(study.trials[winner.trial].sampler, None) if winner else None
-    return Chart(
-        "Coverage against r_V",
-        "The share of validation answers that lie in their query's subgraph. The predictor sees no others.",
-        "r_V, the share of entities kept",
-        "coverage",
-        [
-            Series("samplers", "main", [*marks.values()]),
-            Series("the winner's, as a trial", "winner", [chosen] if chosen else []),
-        ],
-        log_x=True,
-    )
+    def _coverage(self) -> Chart:
+        def mark(trial: Trial) -> Mark:
+            return self._mark(trial, trial.sampler["r_V"], trial.metrics["coverage"])
 
+        leading: dict[int, Trial] = {}
+        if "sampler.r_V" in self.summary.searched:
+            for trial in self._scored():
+                if "coverage" in trial.metrics and isinstance(trial.sampler["r_V"], float):
+                    leading.setdefault(trial.sampler_id, trial)
+        return Chart(
+            "Coverage against r_V",
+            "How often the right answer is in a query's subgraph. Each sampler is shown by its leading trial.",
+            "r_V, the share of entities kept",
+            "coverage",
+            self._dots([*leading.values()], mark),
+            log_x=True,
+        )
 
-def _scores(study: Study) -> Chart:
-    def curve(trial: TrialRecord) -> list[Mark]:
-        return [_mark(study, trial, result.metrics, result.schedule["queries"]) for result in trial.results.values()]
+    def _scores(self) -> Chart:
+        objective, series = self.summary.objective, []
+        for trial in reversed(self._scored()[:MOST_CURVES]):
+            scorings = history(self.study, self.study.trials[trial.id])
+            marks = [Mark(each.queries, each.metrics[objective]) for each in scorings]
+            name, style = self._role(trial)
+            end = self._mark(trial, marks[-1].x, marks[-1].y)
+            series += [Series(name, style, marks, line=True, dots=False), Series(name, style, [end])]
+        caption = "These rise through training, not through the search: compare trials at the same number of queries."
+        if self.study.record.winner:
+            caption += " The winner's last score is on a larger sample, so it may lie a little off its curve."
+        y_label = f"validation {metric_name(objective)}"
+        return Chart("What training added", caption, "queries trained", y_label, series, log_x=True)
 
-    series = [Series("leading trials", "faint", curve(trial), line=True) for trial in _leaders(study)]
-    if winner := study.record.winner:
-        marks = curve(study.trials[winner.trial]) + _final(study, winner.result.schedule["queries"])
-        series.append(Series("the winner", "winner", sorted(marks), line=True))
-    caption = "Successive halving trains only the best further. For the same work, a cheaper config sees more queries."
-    return Chart("Learning curves: validation", caption, "training queries", _objective(study), series, log_x=True)
+    def _losses(self) -> Chart:
+        winner, series = self.study.record.winner, []
+        for trial in reversed(self._scored()[:MOST_CURVES]):
+            curve = winner.result.curve if winner and trial.winner else self.study.trials[trial.id].curve
+            series.append(Series(*self._role(trial), [Mark(*point) for point in curve], line=True, dots=False))
+        caption = (
+            "A loss depends on the size of the subgraphs, so compare the curves' shapes rather than their heights."
+        )
+        return Chart("Training loss", caption, "queries trained", "loss", series, log_x=True)
 
+    def _scored(self) -> list[Trial]:
+        """In the order of the leaderboard."""
+        return [trial for trial in self.summary.trials if trial.metrics]
 
-def _losses(study: Study) -> Chart:
-    def series(name: str, style: str, curve: list[tuple[int, float]]) -> Series:
-        return Series(name, style, [Mark(*point) for point in curve[:: len(curve) // 200 + 1]], line=True, dots=False)
+    def _valued(self) -> list[Trial]:
+        return [trial for trial in self._scored() if trial.gain is not None]
 
-    def curve(trial: TrialRecord) -> list[tuple[int, float]]:
-        return [point for result in trial.results.values() for point in result.curve]
+    def _role(self, trial: Trial) -> tuple[str, str]:
+        """Its entry in a legend, and its style."""
+        if self.summary.best and trial.id == self.summary.best.id:
+            return "the winner" if trial.winner else "the leader", "winner"
+        return "other trials", "faint"
 
-    lines = [series("leading trials", "faint", curve(trial)) for trial in _leaders(study)]
-    if winner := study.record.winner:
-        final = winner.result.curve
-        inherited = [point for point in curve(study.trials[winner.trial]) if not final or point[0] < final[0][0]]
-        lines.append(series("the winner", "winner", inherited + final))
-    caption = "A loss depends on the size of the subgraphs, so compare the curves' shapes rather than their heights."
-    return Chart("Learning curves: training", caption, "training queries", "loss", lines, log_x=True)
+    def _dots(
+        self, trials: list[Trial], mark: Callable[[Trial], Mark], stressed: set[int] | None = None, name: str = ""
+    ) -> list[Series]:
+        """A series for each role, the most important last. The `stressed` trials get one of their own, `name`."""
+        by_role: dict[tuple[str, str], list[Mark]] = {("other trials", "faint"): [], (name, "main"): []}
+        for trial in trials:
+            role = self._role(trial)
+            if role[1] == "faint" and trial.id in (stressed or ()):
+                role = name, "main"
+            by_role.setdefault(role, []).append(mark(trial))
+        return [Series(*role, marks) for role, marks in by_role.items()]
 
-
-def _leaders(study: Study) -> list[TrialRecord]:
-    scored = [trial for trial in study.trials if trial.results]
-    return sorted(scored, key=lambda t: (rung := max(t.results), study.score(t, rung)))[-MOST_CURVES:]
-
-
-def _final(study: Study, x: float) -> list[Mark]:
-    winner = study.record.winner
-    return [_mark(study, study.trials[winner.trial], winner.result.metrics, x)] if winner else []
-
-
-def _mark(study: Study, trial: TrialRecord, metrics: dict[str, float], x: float) -> Mark:
-    score, latency = metrics[study.record.objective], figure(metrics["latency_ms"])
-    return Mark(x, score, f"trial {trial.id}: {in_words(trial.params)}\n{_objective(study)} {score:.3f}, {latency} ms")
-
-
-def _objective(study: Study) -> str:
-    return f"validation {metric_name(study.record.objective)}"
+    def _mark(self, trial: Trial, x: float, y: float) -> Mark:
+        metrics, objective = trial.metrics, self.summary.objective
+        tip = (
+            f"trial {trial.id}: gain {signed(trial.gain)}, {metric_name(objective)} {score(metrics[objective])}, "
+            f"{figure(metrics['latency_ms'])} ms, {figure(metrics['peak_memory_mb'])} MB"
+        )
+        return Mark(x, y, str(trial.id), tip)

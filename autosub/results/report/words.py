@@ -2,13 +2,21 @@
 
 from typing import Any
 
-_NAMES = {"mrr": "MRR", "micro_f1": "micro-F1", "macro_f1": "macro-F1", "popularity_mrr": "MRR of popularity alone"}
+_NAMES = {"mrr": "MRR", "micro_f1": "micro-F1"}
 
 
 def metric_name(key: str) -> str:
-    """`valid_hits_at_3` is `Hits@3`."""
-    key = key.removeprefix("valid_")
-    return _NAMES.get(key, key.replace("hits_at_", "Hits@").replace("_", " "))
+    """`valid_mrr` is `MRR`."""
+    return _NAMES[key.removeprefix("valid_")]
+
+
+def score(value: float) -> str:
+    return f"{value:.3f}"
+
+
+def signed(gain: float | None) -> str:
+    """A difference in score."""
+    return "–" if gain is None else f"{gain:+z.3f}"
 
 
 def figure(value: Any) -> str:
@@ -27,10 +35,5 @@ def tick(value: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    unit, name = time_unit(seconds)
+    unit, name = (1, "s") if seconds < 300 else (60, "min") if seconds < 3 * 3600 else (3600, "h")
     return f"{figure(round(seconds / unit, 1))} {name}"
-
-
-def time_unit(seconds: float) -> tuple[int, str]:
-    """The unit that suits this many seconds."""
-    return (1, "s") if seconds < 300 else (60, "min") if seconds < 3 * 3600 else (3600, "h")

@@ -2,17 +2,21 @@ import shutil
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import optuna
 import pytest
 
 from autosub.tracking import mirror as mirror_module
 from autosub.tracking.mirror import mirrored
 from autosub.tracking.store import mlflow_settings
-from autosub.tuning.study.records import Finishing
-from tests.studies import write_study
-from tests.tracking import client_of, mirror, runs_of, with_store
+from autosub.tuning.study.folder import StudyFolder
+from autosub.tuning.study.records import Finalist
+from tests.studies import Scored, write_study
+from tests.tracking import artifacts_of, client_of, mirror, points_of, runs_of, with_store
 
-FEW = [[(0.3, 1.0, 10)], [(0.5, 2.0, 20), (0.55, 2.1, 20)]]
+FEW = [Scored(0.0, [0.3]), Scored(0.2, [0.5, 0.55])]
+STORED = Path(__file__).parents[1] / "stored"
 
 
 @pytest.fixture
@@ -24,8 +28,7 @@ def studies(tmp_path, monkeypatch):
 
 
 def history(folder, name, key):
-    points = client_of(folder).get_metric_history(runs_of(folder)[name].info.run_id, key)
-    return sorted((point.step, point.value) for point in points)
+    return [(point.step, point.value) for point in points_of(folder, name, key)]
 
 
 def statuses(folder):
@@ -52,32 +55,79 @@ def test_runs_are_nested_and_hold_the_study(studies):
     assert client_of(folder).get_experiment(runs["search"].info.experiment_id).name == "team"
     assert runs["search"].data.tags.items() >= {"owner": "ann", "a_b": "c"}.items()
     assert runs["trial 1"].data.params.items() >= {"sampler.r_V": "0.1", "predictor.dim": "16"}.items()
-    assert runs["trial 1"].data.metrics.items() >= folder.read().trials[1].latest.metrics.items()
-    assert history(folder, "trial 2", "valid_mrr") == [(32, 0.45), (96, 0.6)]
-    assert history(folder, "winner", "train_loss") == [(16, 2.0), (864, 1.0)]
-    assert runs["sampler 0"].data.metrics["valid_mrr"] == 0.45
+    assert history(folder, "trial 1", "valid_mrr") == [(32, 0.32), (64, 0.42), (128, 0.47)]
+    assert history(folder, "winner", "train_loss") == [(16, 2.0), (128, 1.0), (864, 0.5)]
+    assert runs["sampler 1"].data.metrics == {"gain": 0.02, "coverage": 0.9, "sampling_ms": 0.5}
     assert runs["winner"].data.metrics["test_mrr"] == runs["search"].data.metrics["test_mrr"] == 0.6875
     assert (runs["trial 4"].info.status, runs["trial 4"].data.tags["error"]) == (
         "FAILED",
         folder.read().trials[4].error,
     )
-    assert next((studies / "mlflow-artifacts").glob("*/artifacts/best.yaml")).read_text() == folder.best.read_text()
+    assert {file.read_text() for file in studies.glob("mlflow-artifacts/*/*/best.yaml")} == {folder.best.read_text()}
+    assert artifacts_of(folder, "winner") == {"best.yaml", "test.json"}
+
+
+def test_a_trial_shows_one_set_of_figures_in_every_run(studies):
+    overfitted = Scored(-0.1, [0.2, 0.3, 0.25])
+    mirror(folder := write_study(studies / "kg", [*FEW, overfitted]))
+    runs, study = runs_of(folder), folder.read()
+    for trial in study.trials:
+        assert runs[f"trial {trial.id}"].data.metrics.items() >= study.metrics(trial).items()
+    assert runs["trial 2"].data.metrics["valid_mrr"] == 0.3
+    assert {runs[name].data.metrics["valid_mrr"] for name in ("search", "winner", "trial 1")} == {0.7}
+    assert history(folder, "search", "best_valid_mrr") == [(32, 0.3), (64, 0.55), (864, 0.7)]
+    assert all(run.data.tags["mlflow.note.content"] for run in runs.values())
+
+
+def test_a_real_search_has_optuna_s_values_and_points_that_go_forward(studies, real_study):
+    mirror(folder := StudyFolder(shutil.copytree(real_study.path, studies / "kg")))
+    runs, study = runs_of(folder), folder.read()
+    storage = optuna.storages.RDBStorage(f"sqlite:///{real_study.database}")
+    for kind, records in (("trial", study.trials), ("sampler", study.samplers)):
+        for record in records:
+            held = optuna.load_study(study_name=record.ticket.study, storage=storage).trials[record.ticket.number]
+            run = runs.get(f"{kind} {record.id}") or runs[f"{kind} {record.id} (skipped)"]
+            assert run.data.metrics.get("gain") == held.value
+    for name, run in runs.items():
+        for key in run.data.metrics.keys() & {"train_loss", "valid_mrr", "best_valid_mrr"}:
+            times = [point.timestamp for point in points_of(folder, name, key)]
+            assert times == sorted(set(times)) and run.info.start_time <= times[0]
+        assert all(point.step == point.value for point in points_of(folder, name, "queries"))
+    assert len(points_of(folder, "winner", "train_loss")) > 3
 
 
 def test_follows_a_search_through_an_interrupt_to_its_end(studies, tmp_path, monkeypatch):
     monkeypatch.setattr(mirror_module, "INTERVAL_SECONDS", 0.02)
     folder, warnings = write_study(studies / "kg", FEW, "finishing"), []
     store, winner = folder.open(), write_study(tmp_path / "done", FEW).read().record.winner
-    store.update(finishing=Finishing(trial=1, curve=[(16, 2.0)]))
-    for ending in (KeyboardInterrupt, SystemExit):
+    store.update(finalists=[Finalist(trial=1, checkpoint="", first=64, most=864, curve=[(400, 0.75)])])
+    for ending, status, state in ((KeyboardInterrupt, "KILLED", "interrupted"), (SystemExit, "FINISHED", "finished")):
         with pytest.raises(ending), mirrored(folder, store.study, warnings.append):
-            wait_for(lambda: statuses(folder).get("winner") == "RUNNING")
+            wait_for(lambda: statuses(folder).get("trial 1") == "RUNNING")
             if ending is SystemExit:
-                store.update(status="finished", finishing=None, winner=winner)
+                store.update(status="finished", finalists=[], winner=winner)
             raise ending
-        found, expected = statuses(folder), "KILLED" if ending is KeyboardInterrupt else "FINISHED"
-        assert found["search"] == found["winner"] == expected and "RUNNING" not in found.values()
-    assert history(folder, "winner", "train_loss") == winner.result.curve and not warnings
+        found = statuses(folder)
+        assert found["search"] == found["trial 1"] == status and "RUNNING" not in found.values()
+        assert runs_of(folder)["search"].data.tags["state"] == state
+    assert history(folder, "trial 1", "train_loss") == [(16, 2.0), (64, 1.0), (400, 0.75), (864, 0.5)]
+    assert history(folder, "trial 1", "valid_mrr") == [(32, 0.5), (64, 0.55), (864, 0.7)] and not warnings
+
+
+def test_the_runs_that_format_1_logged_are_kept_and_not_repeated(studies):
+    folder = StudyFolder(shutil.copytree(STORED / "link-1", studies / "kg"))
+    study = folder.read()
+    released_keys = ["search", "sampler 0 4fba48ca", "sampler 1 7d8c2a48", "trial 0 8727b22b", "trial 1 effcca1c"]
+    released_keys += ["trial 2 8727b22b", f"training 1 {study.record.explore_from}"]  # killed in its final training
+    client = client_of(folder)
+    experiment = client.create_experiment(study.space.base.name, (studies / "mlflow-artifacts").as_uri())
+    tags = [{"autosub.study": study.record.uid, "autosub.run": key} for key in released_keys]
+    logged = {client.create_run(experiment, tags=each).info.run_id for each in tags}
+    for _ in range(2):
+        assert mirror(folder) == []
+        assert {run.info.run_id for run in runs_of(folder).values()} == logged
+        folder.open()  # rewrites it in the present format
+    assert set(statuses(folder).values()) == {"FINISHED"}
 
 
 @pytest.mark.parametrize("call", ["create_run", "log_batch", "set_terminated"])
@@ -114,7 +164,7 @@ def test_a_copy_keeps_its_own_artifacts_and_survives_a_deleted_experiment(studie
     assert before.artifact_uri.startswith((tmp_path / "copy").as_uri())
     client_of(copy).delete_experiment(before.experiment_id)
     assert mirror(copy) == [] and runs_of(copy).keys() == runs_of(original).keys()
-    assert len(list(studies.rglob("best.yaml"))) == 2  # the study's own, and one artifact
+    assert len(list(studies.rglob("best.yaml"))) == 3  # the study's own, and those of the search and the winner
 
 
 @pytest.mark.parametrize("listens", [False, True])
