@@ -87,6 +87,21 @@ def test_one_disaster_is_no_finding():
     assert not importance(study_of(configs, gains)).findings
 
 
+def test_a_finding_holds_when_any_trial_is_left_out():
+    random, checked = np.random.default_rng(4), 0
+    for _ in range(30):
+        configs = [(draw_sampler(random), draw_predictor(random)) for _ in range(12)]
+        is_masked = np.array([inner["predictor.mask_unreached"] for _, inner in configs])
+        gains = random.normal(0, 0.01, 12) + 0.025 * is_masked
+        findings = importance(study_of(configs, gains, "random")).findings
+        if any((each.key, each.better) == ("predictor.mask_unreached", "true") for each in findings):
+            checked += 1
+            for left_out in range(12):
+                ranks, side = stats.rankdata(np.delete(gains, left_out)), np.delete(is_masked, left_out)
+                assert stats.ttest_ind(ranks[side], ranks[~side], alternative="greater").pvalue <= CHANCE / 2
+    assert 5 < checked < 30
+
+
 def test_noise_rarely_gives_a_finding():
     random, studies = np.random.default_rng(3), 100
     found = 0

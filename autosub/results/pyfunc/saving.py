@@ -6,6 +6,7 @@ import tempfile
 import warnings
 from importlib import metadata
 from pathlib import Path
+from unittest import mock
 
 with warnings.catch_warnings(action="ignore"):  # MLflow warns about its own classes
     import mlflow.pyfunc
@@ -18,7 +19,9 @@ _NOT_FOR_PREDICTING = {"greenlet", "jinja2", "matplotlib", "ogb", "optuna", "ray
 
 def save_pyfunc(model: Path, out: Path) -> None:
     """autosub's source goes with it, since a package of that name on PyPI is somebody else's."""
-    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+    # MLflow would list the files of every installed package, to check versions that were read from those packages.
+    no_version_check = mock.patch("mlflow.utils.environment.warn_dependency_requirement_mismatches", create=True)
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"), no_version_check:
         source = Path(scratch, "source")
         left_out = shutil.ignore_patterns("__pycache__", "*.gz", "*.npz", "cli", "results", "tracking", "tuning")
         shutil.copytree(Path(__file__).parents[2], source / "autosub", ignore=left_out)

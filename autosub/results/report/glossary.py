@@ -7,6 +7,7 @@ _TASK_TERMS = {
         "query": "A fact with one end hidden. The model ranks all entities as the missing head, or the missing tail.",
         "MRR": "Mean reciprocal rank: a query scores 1 if its right answer is ranked first, 1/2 if second, 1/3 if "
         "third and so on, and MRR is the mean of these. 1 is perfect.",
+        "filtered": "Other right answers to a query do not count against the one that is ranked.",
         "popularity": "The baseline that needs no model: it ranks entities by how often they answer the relation.",
         "sampler": "What cuts a small subgraph out of the graph for each query, around the entity that it asks about.",
         "predictor": "The graph neural network that ranks the entities of the subgraph.",
@@ -26,6 +27,7 @@ _SEARCH_TERMS = {
     "95% interval": "Where the figure would probably lie on other queries of the same kind.",
     "config, trial": "A config is a sampler and a predictor with all their settings. A trial is a config that the "
     "search trained and scored.",
+    "budget": "The time that the whole search may take.",
     "first config": "The config that the search began with: what you would get without searching.",
     "gain": "An estimate of how much a trial would beat the first config on validation, if each had the whole budget. "
     "Unlike scores, gains compare across trials that trained for different lengths.",
