@@ -29,8 +29,8 @@ if TYPE_CHECKING:
     from autosub.sampling.layers import LayerSampler as LayerSampler
     from autosub.sampling.layers import NeighbourSampler as NeighbourSampler
     from autosub.sampling.layers import PladiesSampler as PladiesSampler
-    from autosub.sampling.ranker import Query as Query
-    from autosub.sampling.ranker import Ranker as Ranker
+    from autosub.sampling.subgraph.ranker import Query as Query
+    from autosub.sampling.subgraph.ranker import Ranker as Ranker
 
 _MODULES = {
     "Adjacency": "sampling.layers",
@@ -44,8 +44,8 @@ _MODULES = {
     "AutosubError": "errors",
     "InputError": "errors",
     "Message": "models.messages",
-    "Query": "sampling.ranker",
-    "Ranker": "sampling.ranker",
+    "Query": "sampling.subgraph.ranker",
+    "Ranker": "sampling.subgraph.ranker",
     "coverage": "api.coverage",
     "evaluate": "api.evaluate",
     "load": "api.load",

@@ -59,6 +59,6 @@ private_files = _PrivateUmask()
 """While this is open, every new file is private, also those of libraries and child processes."""
 
 
-def no_more_open_than(source: Path) -> AbstractContextManager[None]:
-    """While this is open, new files are private unless `source` is public."""
-    return nullcontext() if is_public(source) else private_files
+def no_more_open_than(*sources: Path) -> AbstractContextManager[None]:
+    """While this is open, new files are private unless all `sources` are public."""
+    return nullcontext() if all(map(is_public, sources)) else private_files

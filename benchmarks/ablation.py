@@ -13,11 +13,11 @@ import torch
 from timing import print_table
 
 from autosub.config.reading import read_config
+from autosub.tasks.costs import measure_costs
 from autosub.tasks.registry import load_task
 from autosub.tasks.schedule import TimedSchedule
 from autosub.tasks.threads import available_cores
 from autosub.tasks.trainer import Trainer
-from autosub.tasks.costs import rehearse
 
 QUERIES = 12_000
 EVERYTHING = {
@@ -43,10 +43,9 @@ def trained(data: str, layers: int, changes: dict, seconds: float) -> tuple[int,
     """The queries that there was time for, and each validation query's reciprocal rank."""
     config = read_config(EVERYTHING, {"data": data, "predictor.layers": layers, **changes})
     task, cores, cpu = load_task(config), available_cores(), torch.device("cpu")
-    rehearse(task, config, cpu)
-    trainer, cost = Trainer(task.learner(config, cpu), cores), task.cost(config)
-    trainer.run(TimedSchedule(config.training, time.monotonic() + seconds, cost.full / cost.small, 2**62))
-    return trainer.queries, 1 / trainer.learner.rank("valid", QUERIES, cores).rank
+    trainer, speed = Trainer(task.learner(config, cpu), cores), measure_costs(task, config, cpu, cores).speed
+    trainer.run(TimedSchedule(config.training, time.monotonic() + seconds, speed.full / speed.small, 2**62))
+    return trainer.queries, 1 / trainer.learner.rank("valid", slice(QUERIES), cores).rank
 
 
 def rows(data: str, layers: int, seconds: float) -> Iterator[tuple[object, ...]]:

@@ -17,13 +17,13 @@ from matplotlib.figure import Figure
 
 from autosub import CONVERGED, LaborSampler, NeighbourSampler
 from autosub.config.reading import read_config
-from autosub.tasks.node.shapes import shape_of
+from autosub.tasks.costs import rehearse
 from autosub.tasks.node.learner import NodeLearner
 from autosub.tasks.node.samplers import LAYER_SAMPLERS
+from autosub.tasks.node.shapes import shape_of
 from autosub.tasks.registry import load_task
 from autosub.tasks.schedule import QuerySchedule
 from autosub.tasks.trainer import Trainer
-from autosub.tasks.costs import rehearse
 
 NAMES = {
     "ns": "NS", "labor0": "LABOR-0", "labor1": "LABOR-1", "labor_star": "LABOR-*",
@@ -77,7 +77,7 @@ def vertices(task, sampler, size: int) -> np.ndarray:
     """The mean |V⁰|, |V¹|, … over fixed batches."""
     rng, train = np.random.default_rng(0), task.dataset.splits["train"]
     batches = [sampler.sample(task.graph, rng.choice(train, size, replace=False), key) for key in range(BATCHES)]
-    return shape_of(batches, task.dataset.degree).vertices
+    return shape_of(batches).vertices
 
 
 def matched_budgets(task, method: str, wanted: np.ndarray, size: int) -> list[int]:

@@ -14,7 +14,7 @@ import torch
 from timing import print_table
 
 from autosub.config.space import Range, Space
-from autosub.sampling.sizes import sizes_of
+from autosub.sampling.subgraph.sizes import sizes_of
 from autosub.tasks.link.ratios import tune_ratios
 from autosub.tasks.saved import open_model
 from autosub.tasks.threads import available_cores

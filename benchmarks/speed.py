@@ -20,8 +20,8 @@ from rivals import learner_of
 from timing import in_turn, print_table
 
 from autosub.models.messages import MESSAGES
-from autosub.sampling.ppr import PprRanker
-from autosub.sampling.queries import make_queries
+from autosub.sampling.subgraph.ppr import PprRanker
+from autosub.sampling.subgraph.queries import make_queries
 from autosub.tasks.memory import keep_freed_memory
 from autosub.tasks.schedule import QuerySchedule
 from autosub.tasks.trainer import Trainer

@@ -24,7 +24,7 @@ def inspect(
     `split` and `target_relations` by dotted key. The splits are written by name to the new folder `save_splits`.
     """
     from autosub.data.load import load_dataset
-    from autosub.data.locate import locate
+    from autosub.data.locate import source_paths
     from autosub.data.nodes.load import holds_nodes, load_nodes
 
     if isinstance(data, str | os.PathLike) and os.fspath(data).lower().endswith((".yaml", ".yml")):
@@ -40,6 +40,6 @@ def inspect(
         raise InputError(f"{folder} already exists, and is never overwritten. Choose a new folder for the splits.")
     dataset = load_dataset(source)
     if folder:
-        with no_more_open_than(locate(source.data)[1]):
+        with no_more_open_than(*source_paths(source.data)):
             dataset.write_splits(folder)
     return dataset.report

@@ -44,7 +44,7 @@ def search(
     options = {"budget": budget, "seed": seed, "name": name}
     chosen = read(read_space, space, data, overrides, **options)
 
-    from autosub.data.locate import locate
+    from autosub.data.locate import source_paths
     from autosub.results.publishing import publish_at_end
     from autosub.results.summary import summarise
     from autosub.tracking.mirror import mirrored
@@ -69,7 +69,7 @@ def search(
         chosen = chosen.with_base(budget=DEFAULT_BUDGET)
     STRATEGIES[base.search.strategy].check(chosen)
 
-    with folder.no_more_open_than(locate(base.data, base.task)[1]):
+    with folder.no_more_open_than(source_paths(base.data, base.task)):
         with resources_at(address, device, workers, gpus_per_trial, base.limits) as resources:
             (run := Search(chosen, folder, resources, tell, mirrored, started)).run()
         publish_at_end(folder, lambda note: tell(Progress("testing", run.clock(), chosen.base.budget, note=note)))

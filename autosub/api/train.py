@@ -43,11 +43,11 @@ def train(
             raise InputError("A budget sets the length of training, and so does training.queries. Give one of them.")
         chosen = [each.replace("training", queries=None) for each in chosen]
 
-    from autosub.data.locate import locate
+    from autosub.data.locate import source_paths
     from autosub.models.backends import find_device
     from autosub.tuning.single import train_configs
 
     folders = [as_path(out)] if seeds is None else [as_path(out) / f"seed-{each}" for each in seeds]
     tell = watch or (lambda progress: None)
-    with no_more_open_than(locate(chosen[0].data, chosen[0].task)[1]):
+    with no_more_open_than(*source_paths(chosen[0].data, chosen[0].task)):
         return train_configs(chosen, as_path(out), folders, find_device(device), started, tell)

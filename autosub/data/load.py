@@ -8,9 +8,9 @@ from autosub.config.source import Source
 from autosub.data import limits
 from autosub.data.cache import cached, digest
 from autosub.data.dataset import Dataset, open_dataset
-from autosub.data.layouts import find_dictionaries, find_files, stem_and_extension
 from autosub.data.locate import locate
-from autosub.data.ogb_layout import ogb_files, ogb_name
+from autosub.data.readers.layouts import find_dictionaries, find_files, stem_and_extension
+from autosub.data.readers.ogb_layout import ogb_files, ogb_name
 from autosub.errors import InputError
 
 if TYPE_CHECKING:
@@ -29,8 +29,8 @@ def load_dataset(source: Source) -> Dataset:
     name = name or evaluator or (stem_and_extension(path)[0] if path.is_file() else path.resolve().name)
 
     def read() -> "Draft":
-        from autosub.data.ogb_link import read_ogb
-        from autosub.data.read import read_files, settle
+        from autosub.data.readers.ogb_link import read_ogb
+        from autosub.data.readers.read import read_files, settle
 
         if evaluator:
             return settle(read_ogb(path, evaluator), source, path)
@@ -53,8 +53,8 @@ def stage(table: Any, source: Source) -> str:
 
     The table is read under `source.columns`. Returns the file's path, for `load_dataset`.
     """
-    from autosub.data.meaning import refuse_empty, true_triples
-    from autosub.data.tables import as_parquet, read_python
+    from autosub.data.readers.meaning import refuse_empty, true_triples
+    from autosub.data.readers.tables import as_parquet, read_python
 
     [rows] = true_triples([read_python(table, source.columns)])
     refuse_empty(rows)
@@ -94,5 +94,5 @@ def _identity(dataset: Dataset) -> tuple[Any, ...]:
 
 def stored(read: Callable[[], "Draft"], *inputs: Any) -> Dataset:
     # The readers' own source is their version, so a release that reads differently reads again.
-    key = digest(*sorted(Path(__file__).parent.glob("*.py")), *inputs)
+    key = digest(*sorted(Path(__file__).parent.rglob("*.py")), *inputs)
     return open_dataset(cached("datasets", key, lambda folder: read().store(folder)))

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from autosub.data.names import BUILT_IN, BUILT_IN_NODES, LINK_NAMES, NODE_NAMES, official_name
+from autosub.data.readers.layouts import find_dictionaries
 from autosub.errors import InputError, did_you_mean
 from autosub.paths import as_path
 
@@ -34,3 +35,12 @@ def locate(data: str, task: str = "link") -> tuple[str | None, Path]:
     from autosub.data.download import download
 
     return name, download(name)
+
+
+def source_paths(data: str, task: str = "link") -> list[Path]:
+    """The file or folder of `data`, and any files beside it that name its ids."""
+    try:
+        path = locate(data, task)[1]
+        return [path, *(file for files in find_dictionaries(path).values() for file in files)]
+    except OSError as error:
+        raise InputError(f"{error.filename or data}: {error.strerror}.") from error

@@ -3,11 +3,11 @@
 from autosub.config.source import Source
 from autosub.data.dataset import SPLITS, Dataset
 from autosub.data.draft import Draft
-from autosub.data.layouts import stem_and_extension
-from autosub.data.lines import reading
 from autosub.data.load import content_digest, load_dataset, stored
 from autosub.data.locate import locate
-from autosub.data.read import read_triples
+from autosub.data.readers.layouts import stem_and_extension
+from autosub.data.readers.lines import reading
+from autosub.data.readers.read import read_triples
 
 
 def load_whole(source: Source) -> Dataset:

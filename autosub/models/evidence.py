@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from autosub.models.plain import PlainBackend
-from autosub.sampling.batch import Batch
-from autosub.sampling.features import SCALARS, scalars_of
-from autosub.sampling.rules import KINDS
+from autosub.sampling.subgraph.batch import Batch
+from autosub.sampling.subgraph.features import SCALARS, scalars_of
+from autosub.sampling.subgraph.rules import KINDS
 
 PIECES = SCALARS + 2 * KINDS
 """A node's scalar features, and for each kind of rule the weighted sums of its confidences and of their squares."""

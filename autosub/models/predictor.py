@@ -11,8 +11,8 @@ from autosub.models.plain import PlainBackend, grown
 from autosub.models.readout import Readout
 from autosub.models.scaling import DegreeScaling
 from autosub.models.weights import embedding, linear_weight
-from autosub.sampling.batch import Batch
 from autosub.sampling.hashing import derive_key
+from autosub.sampling.subgraph.batch import Batch
 
 
 class Predictor(nn.Module):

@@ -9,8 +9,8 @@ from autosub.models.evidence import Evidence
 from autosub.models.operands import Bags, Mlp
 from autosub.models.plain import PlainBackend, grown
 from autosub.models.weights import linear_weight
-from autosub.sampling.batch import Batch
-from autosub.sampling.features import SCALARS, Features
+from autosub.sampling.subgraph.batch import Batch
+from autosub.sampling.subgraph.features import SCALARS, Features
 
 
 class Readout(nn.Module):

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from autosub.models.plain import PlainBackend
-from autosub.sampling.batch import Batch
-from autosub.sampling.features import DEGREES
+from autosub.sampling.subgraph.batch import Batch
+from autosub.sampling.subgraph.features import DEGREES
 
 _OWN_RATE = 0.3
 """A relation's powers depart slowly from the shared ones."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autosub.data.lines import read_lines, reading
+from autosub.data.readers.lines import read_lines, reading
 from autosub.data.spelling import canonical
 from autosub.errors import InputError, did_you_mean
 from autosub.paths import as_path

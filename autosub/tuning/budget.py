@@ -20,6 +20,8 @@ CLOSING_SECONDS = 4.5
 """To save the model, stop Ray, and log the model and the report."""
 STINT_SECONDS = 15
 """The longest that a job trains, and so the most that a crash can lose."""
+LEAST_JOB_SECONDS = 1
+"""A shorter job would spend most of its time on being handed over."""
 DECAY_SHARE = 0.4
 """The last share of the winner's queries, over which its learning rate falls to zero."""
 FINAL_SAMPLES = 3
@@ -114,7 +116,10 @@ class Budget:
         length = training.queries or trained / (1 - DECAY_SHARE)
         speed, at_full_size = self.speed(trial, self.training_slots(trial)), training.full_size * length
         decay = max(min(length - trained, trained * DECAY_SHARE / (1 - DECAY_SHARE)), 1)
-        return decay * speed.training(min(at_full_size / decay, 1)) + self.reserve(trial)
+        seconds = decay * speed.training(min(at_full_size / decay, 1))
+        if training.queries:  # the clock would cut a fixed length short, so allow for a slow spell
+            seconds = 1.2 * seconds + 2 * LEAST_JOB_SECONDS
+        return seconds + self.reserve(trial)
 
     def reach(self, trial: TrialRecord, seconds: float, trained: int = 0) -> float:
         """The queries that the trial would have trained on in the end, if it had the next so many `seconds` to itself.

@@ -14,13 +14,10 @@ from autosub.tasks.task import Evaluation
 from autosub.tuning.budget import DECAY_SHARE, STINT_SECONDS
 from autosub.tuning.jobs import Decay, Decayed, Job, Model, Outcome, Raced, Test, Validate, Validated
 from autosub.tuning.ledger import CURVE_POINTS, MOST_CURVE_POINTS, Ledger
-from autosub.tuning.objective import decide
+from autosub.tuning.objective import SCORE_NOISE, decide
 from autosub.tuning.strategies.strategy import Running
 from autosub.tuning.study.records import Finalist, Result, Winner
 from autosub.tuning.study.study import Study
-
-OVERFIT = 0.005
-"""A last stretch that loses this much of the best score has done harm. A smaller loss is within the noise."""
 
 
 class Finisher:
@@ -121,7 +118,7 @@ class Finisher:
         if own[0].result:
             is_fixed = self.study.space.base.training.queries is not None
             finished = self._scores(own[0]).value[: self.study.record.sample].mean()
-            if is_fixed or finished > trial.best.score - OVERFIT:
+            if is_fixed or finished > trial.best.score - SCORE_NOISE:
                 return None
         queries, checkpoint = trial.best.queries, str(trial.best_checkpoint)
         return Finalist(

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 NEGLIGIBLE = 0.002
 """A difference in score that is too small to matter: about what another seed changes."""
+SCORE_NOISE = 0.005
+"""The standard error of a difference between two trained models, on a sample of one or two thousand queries."""
 STEEP = 0.02
 """The gain from doubling the training that is assumed until it is measured. Early doublings give this or more."""
 

@@ -13,9 +13,9 @@ from autosub.cli.main import main
 from autosub.config.link import LinkSampler
 from autosub.config.source import Source
 from autosub.data.load import load_dataset
-from autosub.sampling.queries import make_queries
-from autosub.sampling.sizes import sizes_of
-from autosub.sampling.subgraphs import SubgraphSampler
+from autosub.sampling.subgraph.queries import make_queries
+from autosub.sampling.subgraph.sampler import SubgraphSampler
+from autosub.sampling.subgraph.sizes import sizes_of
 from tests.graphs import directed, random_triples, write_folder
 
 RATIOS = [0.05, 0.2, 0.5]

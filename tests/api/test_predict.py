@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import autosub
 from autosub.cli.main import main
-from autosub.sampling.edges import Edges
-from autosub.sampling.queries import make_queries
+from autosub.sampling.subgraph.edges import Edges
+from autosub.sampling.subgraph.queries import make_queries
 from autosub.tasks.link.explaining import Explainer
 from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.link.task import LinkTask
@@ -104,7 +104,7 @@ def test_a_triple_has_the_rank_that_the_list_gives_it(model):
 @pytest.mark.parametrize("triple", [("child2.0.1", "grandparent", "elder2"), ("child2.0.0", "parent", "parent2.0")])
 def test_a_known_triple_ranks_as_evaluation_would_rank_it_held_out(folder, model, triple):
     learner = learner_over(folder, [other for other in TRIPLES if other != triple], [triple])
-    ranked = learner.rank("test", None, 1)
+    ranked = learner.rank("test", slice(None), 1)
     (result,) = model.answer(*triple)
     (answer,) = result.answers
     assert answer.known and abs(answer.rank - ranked.rank[ranked.relation % 2 == 0][0]) <= result.tied / 2

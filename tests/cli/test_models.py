@@ -57,7 +57,7 @@ def test_what_a_plugin_prints_stays_out_of_the_json(run, real_study, family):
     run("train", "--config", real_study.best, "--out", "model", "--set", f"sampler.heuristic={chatty}", *SHORT)
     for command in (
         ["coverage", "--data", family, "--heuristic", chatty, "--r-v", 0.1],
-        ["predict", "model", "--head", "elder1", "--relation", "knows"],
+        ["predict", "model", "--head", "elder1", "--relation", "knows", "--trust-code"],
     ):
         ran = run(*command, "--json")
         assert len(ran.json) == 1 and "ranking" in ran.err

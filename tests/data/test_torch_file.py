@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from autosub.data.torch_file import load_arrays
+from autosub.data.readers.torch_file import load_arrays
 from tests.data.ogb_folders import save_as_in_2020
 
 save_old_format = partial(torch.save, _use_new_zipfile_serialization=False)

@@ -5,9 +5,9 @@ import io
 import random
 
 from autosub.config.source import Columns, Source
-from autosub.data.encode import encode
 from autosub.data.load import load_dataset, stage, stored
-from autosub.data.tables import read_python
+from autosub.data.readers.encode import encode
+from autosub.data.readers.tables import read_python
 
 SPLITS = ("train", "valid", "test")
 HEADER = ("head", "relation", "tail")

@@ -19,9 +19,9 @@ from autosub.models.messages import MESSAGES
 from autosub.models.operands import Wiring
 from autosub.models.plain import PlainBackend
 from autosub.models.predictor import Predictor
-from autosub.sampling.queries import make_queries
-from autosub.sampling.sizes import sizes_of
-from autosub.sampling.subgraphs import SubgraphSampler
+from autosub.sampling.subgraph.queries import make_queries
+from autosub.sampling.subgraph.sampler import SubgraphSampler
+from autosub.sampling.subgraph.sizes import sizes_of
 from tests.graphs import graph_of, random_triples
 
 GRAPH = graph_of(random_triples(0, entities=150, count=330), entities=150)

@@ -19,9 +19,9 @@ from autosub.models.messages import MESSAGES
 from autosub.models.operands import Attention, Wiring
 from autosub.models.plain import PlainBackend
 from autosub.models.predictor import Predictor
-from autosub.sampling.queries import make_queries
-from autosub.sampling.sizes import sizes_of
-from autosub.sampling.subgraphs import SubgraphSampler
+from autosub.sampling.subgraph.queries import make_queries
+from autosub.sampling.subgraph.sampler import SubgraphSampler
+from autosub.sampling.subgraph.sizes import sizes_of
 from tests.graphs import graph_of, random_triples
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"

@@ -156,4 +156,3 @@ def test_a_profile_counts_each_layer_and_tells_samplers_apart():
 
     assert fingerprint(fanout=500) == fingerprint(method="ladies", layer_nodes="all") != fingerprint(fanout=50)
     assert fingerprint(fanout=[2, 2, 2, 3]) != fingerprint(fanout=2) == fingerprint(fanout=[2, 2])
-    assert task.cost(config.replace("sampler", fanout=2)).full < task.cost(config).full

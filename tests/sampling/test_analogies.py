@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autosub.sampling import analogies
-from autosub.sampling.queries import make_queries
+from autosub.sampling.subgraph import analogies
+from autosub.sampling.subgraph.queries import make_queries
 from tests.graphs import directed, graph_of, random_triples
 
 

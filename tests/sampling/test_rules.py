@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autosub.sampling import rules
-from autosub.sampling.features import SCALARS, scalars_of
+from autosub.sampling.subgraph import rules
+from autosub.sampling.subgraph.features import SCALARS, scalars_of
 from tests.graphs import directed, graph_of, random_triples
 from tests.sampling.test_subgraphs import GRAPH, features_of, rules_of, sample
 

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 
 import autosub
 from autosub.config.link import LinkSampler
-from autosub.sampling import features
-from autosub.sampling import thinning as thinning_module
-from autosub.sampling.heuristics import RANKERS
-from autosub.sampling.ppr import PprRanker
-from autosub.sampling.queries import make_queries
-from autosub.sampling.selection import cutoff
-from autosub.sampling.sizes import Sizes, sizes_of
-from autosub.sampling.subgraphs import SubgraphSampler
+from autosub.sampling.subgraph import features
+from autosub.sampling.subgraph import thinning as thinning_module
+from autosub.sampling.subgraph.heuristics import RANKERS
+from autosub.sampling.subgraph.ppr import PprRanker
+from autosub.sampling.subgraph.queries import make_queries
+from autosub.sampling.subgraph.sampler import SubgraphSampler
+from autosub.sampling.subgraph.selection import cutoff
+from autosub.sampling.subgraph.sizes import Sizes, sizes_of
 from tests.graphs import directed, graph_of, random_triples
 from tests.sampling.test_analogies import defined
 

@@ -21,7 +21,6 @@ from autosub.tasks.order import shuffled
 from autosub.tasks.registry import load_task
 from autosub.tasks.schedule import QuerySchedule, TimedSchedule
 from autosub.tasks.trainer import Trainer
-from autosub.tuning import plan
 from tests.data.ogb_folders import write_biokg, write_wikikg2
 from tests.graphs import directed, family_triples, graph_of, random_triples, write_family, write_folder
 
@@ -220,7 +219,8 @@ def test_peak_memory_is_the_work_s_own():
 @pytest.mark.parametrize("name", [name for name in shipped_spaces() if read_space(name).base.task == "link"])
 def test_every_option_of_every_shipped_space_trains(family, name):
     task = load_task((space := read_space(name, {"data": str(family)})).base)
-    typical = plan.reference(space := task.fit(space))
+    space = task.fit(space)
+    typical = space.config(space.nearest({}))
     changes = [{}] + [
         {key: value}
         for key, dimension in space.dimensions.items()
@@ -291,6 +291,7 @@ def test_seeds_report_each_run_with_mean_and_deviation(family, tmp_path):
 @pytest.mark.parametrize(("write", "space"), [(write_biokg, "ogbl-biokg"), (write_wikikg2, "ogbl-wikikg2")])
 def test_ogb_sets_train_and_score_through_their_shipped_spaces(write, space, tmp_path):
     write(tmp_path)
-    config = plan.reference(read_space(space, {"data": str(next(tmp_path.iterdir())), "training.queries": 32}))
+    space = read_space(space, {"data": str(next(tmp_path.iterdir())), "training.queries": 32})
+    config = space.config(space.nearest({}))
     result = autosub.evaluate(autosub.train(config.document(), tmp_path / "model").model_path)
     assert "OGB's Evaluator" in result.protocol and 0 < result.mrr <= 1

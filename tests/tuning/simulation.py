@@ -1,89 +1,168 @@
-"""The real coordinator on a made-up task, with a simulated clock."""
+"""The real coordinator on a made-up task, with a simulated clock and made-up workers."""
 
 import heapq
+import json
 import math
+from dataclasses import dataclass
 from types import SimpleNamespace
 
+import numpy as np
+import torch
 from optuna.storages import InMemoryStorage
 
 from autosub.config.reading import read_space
-from autosub.tasks.task import Cost, Profile
-from autosub.tuning import plan
+from autosub.tasks.costs import Costs, Speed
+from autosub.tasks.fit import Stint
+from autosub.tasks.intervals import Estimate, Scores
+from autosub.tasks.task import Evaluation, Profile
+from autosub.tuning import jobs
+from autosub.tuning.budget import CLOSING_SECONDS, STINT_SECONDS, Budget, sample_size
 from autosub.tuning.coordinator import Coordinator
-from autosub.tuning.jobs import Outcome
+from autosub.tuning.execution.resources import Resources
+from autosub.tuning.ledger import Ledger
+from autosub.tuning.objective import decide
 from autosub.tuning.study.records import StudyRecord
 from autosub.tuning.study.store import Store
+from autosub.tuning.study.study import Study
 
 SPACE = {
     "sampler": {"r_V": {"low": 0.01, "high": 1, "log": True}, "fanout": [5, "all"]},
     "predictor": {"layers": [2, 4, 6], "message": ["drum", "nbfnet", "redgnn"], "attention": [4, 8], "dim": [16, 32]},
     "training": {"lr": {"low": 1e-3, "high": 1e-1, "log": True}},
 }
+BEST = {"sampler.r_V": 0.1, "predictor.layers": 6, "predictor.message": "nbfnet", "predictor.dim": 32}
+BEST |= {"training.lr": 0.01}
+POOR = BEST | {"sampler.r_V": 0.3, "predictor.layers": 2, "predictor.message": "drum", "training.lr": 0.003}
+VALID, TEST = 8000, 8000
 
 
+@dataclass
 class MadeUpTask:
-    """Its best config has r_V 0.1, six `nbfnet` layers and lr 0.01. No entity has five edges, so k does nothing."""
+    """`BEST` is its best config. No entity has five edges, so the fan-out does nothing."""
 
-    examples, most_epochs, default_queries, profile_each_trial = 10**6, 16, 300_000, False
-    can_inherit = True
+    pace: float = 1
+    """How many times faster than a core the device is."""
+    overfits_from: float = math.inf
+    examples: int = 100_000
+    most_epochs, default_queries, profile_each_trial, can_inherit = 16, 300_000, False, True
 
     def size(self, split):
-        return 5000
+        return VALID if split == "valid" else TEST
+
+    def distinct_queries(self, split, queries):
+        return len(range(self.size(split))[queries])
 
     def can_refine(self, space, queries):
-        return True
+        return False
 
     def profile(self, config):
-        return Profile(str(config.sampler.r_V), {"coverage": 0.9, "sampling_ms": config.sampler.r_V})
+        return Profile(str(config.sampler.r_V), {"coverage": 0.9, "sampling_ms": config.sampler.r_V / 10})
 
-    def cost(self, config):
-        return Cost(*[config.predictor.layers * config.predictor.dim * 3e-6] * 2, 1e-4)
+    def score(self, config, queries):
+        predictor = config.predictor
+        score = 0.5 + 0.005 * predictor.layers + 0.02 * (predictor.message == "nbfnet") + 0.0003 * predictor.dim
+        score -= 0.02 * abs(math.log10(config.sampler.r_V / 0.1)) + 0.02 * abs(math.log10(config.training.lr / 0.01))
+        return score - 2 * queries**-0.5 - 0.01 * max(math.log2(queries / min(self.overfits_from, queries)), 0)
+
+    def costs(self, config, slots=1):
+        latency = 0.2 + config.sampler.r_V + config.predictor.layers * config.predictor.dim / 400
+        speed = Speed(latency / 1000, 2 * latency / 1000, latency / 1000).faster(self.pace * min(slots, 4) ** 0.7)
+        return Costs(speed, {"latency_ms": latency, "peak_memory_mb": config.predictor.dim, "parameters": 1})
 
     def run(self, job):
-        sampler, predictor, training = (job.scored_as or job.config).sampler, job.config.predictor, job.config.training
-        score = 0.5 + 0.02 * predictor.layers + 0.1 * (predictor.message == "nbfnet") - training.queries**-0.5
-        score -= 0.1 * abs(math.log10(sampler.r_V / 0.1)) + 0.1 * abs(math.log10(training.lr / 0.01))
-        metrics = {"valid_mrr": score, "latency_ms": sampler.r_V + predictor.layers, "peak_memory_mb": predictor.dim}
-        return Outcome(metrics | {"train_seconds": job.work}, [], f"{job.trial}:{job.rung}".encode(), job.work)
+        """The outcome of a job, with the time that it takes."""
+        result, seconds = getattr(self, f"_{type(job.work).__name__.lower()}")(job.work, job.slots)
+        return jobs.Outcome(result, seconds=seconds + 0.1)
+
+    def _stint(self, model, last, seconds):
+        first = trained(model)
+        return Stint(first, last, seconds, [(last, 1.0)] * (last > first), json.dumps(last).encode())
+
+    def _train(self, work, slots):
+        config, costs = work.model.config, self.costs(work.model.config, slots)
+        if work.needs_costs and costs.speed.scoring * work.sample > work.most_seconds:
+            return jobs.Trained(costs, None, None), 0
+        first, length = trained(work.model), config.training.queries
+        last = max(first, min(length, first + 1 + int(work.seconds / costs.speed.small)))
+        stint, scored = self._stint(work.model, last, (last - first) * costs.speed.small), None
+        if last >= length or work.needs_score:
+            score = self.score(config, last)
+            scored = jobs.Scored(score, {"valid_mrr": score}, costs.speed.scoring)
+        seconds = stint.seconds + bool(scored) * work.sample * costs.speed.scoring
+        return jobs.Trained(costs if work.needs_costs else None, stint, scored), seconds
+
+    def _compare(self, work, slots):
+        models = work.challenger, work.incumbent
+        scores = [self.score(model.config, trained(model)) for model in models]
+        difference = Estimate(scores[0] - scores[1], 0.3 / len(work.queries) ** 0.5)
+        seconds = len(work.queries) * sum(self.costs(model.config).speed.scoring for model in models)
+        outcome = decide(difference, work.handicap, is_final=True)
+        return jobs.Raced(work.incumbent_id, len(work.queries), difference, outcome), seconds
+
+    def _decay(self, work, slots):
+        speed, first = self.costs(work.model.config, slots).speed, trained(work.model)
+        a_query = speed.training(work.schedule.training.full_size)
+        seconds = min(work.left, STINT_SECONDS, (work.schedule.most - first) * a_query)
+        last = min(first + 1 + int(seconds / a_query), work.schedule.most)
+        has_ended = seconds == work.left or last == work.schedule.most
+        stint = self._stint(work.model, last, seconds)
+        return jobs.Decayed(stint, 0.5, None, speed.scoring, {"queries": last} if has_ended else None), seconds
+
+    def _evaluation(self, model, split, queries):
+        return Evaluation(split=split, queries=queries, protocol="", mrr=self.score(model.config, trained(model)))
+
+    def _validate(self, work, slots):
+        count, costs = min(work.sample, VALID), self.costs(work.model.config, slots)
+        evaluation = self._evaluation(work.model, "valid", count)
+        scores = Scores(np.full(count, evaluation.mrr), np.arange(count), np.arange(count))
+        seconds = count * costs.speed.scoring + 0.384 * costs.metrics["latency_ms"]
+        return jobs.Validated(work.model.config, evaluation, scores, evaluation.metrics() | costs.metrics), seconds
+
+    def _test(self, work, slots):
+        return self._evaluation(work.model, "test", TEST), TEST * self.costs(work.model.config, slots).speed.scoring
 
 
-def new_record(overrides, space=SPACE, workers=2):
+def trained(model):
+    return json.loads(model.checkpoint) if model.checkpoint else 0
+
+
+def new_store(overrides, space=SPACE, first=BEST, storage=None):
     space = read_space(space, overrides)
-    rungs = plan.rungs(space, MadeUpTask(), workers)
-    return StudyRecord(
-        uid="", space=space.document(), fitted=space.document(), fingerprint="", objective="valid_mrr", rungs=rungs
+    record = StudyRecord(
+        uid="",
+        space=space.document(),
+        fitted=space.document(),
+        fingerprint="",
+        objective="valid_mrr",
+        sample=min(sample_size(space.base.budget), VALID),
+        openings=[(space.nearest(first), "portfolio")] * (space.base.search.strategy != "grid"),
+        grid_queries=2000,
     )
+    return Store.create(storage or InMemoryStorage(), Study(record))
 
 
 def simulate(
-    overrides=None,
-    space=SPACE,
-    workers=2,
-    store=None,
-    run=None,
-    stop_after=math.inf,
-    checkpoints=None,
-    seeds=None,
-    handover=0.0,
+    overrides=None, workers=2, task=None, store=None, checkpoints=None, run=None, stop_after=math.inf, **space
 ):
-    """Explore until the end, or until `stop_after` outcomes, as if killed then.
-
-    The coordinator takes `handover` seconds over each job, in which it serves no other worker.
-    """
-    task, now, queue, jobs, busy = MadeUpTask(), 0.0, [], [], 0.0
-    store = store or Store(InMemoryStorage(), new_record(overrides, space, workers))
-    deadline = (store.study.space.base.budget or math.inf) * store.study.space.base.search.explore
-    checkpoints = {} if checkpoints is None else checkpoints
-    coordinator = Coordinator(store, task, checkpoints, lambda: now, lambda pace: deadline, seeds)
+    """Search until the end, or until `stop_after` outcomes, as if killed then."""
+    task, store = task or MadeUpTask(), store or new_store(overrides, **space)
+    now, queue, handed_out, busy = store.study.record.used, [], [], 0.0
+    resources = Resources(torch.device("cpu"), workers, 0, workers)
+    ledger = Ledger(
+        store, {} if checkpoints is None else checkpoints, Budget(store.study, task, resources, lambda: now)
+    )
+    ledger.catch_up()
+    coordinator = Coordinator(ledger, lambda model: None, lambda *stage, **news: None)
     while True:
-        while len(queue) < workers and (job := coordinator.ask()):
-            now += handover
-            heapq.heappush(queue, (now + job.work, len(jobs), job))
-            jobs.append(job)
-        if not queue:
-            coordinator.close()
-        if not queue or len(jobs) - len(queue) >= stop_after:
-            return SimpleNamespace(study=store.study, jobs=jobs, seconds=now, busy=busy / workers)
-        end, _, job = heapq.heappop(queue)
-        now, busy = max(now, end), busy + job.work
-        coordinator.tell(job.trial, (run or task.run)(job))
+        while job := coordinator.ask(workers):
+            outcome = (run or task.run)(job)
+            heapq.heappush(queue, (now + outcome.seconds, len(handed_out), job, outcome))
+            handed_out.append(job)
+            assert sum(item[2].slots for item in queue) <= workers
+        if not queue or len(handed_out) - len(queue) >= stop_after:
+            store.update(used=now)
+            seconds = now + CLOSING_SECONDS
+            return SimpleNamespace(study=store.study, jobs=handed_out, seconds=seconds, busy=busy / workers)
+        now, _, job, outcome = heapq.heappop(queue)
+        busy += outcome.seconds * job.slots
+        coordinator.tell(job, outcome)

@@ -28,7 +28,7 @@ def fill_and_resume(disk, data):
     kept = autosub.show(disk / "kg").trials
     (disk / "filler").unlink()
     ended = autosub.search(SPACE, **options)
-    scores = [{trial.id: trial.scores[0] for trial in trials if trial.scores} for trials in (kept, ended.trials)]
+    scores = [{trial.id: trial.history[0] for trial in trials if trial.history} for trials in (kept, ended.trials)]
     print(json.dumps([str(stopped.value), ended.status, *scores]))
 
 

@@ -117,10 +117,8 @@ def test_trials_run_at_the_command_s_own_priority(run):
 
 def test_a_killed_search_leaves_no_process_and_keeps_its_results(run):
     assert not run.left and run.killed.status == "interrupted"
-    scores = {trial["id"]: trial["scores"] for trial in run.result["trials"]}
-    assert all(
-        scores[trial.id][str(rung)] == score for trial in run.killed.trials for rung, score in trial.scores.items()
-    )
+    histories = {trial["id"]: trial["history"] for trial in run.result["trials"]}
+    assert all(list(score) in histories[trial.id] for trial in run.killed.trials for score in trial.history)
 
 
 def test_failed_trials_have_their_causes_and_the_search_goes_on(run):

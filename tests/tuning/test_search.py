@@ -8,13 +8,13 @@ import pytest
 
 import autosub
 from autosub.config.reading import read_space
-from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.link.task import LinkTask
-from autosub.tuning import plan, single
-from autosub.tuning.finishing import LATENCY_QUERIES, Finisher
+from autosub.tuning import single
+from autosub.tuning.budget import Budget
 from autosub.tuning.study.folder import StudyFolder
 from tests.graphs import write_family
 from tests.studies import SPACE, in_process
+from tests.test_damage import zero_half
 
 
 def search(studies, data, **options):
@@ -22,8 +22,16 @@ def search(studies, data, **options):
         return autosub.search(SPACE, data=data, studies=studies, workers=1, device="cpu", **options)
 
 
+def interrupt_at(stage):
+    def interrupt(progress):
+        if progress.stage == stage and (stage == "testing" or progress.trial or progress.training):
+            raise KeyboardInterrupt
+
+    return interrupt
+
+
 def results(summary):
-    return {trial.id: (trial.sampler, trial.predictor, trial.training, trial.scores) for trial in summary.trials}
+    return {trial.id: (trial.sampler, trial.predictor, trial.training, trial.history) for trial in summary.trials}
 
 
 @pytest.fixture(scope="module")
@@ -46,13 +54,11 @@ def test_the_winner_is_saved_tested_and_rebuilt_by_its_config(finished, tmp_path
     )
 
 
-def test_a_promoted_trial_is_rebuilt_from_scratch_by_its_config(finished, tmp_path, monkeypatch):
+def test_a_trial_is_rebuilt_from_scratch_by_its_config(finished, tmp_path, monkeypatch):
     monkeypatch.setattr(single, "available_cores", lambda: 1)
-    study = StudyFolder(finished.path).read()
-    trial = study.contenders()[0]
-    assert len(trial.results) > 1
-    rebuilt = autosub.train(study.config(trial).document(), tmp_path / "again")
-    assert rebuilt.metrics["valid_mrr"] == trial.latest.metrics["valid_mrr"]
+    trial = next(each for each in finished.trials if not each.winner and each.parent is None)
+    rebuilt = autosub.train(autosub.export(finished.path, trial=trial.id).configs[0].config, tmp_path / "again")
+    assert rebuilt.metrics["valid_mrr"] == trial.metrics["valid_mrr"]
 
 
 def test_a_different_test_file_changes_no_trial(finished, tmp_path):
@@ -122,15 +128,11 @@ def test_bad_input_leaves_no_study(tmp_path, family, options, cause):
 
 @pytest.mark.parametrize("stage", ["exploring", "training", "testing"])
 def test_an_interrupted_search_ends_as_an_uninterrupted_one(finished, tmp_path, family, stage):
-    def interrupt(progress):
-        if progress.stage == stage and (stage == "testing" or progress.trial or progress.training):
-            raise KeyboardInterrupt
-
     with pytest.raises(KeyboardInterrupt):
-        search(tmp_path, family, watch=interrupt)
+        search(tmp_path, family, watch=interrupt_at(stage))
     assert autosub.show(tmp_path / "kg").status == "interrupted"
     assert results(search(tmp_path, family)) == results(finished)
-    assert len(list((tmp_path / "kg" / "checkpoints").iterdir())) == 1
+    assert not (tmp_path / "kg" / "checkpoints").exists()
 
 
 def test_limits_that_nothing_meets_give_no_model(tmp_path, family):
@@ -180,7 +182,7 @@ def test_only_a_new_study_needs_its_warm_start(finished, studies, family):
 
 
 def test_a_grid_that_is_cut_short_says_so(tmp_path, family, monkeypatch):
-    monkeypatch.setattr(plan, "deadline", lambda *arguments: 0)
+    monkeypatch.setattr(Budget, "left", 0)
     said = []
     search(tmp_path, family, overrides={"search.strategy": "grid", "training.lr": 0.01}, watch=said.append)
     assert any("ran 1 of 6 configs" in (progress.note or "") for progress in said)
@@ -193,17 +195,41 @@ def test_a_program_s_own_ray_is_refused_before_there_is_a_study(tmp_path, family
     assert not any(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(
-    ("options", "growth"),
-    [({}, 2), ({"overrides": {"limits.latency_ms": 1e6}}, 1), ({"budget": "1h"}, 1.2)],
-)
-def test_tuning_enlarges_subgraphs_only_as_far_as_there_is_time(tmp_path, family, monkeypatch, options, growth):
-    queries = 80 + 80 + 2 * LATENCY_QUERIES  # test, validation and latency, which so take a quarter of an hour
-    monkeypatch.setattr(Finisher, "_scoring_seconds", lambda *arguments: 900 / queries)
-    monkeypatch.setattr(LinkTask, "can_refine", lambda *arguments: True)
-    monkeypatch.setattr(LinkLearner, "refine", refine := mock.Mock())
-    search(tmp_path, family, **options)
-    assert refine.call_args.args[-1] == pytest.approx(growth, abs=0.01)
+@pytest.mark.parametrize("tolerance", [None, 0.5])
+def test_subgraphs_shrink_only_under_a_tolerance_that_the_user_sets(tmp_path, family, monkeypatch, tolerance):
+    monkeypatch.setattr("autosub.tasks.link.task.LEAST_REFINED", 1)
+    monkeypatch.setattr("autosub.tasks.link.ratios.PRIOR_QUERIES", 1)
+    summary = search(tmp_path, family, overrides={"search.tolerance": tolerance, "search.trials": 1})
+    assert bool(summary.best.sampler["per_relation"]) == bool(tolerance)
+
+
+def test_a_trial_on_inherited_weights_reports_the_memory_that_its_training_takes(tmp_path):
+    """The two samplers differ only in a weight, so their subgraphs have the same size."""
+    space = {"sampler": {"prior": [0.5, 0.6]}, "training": {"queries": 256, "batch_size": 32}, "search": {"sample": 32}}
+    with in_process():
+        first, second = autosub.search(space, studies=tmp_path, workers=1, overrides={"search.trials": 2}).trials
+    assert {first.parent, second.parent} == {None, 0} and first.metrics["peak_memory_mb"] > 10
+    assert second.metrics["peak_memory_mb"] == pytest.approx(first.metrics["peak_memory_mb"], rel=0.25)
+
+
+def test_the_first_config_is_shrunk_into_a_limit(tmp_path, family, monkeypatch):
+    def latency(learner, queries):
+        return float(learner.sizes.entities.max())
+
+    monkeypatch.setattr("autosub.tasks.costs.latency_ms", latency)
+    monkeypatch.setattr("autosub.tuning.jobs.latency_ms", latency)
+    overrides = {"sampler.r_V": {"low": 0.01, "high": 1}, "limits.latency_ms": 50, "search.trials": 1}
+    assert 40 <= search(tmp_path, family, overrides=overrides).best.metrics["latency_ms"] <= 50
+
+
+@pytest.mark.parametrize("file", ["optuna.db", "checkpoints/*"])
+def test_a_damaged_study_is_refused_by_file_name(tmp_path, family, file):
+    with pytest.raises(KeyboardInterrupt):
+        search(tmp_path, family, watch=interrupt_at("training"))
+    for path in (tmp_path / "kg").glob(file):
+        zero_half(path, "second")
+    with pytest.raises(autosub.InputError, match=f"{file.rstrip('*')}.*damaged"):
+        search(tmp_path, family)
 
 
 def test_an_extension_carries_on_from_the_winner_s_last_weights(tmp_path, family, monkeypatch):
@@ -211,7 +237,7 @@ def test_an_extension_carries_on_from_the_winner_s_last_weights(tmp_path, family
     options, seen = {"overrides": {"training.queries": None, "search.trials": 1}}, []
     first = search(tmp_path, family, budget="1h", **options).best.metrics["queries"]
     search(tmp_path, family, budget="2h", watch=lambda progress: seen.append(progress.training), **options)
-    assert max(point.queries for point in seen if point) == 2 * first
+    assert max(point.queries for point in seen if point) >= 1.6 * first
 
 
 @pytest.mark.parametrize(

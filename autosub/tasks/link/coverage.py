@@ -10,10 +10,10 @@ from pydantic import BaseModel
 
 from autosub.config.link import LinkSampler
 from autosub.data.dataset import Dataset
-from autosub.sampling.lookup import group
-from autosub.sampling.queries import make_queries
-from autosub.sampling.sizes import SIDES, Sizes, sizes_of
-from autosub.sampling.subgraphs import SubgraphSampler
+from autosub.sampling.subgraph.lookup import group
+from autosub.sampling.subgraph.queries import make_queries
+from autosub.sampling.subgraph.sampler import SubgraphSampler
+from autosub.sampling.subgraph.sizes import SIDES, Sizes, sizes_of
 from autosub.tasks.link.heldout import directed
 
 _BY_HEAD_ALONE = ("ppr", "bfs", "pagerank")

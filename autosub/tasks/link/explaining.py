@@ -11,8 +11,8 @@ import numpy as np
 import torch
 
 from autosub.models.predictor import Predictor
-from autosub.sampling.batch import Batch
-from autosub.sampling.lookup import group
+from autosub.sampling.subgraph.batch import Batch
+from autosub.sampling.subgraph.lookup import group
 
 PATHS = 3
 PROPOSALS = 10

@@ -7,7 +7,7 @@ import numpy as np
 from autosub.data.dataset import Dataset
 from autosub.data.graph import Graph
 from autosub.jit import kernel
-from autosub.sampling.lookup import popularity
+from autosub.sampling.subgraph.lookup import popularity
 
 
 class HeldOut(NamedTuple):

@@ -17,11 +17,11 @@ from autosub.data.dataset import open_dataset, read_json
 from autosub.data.load import align, load_dataset
 from autosub.models.backends import backend_for
 from autosub.models.predictor import Predictor
-from autosub.sampling.batch import Batch
 from autosub.sampling.hashing import EVALUATION_KEY
-from autosub.sampling.queries import Queries, make_queries
-from autosub.sampling.sizes import Sizes, sizes_of
-from autosub.sampling.subgraphs import SubgraphSampler
+from autosub.sampling.subgraph.batch import Batch
+from autosub.sampling.subgraph.queries import Queries, make_queries
+from autosub.sampling.subgraph.sampler import SubgraphSampler
+from autosub.sampling.subgraph.sizes import Sizes, sizes_of
 from autosub.tasks.link.evaluation import protocol, rank_split
 from autosub.tasks.link.metrics import Ranked, summarise
 from autosub.tasks.link.ranking import Scored

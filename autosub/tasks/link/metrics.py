@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel
 
-from autosub.sampling.sizes import SIDES
+from autosub.sampling.subgraph.sizes import SIDES
 from autosub.tasks.intervals import Scores, estimate, too_small
 from autosub.tasks.task import Evaluation
 

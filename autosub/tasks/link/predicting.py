@@ -10,9 +10,9 @@ import torch
 
 from autosub.data.load import align, all_known
 from autosub.errors import InputError
-from autosub.sampling.batch import Batch
-from autosub.sampling.lookup import popularity
-from autosub.sampling.queries import make_queries
+from autosub.sampling.subgraph.batch import Batch
+from autosub.sampling.subgraph.lookup import popularity
+from autosub.sampling.subgraph.queries import make_queries
 from autosub.tasks.answerer import Answerer
 from autosub.tasks.link.answers import Answer, Prediction, Step, SupportingPath, answer_table
 from autosub.tasks.link.explaining import Explainer

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from autosub.config.source import Columns
-from autosub.data.column_names import ROLES, TYPE_ROLES
-from autosub.data.lines import read_lines, reading
+from autosub.data.readers.column_names import ROLES, TYPE_ROLES
+from autosub.data.readers.lines import read_lines, reading
 from autosub.errors import InputError
 from autosub.paths import as_path
 from autosub.tasks.names import Names
@@ -61,7 +61,7 @@ def _rows(queries: Any) -> tuple[Sequence[Any], Callable[[int], str]]:
 
 def _file_rows(path: Path) -> tuple[Sequence[Any], Callable[[int], str]]:
     from autosub.data.limits import refuse_over
-    from autosub.data.text import read_text
+    from autosub.data.readers.text import read_text
 
     with reading(path):
         if path.is_fifo() or path.is_char_device():  # the reader passes over a file more than once

@@ -6,7 +6,7 @@ import numpy as np
 
 from autosub.data.graph import Graph
 from autosub.jit import kernel
-from autosub.sampling.lookup import count_of, find, popularity
+from autosub.sampling.subgraph.lookup import count_of, find, popularity
 from autosub.tasks.link.heldout import HeldOut
 
 

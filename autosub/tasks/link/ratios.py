@@ -12,7 +12,7 @@ import numpy as np
 from autosub.config.link import LinkSampler
 from autosub.config.space import Space
 from autosub.data.dataset import Dataset
-from autosub.sampling.sizes import SIDES, Sizes, sizes_of
+from autosub.sampling.subgraph.sizes import SIDES, Sizes, sizes_of
 from autosub.tasks.link.metrics import Ranked
 
 PRIOR_QUERIES = 30

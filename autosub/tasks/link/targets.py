@@ -4,8 +4,8 @@ import numpy as np
 
 from autosub.data.graph import Graph
 from autosub.jit import kernel
-from autosub.sampling.lookup import count_of, has_edge
-from autosub.sampling.queries import Queries
+from autosub.sampling.subgraph.lookup import count_of, has_edge
+from autosub.sampling.subgraph.queries import Queries
 
 
 @kernel

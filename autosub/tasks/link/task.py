@@ -16,9 +16,9 @@ from autosub.config.space import Range, Space
 from autosub.data.dataset import Dataset, LeaveOut, check_fingerprint
 from autosub.data.load import load_dataset, stage
 from autosub.errors import InputError
-from autosub.sampling.queries import Queries, make_queries
-from autosub.sampling.sizes import sizes_of
-from autosub.sampling.subgraphs import SubgraphSampler
+from autosub.sampling.subgraph.queries import Queries, make_queries
+from autosub.sampling.subgraph.sampler import SubgraphSampler
+from autosub.sampling.subgraph.sizes import sizes_of
 from autosub.tasks.link.focus import Focus
 from autosub.tasks.link.heldout import HeldOut, directed, hold_out, query_keys, query_order
 from autosub.tasks.link.learner import LinkLearner

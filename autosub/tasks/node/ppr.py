@@ -9,9 +9,9 @@ from autosub.data.graph import Graph
 from autosub.data.nodes.dataset import NodeDataset
 from autosub.jit import kernel
 from autosub.sampling.layers import Adjacency, Block, NeighbourSampler
-from autosub.sampling.ppr import PprRanker
-from autosub.sampling.ranker import Query
 from autosub.sampling.spans import span
+from autosub.sampling.subgraph.ppr import PprRanker
+from autosub.sampling.subgraph.ranker import Query
 
 _SEARCH_FROM = 16
 """A row this many times longer than the subgraph is searched, not read."""

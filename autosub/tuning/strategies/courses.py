@@ -3,7 +3,7 @@
 import math
 
 from autosub.config.settings import Training
-from autosub.tuning.budget import DECAY_SHARE, STINT_SECONDS, Budget
+from autosub.tuning.budget import DECAY_SHARE, LEAST_JOB_SECONDS, STINT_SECONDS, Budget
 from autosub.tuning.jobs import Compare, Job, Model, Train
 from autosub.tuning.ledger import Ledger
 from autosub.tuning.strategies.judging import has_stalled, hold_limit
@@ -27,10 +27,10 @@ def training_job(ledger: Ledger, trial: TrialRecord, slots: int, seconds: float)
     config = config.replace("training", **_constant_rate(budget, config.training, length))
     model = Model(config, ledger.checkpoints[trial.checkpoint] if trial.checkpoint else None)
 
-    scoring = budget.scoring_seconds(budget.speed(trial, slots), "valid", sample) if trial.speeds else STINT_SECONDS
+    scoring = budget.scoring_seconds(budget.speed(trial, slots), "valid", sample) if trial.speeds else 0
     is_last = seconds < STINT_SECONDS
-    # The incumbent gains time to explore as it trains, since its last stretch grows with it. Stop halfway there.
-    stint = min(max(seconds / 2 if trial.state == "complete" else seconds, min(seconds, 2), 0), STINT_SECONDS)
+    # Exploring must end sooner as the incumbent trains, since its last stretch grows. So it goes only halfway there.
+    stint = min(max(seconds / 2 if trial.state == "complete" else seconds - scoring, LEAST_JOB_SECONDS), STINT_SECONDS)
     work = Train(
         model,
         sample,
@@ -39,7 +39,7 @@ def training_job(ledger: Ledger, trial: TrialRecord, slots: int, seconds: float)
         needs_score=is_last and trial.best is None,
         most_seconds=seconds if study.incumbent and trial.state == "running" else math.inf,
     )
-    return Job(trial.id, work, slots if trial.speeds else 1, stint + scoring)
+    return Job(trial.id, work, slots if trial.speeds else 1, stint + (scoring or STINT_SECONDS))
 
 
 def race_job(ledger: Ledger, trial: TrialRecord, handicap: float, seconds: float) -> Job | None:

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 from autosub.tuning.budget import DECAY_SHARE, Budget
 from autosub.tuning.fronts import front
-from autosub.tuning.objective import NEGLIGIBLE, LearningCurve, lead
+from autosub.tuning.objective import NEGLIGIBLE, SCORE_NOISE, LearningCurve, lead
 from autosub.tuning.study.records import TrialRecord
 from autosub.tuning.study.study import Study
 
 PATIENCE = 3.9
 """A trial has stopped improving once it has trained so many times as long as for its best score: two doublings."""
-EARLY_ALLOWANCE = 0.005
-"""A challenger that has trained far less than the incumbent may trail by this much, which is its score's noise."""
 
 
 def has_stalled(trial: TrialRecord) -> bool:
@@ -59,39 +57,55 @@ class Standings:
         return not self.incumbent_trains_on or self.curve.reaches(trial.measurements[-1].queries)
 
     def gain(self, trial: TrialRecord) -> float:
-        """The trial's one value. A race at its present weights replaces its score on the smaller sample."""
-        if trial.races and trial.races[-1].trained == trial.queries:
-            rival = self.study.trials[trial.races[-1].against]
-            return (rival.gain or 0) + trial.races[-1].lead + self._speed_worth(trial, rival)
-        first = self.study.trials[self.study.record.incumbents[0]]
-        return lead(self.study, trial, self.curve) + self._speed_worth(trial, first)
+        """The trial's one value. A race at equal training replaces its score on the smaller sample."""
+        race = trial.races[-1] if trial.races else None
+        if race and race.trained == trial.queries and not self._training_deficit(trial):
+            rival = self.study.trials[race.against]
+            return (rival.gain or 0) + race.lead + self._speed_worth(trial, rival)
+        return lead(self.study, trial, self.curve) + self._speed_worth(trial, self._first)
+
+    def advantage(self, trial: TrialRecord) -> float:
+        """By how much a scored challenger should end ahead, if it took the incumbent's place now."""
+        incumbent_lead = (self.incumbent.gain or 0) - self._speed_worth(self.incumbent, self._first)
+        return lead(self.study, trial, self.curve) - incumbent_lead - self._shortfall(trial)
 
     def handicap(self, trial: TrialRecord) -> float:
-        """How much less than the incumbent a challenger could still make of the time that is left.
+        """What a challenger must lead by in a race, if it could gain less than the incumbent from the time left."""
+        return max(self._shortfall(trial) - self._training_deficit(trial), 0)
 
-        Speed never counts in a challenger's favour here: only a better score may replace the incumbent.
-        """
-        trained = self.incumbent.queries if trial.parent is not None else trial.queries
-        ends = self._end(self.incumbent, self.incumbent.queries), self._end(trial, trained)
-        return max(ends[0] - ends[1], 0)
-
-    def has_caught_up(self, trial: TrialRecord) -> bool:
-        """Whether a race would be between weights with as much training. Early leads often fade."""
+    def is_ready_to_race(self, trial: TrialRecord) -> bool:
+        """Early leads often fade. So a challenger must have trained as much, or already score better with less."""
         best = self.incumbent.best
-        has_ended = has_stalled(trial) or trial.queries >= hold_limit(self.budget)
-        return trial.parent is not None or has_ended or best is None or trial.queries >= 0.9 * best.queries
+        if best is None or trial.best is None or trial.parent is not None or trial.best.score > best.score:
+            return True
+        return has_stalled(trial) or trial.queries >= min(0.9 * best.queries, hold_limit(self.budget))
 
     def is_promising(self, trial: TrialRecord) -> bool:
         """Whether a scored challenger might end ahead of the incumbent, and so deserves more time."""
         if not self.study.within_limits(trial.costs):
             return False
-        first = self.study.trials[self.study.record.incumbents[0]]
-        incumbent_lead = (self.incumbent.gain or 0) - self._speed_worth(self.incumbent, first)
-        advantage = lead(self.study, trial, self.curve) - incumbent_lead - self.handicap(trial)
-        if self.has_caught_up(trial):
-            return advantage > NEGLIGIBLE / 2
+        if self.is_ready_to_race(trial):
+            return self.advantage(trial) > NEGLIGIBLE / 2
         is_wanted = self.study.space.base.search.aim == "front" and trial.id in {t.id for t in front(self.study)}
-        return advantage > -EARLY_ALLOWANCE or is_wanted
+        return self.advantage(trial) > -SCORE_NOISE or is_wanted
+
+    @property
+    def _first(self) -> TrialRecord:
+        return self.study.trials[self.study.record.incumbents[0]]
+
+    def _training_deficit(self, trial: TrialRecord) -> float:
+        """What the incumbent's best weights owe to having trained longer than the trial's."""
+        if trial.parent is not None or self.incumbent.best is None:
+            return 0
+        return max(self.curve(self.incumbent.best.queries) - self.curve(trial.queries), 0)
+
+    def _shortfall(self, trial: TrialRecord) -> float:
+        """How much lower on the learning curve a challenger would end than the incumbent.
+
+        Speed never counts in a challenger's favour here: only a better score may replace the incumbent.
+        """
+        trained = self.incumbent.queries if trial.parent is not None else trial.queries
+        return max(self._end(self.incumbent, self.incumbent.queries) - self._end(trial, trained), 0)
 
     def _end(self, trial: TrialRecord, trained: int) -> float:
         """Where on the learning curve the trial would end, if it had the rest of the budget."""

@@ -1,7 +1,7 @@
 """The schedule of every strategy but the grid: train the best known config, and replace it only on evidence.
 
 The incumbent trains from the start, at a constant rate, and is scored each time that its training doubles. Challengers
-do the same, for as long as they might end ahead of it. One that has caught up with it races it.
+do the same, for as long as they might end ahead of it. One that has caught up races it.
 """
 
 import math
@@ -12,10 +12,10 @@ from autosub.config.space import Space
 from autosub.errors import InputError
 from autosub.tasks.task import Task
 from autosub.tuning import portfolio
-from autosub.tuning.budget import check_budget, sample_size
+from autosub.tuning.budget import LEAST_JOB_SECONDS, check_budget, sample_size
 from autosub.tuning.execution.resources import Resources
 from autosub.tuning.jobs import Job, Outcome, Raced, Trained
-from autosub.tuning.objective import NEGLIGIBLE
+from autosub.tuning.objective import NEGLIGIBLE, SCORE_NOISE
 from autosub.tuning.strategies.courses import last_stretch, race_job, training_job
 from autosub.tuning.strategies.judging import Standings, has_stalled, hold_limit
 from autosub.tuning.strategies.strategy import Running, Strategy
@@ -23,8 +23,6 @@ from autosub.tuning.study.records import Finalist, Race, TrialRecord
 
 EXPLORING_PHASE = 0.5
 """About this share of a budget is left for exploring by the start, the decay and the test."""
-LEAST_JOB_SECONDS = 1
-"""A shorter job would spend most of its time on being handed over."""
 
 
 class RacingStrategy(Strategy):
@@ -180,7 +178,7 @@ class RacingStrategy(Strategy):
                 return training_job(self.ledger, trial, 1, seconds)
             if not standings.can_judge(trial) or (race and race.outcome == "won"):
                 continue
-            if race or not standings.has_caught_up(trial):
+            if race or not standings.is_ready_to_race(trial):
                 return training_job(self.ledger, trial, 1, seconds)
             if job := race_job(self.ledger, trial, standings.handicap(trial), seconds):
                 return job
@@ -224,11 +222,18 @@ class RacingStrategy(Strategy):
         return sum(trial.spent for trial in self.study.trials[1:])
 
     def _incumbent_slots(self, standings: Standings) -> int:
-        """All that it can use; but half the slots, while there are no spare ones and challengers have time left."""
+        """All that it can use; but half the slots, while there are no spare ones and challengers deserve time."""
         workers, usable = self.budget.resources.workers, self.budget.training_slots(standings.incumbent)
-        has_challengers = self.may_add_trial() or bool(self._challengers())
-        is_shared = usable == workers and has_challengers and self._spent() < self._allowance(standings)
-        return max(workers // 2, 1) if is_shared and not self.proposals.is_exhausted else usable
+        return max(workers // 2, 1) if usable == workers and self._challengers_deserve_time(standings) else usable
+
+    def _challengers_deserve_time(self, standings: Standings) -> bool:
+        """Within their allowance they do, and beyond it if one is clearly on course to win."""
+        waiting = self._challengers()
+        judged = [trial for trial in waiting if trial.best and trial.gain is not None]
+        if any(standings.advantage(trial) > SCORE_NOISE for trial in judged):
+            return True
+        has_work = bool(waiting) or (self.may_add_trial() and not self.proposals.is_exhausted)
+        return has_work and self._spent() < self._allowance(standings)
 
     def _may_challenge(self, standings: Standings, running: Running) -> bool:
         """Whether a free slot is not being kept for the incumbent's next job."""

@@ -46,9 +46,9 @@ class StudyFolder:
     def exists(self) -> bool:
         return self.database.is_file()
 
-    def no_more_open_than(self, data: Path) -> AbstractContextManager[None]:
+    def no_more_open_than(self, data: list[Path]) -> AbstractContextManager[None]:
         """While this is open, new files are private if `data` or the study is. So, then, is all that the study has."""
-        if is_public(data) and (not self.exists() or is_public(self.database)):
+        if all(map(is_public, data)) and (not self.exists() or is_public(self.database)):
             return nullcontext()
         if self.exists():
             make_private(self.path)

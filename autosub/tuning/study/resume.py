@@ -11,8 +11,17 @@ from autosub.tuning.study.migrations import FORMER_DEFAULTS
 from autosub.tuning.study.study import Study
 
 WARM_TRIALS = 4
-_MAY_CHANGE = ("name", "data", "budget", "search.trials", "search.warm_start", "search.tolerance", "tracking")
-"""The data is compared by its content instead."""
+_MAY_CHANGE = (
+    "name",
+    "data",
+    "columns",
+    "budget",
+    "search.trials",
+    "search.warm_start",
+    "search.tolerance",
+    "tracking",
+)
+"""The data, however its columns are named, is compared by its content instead."""
 
 
 def check_same(study: Study, space: Space, fingerprint: str, path: Path) -> None:

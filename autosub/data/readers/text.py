@@ -1,0 +1,206 @@
+"""Delimited text, gzipped or not.
+
+Python's csv module defines how a file reads, and knows the line of every fault. Arrow reads a regular
+file without quotes to the same result, many times faster.
+"""
+
+import csv
+import operator
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from autosub.config.source import Columns
+from autosub.data.readers.brackets import refuse_bracketed_rows
+from autosub.data.readers.choice import Choice
+from autosub.data.readers.column_names import ROLES
+from autosub.data.readers.header import Chooser, filled, is_counting, may_be_header
+from autosub.data.readers.layouts import is_split_file
+from autosub.data.readers.lines import open_bytes, read_lines, scan
+from autosub.data.readers.rows import Rows, Start, chosen_rows, clean
+from autosub.data.readers.values import SAMPLE_ROWS, Sample
+from autosub.errors import InputError
+
+_DELIMITERS = "\t,;| "
+_TITLE_ADVICE = " Remove the title, or put the header head, relation, tail below it."
+
+
+@dataclass(frozen=True)
+class _Layout:
+    delimiter: str
+    choice: Choice
+    width: int
+    skip: int
+    """The lines before the first row."""
+    titles: int = 0
+    start: Start | None = None
+
+    @property
+    def has_margins(self) -> bool:
+        """Whether the columns without a role must stay empty, since neither a header nor the settings excuse them."""
+        is_explained = self.choice.header or self.choice.given >= {"head", "tail"}
+        return not is_explained and self.width > len(self.choice.positions)
+
+
+def read_text(path: Path, columns: Columns) -> Rows:
+    """The rows of a delimited file."""
+    layout = _find_layout(path, columns)
+    table = None
+    if scan(path) and not layout.has_margins:
+        with suppress(pa.ArrowInvalid, InputError):  # read again below, to get past it or to name the line
+            table = _read_regular(path, layout)
+    if table is None:
+        try:
+            table = _read_records(path, layout, quoted=True)
+        except InputError:
+            # Programs write tab-separated names such as "Weird_Al"_Yankovic without any quoting.
+            if layout.delimiter != "\t" or not _quotes_are_text(path):
+                raise
+            table = _read_records(path, layout, quoted=False)
+    choice = layout.choice
+    if choice.header and not is_counting(choice.header):  # exports that were joined end to end repeat it
+        differs = [pc.field(role) != choice.name(at) for role, at in choice.positions.items() if role in ROLES]
+        table = table.filter(reduce(operator.or_, differs))
+    return replace(chosen_rows(path, table, choice), counts=Counter(title_lines=layout.titles), start=layout.start)
+
+
+def _quotes_are_text(path: Path) -> bool:
+    """Whether a cell opens a quote and does not end with one, and no row is quoted throughout."""
+    rows = ([cell.strip() for cell in line.split("\t")] for line in read_lines(path) if '"' in line)
+    stray = False
+    for cells in rows:
+        if all(cell.startswith('"') for cell in cells):
+            return False
+        stray = stray or any(re.fullmatch(r'"(.*[^"])?', cell) for cell in cells)
+    return stray
+
+
+def _records(lines: Iterable[str], delimiter: str, strict: bool = False, quoted: bool = True) -> Any:
+    padded = re.compile(f'("[^"]*")(?: +(?=[{delimiter}\n]|$))?')  # csv allows no space after a closing quote
+    return csv.reader(
+        (padded.sub(r"\1", line) if quoted and '" ' in line else line for line in lines),
+        delimiter=delimiter,
+        skipinitialspace=True,
+        strict=strict,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+    )
+
+
+def _find_layout(path: Path, columns: Columns) -> _Layout:
+    numbered = islice(enumerate(read_lines(path), 1), 100 * SAMPLE_ROWS)
+    lines = dict(islice((item for item in numbered if item[1].strip(_DELIMITERS + '"\n')), SAMPLE_ROWS))
+    if not lines:
+        raise InputError(f"{path}: the file holds no triples.")
+    samples = {d: [next(_records([line], d)) for line in lines.values()] for d in _DELIMITERS}
+
+    def usual(delimiter: str, width: int) -> bool:
+        return 2 * sum(len(row) >= width for row in samples[delimiter]) > len(lines)
+
+    chooser = Chooser(path, columns, is_split_file(path))
+    separators = [d for d in _DELIMITERS[:-1] if usual(d, 2)] or _DELIMITERS
+    for above, number in enumerate(lines):
+        for delimiter in _DELIMITERS[:-1] + " " * (" " in separators):
+            if layout := _below_header(samples[delimiter], above, number, delimiter, chooser, path):
+                return layout
+
+    fitting = [d for d in separators if usual(d, len(ROLES))]
+    delimiter = (fitting or [d for d in separators if usual(d, 2)] or separators)[0]
+    sample, number = samples[delimiter], min(lines)
+    first, where = sample[0], f"{path}, line {number}"
+    refuse_bracketed_rows(sample, where)
+    if delimiter != "\t" and len(fitting) > 1:
+        raise InputError(f"{where}: both {fitting[0]!r} and {fitting[1]!r} may separate names. Add a header.")
+    if choice := chooser.by_order(first, sample, where):
+        return _Layout(delimiter, choice, len(first), number - 1, start=Start(number, sample))
+
+    widest = max(range(len(sample)), key=lambda at: len(filled(sample[at])))
+    is_titled = len(filled(first)) == 1 and bool(fitting) and delimiter != " "
+    is_header = may_be_header(sample[widest], sample[widest + 1 :])
+    if columns != Columns() or is_header or len(filled(sample[widest] if is_titled else first)) > len(ROLES):
+        where = f"{path}, line {list(lines)[widest]}"
+        raise chooser.refusal(sample[widest], sample[widest + is_header :], where, is_header)
+    raise InputError(
+        f"{where}: expected a known header, or a head, a relation and a tail separated by tabs, commas, "
+        f"semicolons or spaces, but found {lines[number].strip()[:80]!r}.{_TITLE_ADVICE * is_titled}"
+    )
+
+
+def _below_header(
+    sample: Sample, above: int, line: int, delimiter: str, chooser: Chooser, path: Path
+) -> _Layout | None:
+    """The layout if the row of `sample` that has `above` rows above it, on `line`, is a header."""
+    cells, below, where = sample[above], sample[above + 1 :], f"{path}, line {line}"
+    follows_triples = above > 0 and all(len(filled(row)) == len(filled(cells)) for row in sample[:above])
+    if follows_triples and is_counting(cells):
+        return None
+    if not (choice := chooser.if_header(cells, below, where)):
+        return None
+    if follows_triples and above > 1:
+        raise InputError(f"{where}: this is a header, but the lines above it look like triples.")
+    refuse_bracketed_rows(below, where)
+    return _Layout(delimiter, choice, len(cells), line, titles=above)
+
+
+def _read_regular(path: Path, layout: _Layout) -> pa.Table:
+    names, chosen = [str(position) for position in range(layout.width)], layout.choice.columns()
+    with open_bytes(path) as file:
+        table = pyarrow.csv.read_csv(
+            file,
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=layout.skip),
+            pyarrow.csv.ParseOptions(delimiter=layout.delimiter, quote_char=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                include_columns=[names[position] for position in sorted(set(chosen.values()))],
+            ),
+        )
+    return clean(pa.table({key: table[names[position]] for key, position in chosen.items()}), str)
+
+
+def _read_records(path: Path, layout: _Layout, quoted: bool) -> pa.Table:
+    rows, tables = _checked_rows(path, layout, quoted), []
+    while True:
+        batch = list(islice(rows, 2**12))  # larger batches keep the garbage collector busy
+        cells = {key: [row[at] for _, row in batch] for key, at in layout.choice.columns().items()}
+        table = pa.table({key: pa.array(column, pa.string()) for key, column in cells.items()})
+        lines = [line for line, _ in batch]
+        for role in layout.choice.positions:
+            if (row := pc.index(pc.match_substring(pc.utf8_trim_whitespace(table[role]), "\n"), True).as_py()) >= 0:
+                raise InputError(f"{path}, line {lines[row]}: the {role} runs over lines. Is a quote open?")
+        tables.append(clean(table, lambda row, lines=lines: f"{path}, line {lines[row]}"))  # type: ignore[misc]
+        if not batch:
+            return pa.concat_tables(tables)
+
+
+def _checked_rows(path: Path, layout: _Layout, quoted: bool) -> Iterator[tuple[int, list[str]]]:
+    """Each row with its line, at least as wide as the layout."""
+    reader = _records(islice(read_lines(path), layout.skip, None), layout.delimiter, True, quoted)
+    used, width = sorted(layout.choice.positions.values()), layout.width
+    has_margins = layout.has_margins
+    line, usual_width = layout.skip + 1, 0
+    try:
+        for row in reader:
+            if (len(row) != width or has_margins) and (present := filled(row)):
+                if has_margins and len(row) == width and (stray := set(present) - set(used)):
+                    cause = f"field {min(stray) + 1} is filled here, but empty in the first row"
+                    raise InputError(f"{path}, line {line}: {cause}. Name the columns head, relation and tail.")
+                # Where an unused column comes last, even an empty cell too many may mean shifted names.
+                shifted = used[-1] < width - 1 and 0 < usual_width < len(row) and len(row) > width
+                spare = present[-1] >= width or (not set(present) <= set(used) if has_margins else shifted)
+                if spare or len(row) <= used[-1]:
+                    advice = f" Put quotes around a name that holds {layout.delimiter!r}." if spare else ""
+                    raise InputError(f"{path}, line {line}: expected {width} fields, found {len(row)}.{advice}")
+            usual_width = usual_width or len(row)
+            yield line, row if len(row) >= width else row + [""] * width
+            line = layout.skip + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line}: a quote is misplaced or never closed ({error}).") from error

@@ -1,0 +1,1 @@
+"""The one-shot sampler, which cuts out one subgraph for each query."""

@@ -1,0 +1,119 @@
+"""Personalised PageRank by forward push. Its cost follows the subgraph's size, not the graph's."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from autosub.data.graph import Graph
+from autosub.jit import kernel, leaf
+from autosub.sampling.spans import span
+from autosub.sampling.subgraph.ranker import Query, Ranker
+
+PRECISION = {6: 0.024, 12: 0.012, math.inf: 0.006}
+"""An entity pushes while its residual a neighbour is above this, over the number of entities to keep.
+
+By the graph's mean number of neighbours: on a denser graph the same mass is spread thinner.
+"""
+HUB = 4
+"""An entity with HUB times more neighbours than entities are kept could only give each a crumb: it never pushes."""
+
+_RESIDUAL, _WIDTH = 0, 1
+_SPENT = np.float32(1e-30)  # not zero, which marks an entity as untouched
+
+
+class _Scratch(NamedTuple):
+    cell: np.ndarray  # [entities, 2]: residual and neighbour count, side by side for the cache's sake
+    estimate: np.ndarray
+    touched: np.ndarray
+    frontier: np.ndarray
+    upcoming: np.ndarray
+
+
+class PprRanker(Ranker):
+    """PPR from the query's head, on the undirected simple graph."""
+
+    def __init__(self, graph: Graph, restart: float) -> None:
+        super().__init__(graph, restart)
+        rows = len(graph.degree)
+        cell = np.zeros((rows, 2), np.float32)
+        cell[:, _WIDTH] = np.diff(graph.neighbour_ptr)
+        density = len(graph.neighbour) / graph.entities
+        self._precision = next(value for most, value in PRECISION.items() if density < most)
+        lists = (np.empty(rows + 1, np.uint32) for _ in range(3))
+        self._scratch = _Scratch(cell, np.zeros(rows, np.float32), *lists)
+
+    def rank(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
+        return self.push(query.head, self._precision / query.size, HUB * max(query.size, 64), query.unlinked)
+
+    def push(self, head: int, threshold: float, hub: int, unlinked: int = -1) -> tuple[np.ndarray, np.ndarray]:
+        """Every touched entity, and its score p + restart · residual."""
+        graph = self.graph
+        return _push(graph.neighbour_ptr, graph.neighbour, self._scratch, head, unlinked, self.restart, threshold, hub)
+
+
+@leaf
+def _give(
+    cell: np.ndarray, touched: np.ndarray, queue: np.ndarray, sizes: tuple, entity: int, share: float, threshold: float
+) -> tuple:
+    """Add to a residual, and list the entity if it is new or has just crossed its bar. No branches."""
+    seen, waiting = sizes
+    old, bar = cell[entity, _RESIDUAL], threshold * cell[entity, _WIDTH]
+    cell[entity, _RESIDUAL] = old + share
+    touched[seen] = entity
+    queue[waiting] = entity
+    return seen + np.uint64(old == 0), waiting + np.uint64((old <= bar) & (old + share > bar))
+
+
+@kernel
+def _push(
+    ptr: np.ndarray,
+    neighbour: np.ndarray,
+    scratch: _Scratch,
+    head: int,
+    unlinked: int,
+    restart: float,
+    threshold: float,
+    hub: int,
+) -> tuple:
+    cell, estimate, touched, frontier, upcoming = scratch
+    stay, bar = np.float32(restart), np.float32(threshold)
+    onward = np.float32(1) - stay
+    if unlinked >= 0:
+        cell[head, _WIDTH] -= 1
+        cell[unlinked, _WIDTH] -= 1
+
+    # The head always pushes; if it is a hub, to evenly spaced neighbours only.
+    width = np.int64(cell[head, _WIDTH])
+    touched[0], cell[head, _RESIDUAL], estimate[head] = head, _SPENT, stay if width else 1
+    sizes = (np.uint64(1), np.uint64(0))
+    reached = width if width < hub else hub
+    for j in range(reached):
+        position = ptr[head] + j * width // reached
+        position += 0 <= unlinked <= neighbour[position]
+        sizes = _give(cell, touched, frontier, sizes, neighbour[position], onward / np.float32(width), bar)
+
+    while sizes[1]:
+        waiting, sizes = sizes[1], (sizes[0], np.uint64(0))
+        for j in range(waiting):
+            entity = frontier[j]
+            if cell[entity, _WIDTH] > hub:
+                continue
+            residual, cell[entity, _RESIDUAL] = cell[entity, _RESIDUAL], _SPENT
+            estimate[entity] += stay * residual
+            share = onward * residual / cell[entity, _WIDTH]
+            skipped = unlinked if entity == head else head if entity == unlinked else -1
+            for edge in span(ptr[entity], ptr[entity + np.uint32(1)]):
+                if neighbour[edge] != skipped:
+                    sizes = _give(cell, touched, upcoming, sizes, neighbour[edge], share, bar)
+        frontier, upcoming = upcoming, frontier
+
+    if unlinked >= 0:
+        cell[head, _WIDTH] += 1
+        cell[unlinked, _WIDTH] += 1
+    entities, scores = np.empty(sizes[0], np.uint32), np.empty(sizes[0], np.float32)
+    for j in range(len(scores)):
+        entities[j] = entity = touched[j]
+        scores[j] = estimate[entity] + stay * cell[entity, _RESIDUAL]
+        estimate[entity] = cell[entity, _RESIDUAL] = 0
+    return entities, scores
