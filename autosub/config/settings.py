@@ -48,7 +48,7 @@ class Search(Settings):
     trials: Count | None = None
     """The most configs to try, instead of or besides the time budget."""
     predictors: Count | None = None
-    """Under `nested`, try one new sampler in so many trials. By default samplers and predictors get equal time."""
+    """Under `nested`, one trial in so many has a new sampler; with 1, also a new predictor. By default, equal time."""
     explore: Annotated[float, Field(gt=0, lt=1)] | None = None
     """The least share of exploring that challengers get; or a grid's share of the budget. By default it is measured."""
     sample: Count | None = None

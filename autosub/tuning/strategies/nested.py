@@ -9,6 +9,8 @@ class NestedStrategy(RacingStrategy):
     """The two loops take turns. Each changes its own half of the incumbent, so trials compare like for like."""
 
     def propose(self) -> TrialRecord | None:
+        if self.search.predictors == 1 and (trial := self.proposals.new_pair()):
+            return trial
         first, second = (self._outer, self._inner) if self._is_outer_turn() else (self._inner, self._outer)
         return first() or second() or self.proposals.leftover()
 

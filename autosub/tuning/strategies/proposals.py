@@ -51,6 +51,14 @@ class Proposals:
             self._store.optuna.discard(suggestion)
         return None
 
+    def new_pair(self) -> TrialRecord | None:
+        """Ask the outer study for a sampler, and then its inner study for a predictor."""
+        for _ in self._asks(self._study.space.within(OUTER), lambda point: True):
+            sampler = self._sampler(self._store.optuna.ask_sampler())
+            if not sampler.skipped and (trial := self.new_predictor(sampler)):
+                return trial
+        return None
+
     def new_config(self, at_random: bool) -> TrialRecord | None:
         """Ask the flat study for a sampler and a predictor at once."""
         for _ in self._asks(self._study.space.dimensions, lambda point: True):
