@@ -117,6 +117,8 @@ class LinkTraining(Training):
 
     focus: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """The share of queries whose relations are drawn as often as validation has them, at both ends of training."""
+    matching: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """The share of queries drawn so that their entities are as well connected as those of validation triples."""
     small_entities: Count | All = 256
     """The most entities in a small subgraph (see `full_size`); `all` trains at full size throughout."""
 

@@ -3,9 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from autosub.models.plain import PlainBackend
-from autosub.sampling.subgraph.batch import Batch
-from autosub.sampling.subgraph.features import SCALARS, scalars_of
+from autosub.models.inputs import Inputs
+from autosub.sampling.subgraph.features import SCALARS
 from autosub.sampling.subgraph.rules import KINDS
 
 PIECES = SCALARS + 2 * KINDS
@@ -22,15 +21,14 @@ class Evidence(nn.Module):
         self.weight = nn.Parameter(torch.randn(PIECES * hidden) / 8)
         self.weight_by_query = nn.Parameter(torch.zeros(dim, PIECES * hidden))
 
-    def forward(self, query: Tensor, batch: Batch, backend: PlainBackend) -> tuple[Tensor, Tensor]:
+    def forward(self, query: Tensor, inputs: Inputs) -> tuple[Tensor, Tensor]:
         """`[nodes, PIECES]` figures, and the `[queries, PIECES, hidden]` weights that take them into the readout."""
-        assert batch.rules is not None and batch.features is not None
-        target, slot, confidence = map(backend.tensor, batch.rules)
+        target, slot, confidence = inputs.rule_target, inputs.rule_slot, inputs.rule_confidence
         query = query / query.shape[1] ** 0.5
         trust = torch.addmm(self.trust, query, self.trust_by_query).exp()
         weighed = trust.flatten().index_select(0, slot) * confidence
-        nothing = query.new_zeros(KINDS * len(batch.entity))
+        nothing = query.new_zeros(KINDS * len(inputs.query))
         plain = nothing.index_add(0, target, weighed).view(-1, KINDS)
         squared = nothing.index_add(0, target, weighed * confidence).view(-1, KINDS)
-        figures = [backend.tensor(scalars_of(batch.features)), torch.log1p(10 * plain), torch.log1p(20 * squared)]
+        figures = [inputs.scalars, torch.log1p(10 * plain), torch.log1p(20 * squared)]
         return torch.cat(figures, 1), torch.addmm(self.weight, query, self.weight_by_query).unflatten(1, (PIECES, -1))

@@ -98,6 +98,9 @@ class Flow(NamedTuple):
     """The edges that speak in each layer."""
     keep: list[Tensor | None]
     """Each layer's dropout mask."""
+    live_rows: Tensor | None = None
+    live_edges: Tensor | None = None
+    """As in `Inputs`. Only a back end that `can_replay` is given padding."""
 
 
 class Stack(NamedTuple):

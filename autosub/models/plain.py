@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from autosub.config.link import LinkPredictor
+from autosub.models.inputs import INDEX_FIELDS, Inputs
 from autosub.models.operands import (
     NORM_EPSILON,
     Attention,
@@ -35,6 +36,8 @@ class PlainBackend:
     """Scatters with torch-scatter where that is installed and `scatter` allows it, and else with torch."""
 
     index_type = torch.int64
+    can_replay = False
+    """Whether its ops take padded inputs, so that a training pass can be replayed as a CUDA graph."""
 
     def __init__(self, device: str | torch.device = "cpu", scatter: bool = True) -> None:
         self.device = torch.device(device)
@@ -50,6 +53,15 @@ class PlainBackend:
     def indices(self, array: np.ndarray) -> Tensor:
         """Indices as this back end's ops take them."""
         return self.tensor(array, self.index_type)
+
+    def send(self, inputs: Inputs) -> Inputs:
+        """`inputs` with each array on the device."""
+        return Inputs._make(
+            self.tensor(field, self.index_type if name in INDEX_FIELDS else None)
+            if isinstance(field, np.ndarray)
+            else field
+            for name, field in zip(Inputs._fields, inputs, strict=True)
+        )
 
     def propagate(
         self, settings: LinkPredictor, stack: Stack, flow: Flow, start: Tensor, weight: Tensor

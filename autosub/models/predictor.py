@@ -3,9 +3,11 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from autosub.config.link import LinkPredictor
-from autosub.models.messages import message_function
+from autosub.models.inputs import Inputs
+from autosub.models.messages import MESSAGES, message_function
 from autosub.models.operands import Flow, Gate, Stack, Transform
 from autosub.models.plain import PlainBackend, grown
 from autosub.models.readout import Readout
@@ -13,6 +15,7 @@ from autosub.models.scaling import DegreeScaling
 from autosub.models.weights import embedding, linear_weight
 from autosub.sampling.hashing import derive_key
 from autosub.sampling.subgraph.batch import Batch
+from autosub.sampling.subgraph.features import Features, scalars_of
 
 
 class Predictor(nn.Module):
@@ -35,26 +38,72 @@ class Predictor(nn.Module):
         self.scaling = DegreeScaling(relations) if settings.degree_scaling else None
         # In the loss, one logit for each relation stands for all the entities outside the subgraph.
         self.outside = nn.Parameter(torch.zeros(relations)) if settings.outside == "popularity" else None
+        self.minus_infinity = nn.Buffer(torch.full((1,), -torch.inf), persistent=False)
+
+    @property
+    def can_replay(self) -> bool:
+        """Whether `loss` may run as a CUDA graph. A user's message function could do anything on the host."""
+        return self.backend.can_replay and self.settings.message in MESSAGES
 
     def forward(self, batch: Batch, key: int | None = None, gate: Tensor | None = None) -> Tensor:
         """`[nodes]` scores.
 
         Training passes a `key`, which seeds dropout. A `gate` multiplies each edge's messages, to explain a score.
         """
-        settings, backend = self.settings, self.backend
-        relation = backend.indices(batch.relation)
+        return self.scores(self.backend.send(self.inputs(batch, key)), gate)
+
+    def inputs(self, batch: Batch, key: int | None = None) -> Inputs:
+        """What the model reads of `batch`, still on the host."""
+        settings, layers, nodes = self.settings, self.settings.layers, len(batch.entity)
+        features = batch.features or Features(
+            np.zeros(nodes + 1, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32)
+        )
+        rule_target, rule_slot, rule_confidence = batch.rules or (None, None, None)
+        dropout_keys = None
+        if settings.dropout and key is not None:
+            dropout_keys = [derive_key(key, layer) for layer in range(layers)]
+        return Inputs(
+            relation=batch.relation,
+            head=batch.head,
+            query=batch.query,
+            source=batch.edges.source,
+            target=batch.edges.target,
+            edge_relation=batch.edges.relation,
+            slot=(batch.query * self.relations).take(batch.edges.source) + batch.edges.relation,
+            weight=self._edge_weights(batch),
+            degrees=batch.degrees,
+            feature_ptr=features.ptr,
+            feature_column=features.column,
+            feature_value=features.value,
+            scalars=scalars_of(features) if settings.has_rules else None,
+            rule_target=rule_target,
+            rule_slot=rule_slot,
+            rule_confidence=rule_confidence,
+            rows=list(batch.nodes_within or [nodes] * (layers + 1)),
+            edges=list(batch.edges_within or [len(batch.weight)] * layers),
+            dropout_keys=dropout_keys,
+        )
+
+    def scores(self, inputs: Inputs, gate: Tensor | None = None) -> Tensor:
+        """`forward`, for `inputs` on the device."""
+        settings, backend, relation = self.settings, self.backend, inputs.relation
         query = self.query.index_select(0, relation)
         start = query if settings.start == "relational" else torch.ones_like(query)
-        weight = backend.tensor(self._edge_weights(batch))
-        weight = weight * self.scaling(batch, backend) if self.scaling else weight
+        weight = inputs.weight * self.scaling(inputs) if self.scaling else inputs.weight
         transform = Transform(self.from_state, self.from_incoming, self.bias, self.norm)
         stack = Stack(self.message(relation, query), transform, Gate(*self.gate) if self.gate else None)
 
         states = backend.propagate(
-            settings, stack, self._flow(batch, key), start, weight if gate is None else weight * gate
+            settings, stack, self._flow_of(inputs), start, weight if gate is None else weight * gate
         )
         state = torch.cat([grown(item, len(states[-1])) for item in states], 1) if len(states) > 1 else states[0]
-        return self.readout(state, query, batch, backend)
+        return self.readout(state, query, inputs, backend)
+
+    def loss(self, inputs: Inputs) -> Tensor:
+        """The summed cross-entropy of the queries' softmaxes, for training `inputs` on the device."""
+        outside = inputs.outside if self.outside is None else self.outside.index_select(0, inputs.relation)
+        logits = torch.cat([self.scores(inputs), outside, self.minus_infinity]).take(inputs.softmax_table)
+        return F.cross_entropy(logits, inputs.softmax_target, reduction="sum")
 
     def _edge_weights(self, batch: Batch) -> np.ndarray:
         if self.settings.aggregation == "mean":
@@ -62,14 +111,13 @@ class Predictor(nn.Module):
         return batch.weight if self.settings.aggregation == "sum" else np.ones_like(batch.weight)
 
     def _flow(self, batch: Batch, key: int | None) -> Flow:
-        layers, dim, dropout = self.settings.layers, self.settings.dim, self.settings.dropout
-        rows = list(batch.nodes_within or [len(batch.entity)] * (layers + 1))
-        edges = list(batch.edges_within or [len(batch.weight)] * layers)
+        return self._flow_of(self.backend.send(self.inputs(batch, key)))
+
+    def _flow_of(self, inputs: Inputs) -> Flow:
+        dim, rate, keys = self.settings.dim, self.settings.dropout, inputs.dropout_keys
         keep = [
-            self.backend.dropout_mask((count, dim), dropout, derive_key(key, layer))
-            if dropout and key is not None
-            else None
-            for layer, count in enumerate(rows[1:])
+            None if keys is None else self.backend.dropout_mask((count, dim), rate, keys[layer])
+            for layer, count in enumerate(inputs.rows[1:])
         ]
-        slot = (batch.query * self.relations).take(batch.edges.source) + batch.edges.relation
-        return Flow._make((*map(self.backend.indices, (batch.head, *batch.edges, slot)), rows, edges, keep))
+        indices = inputs.head, inputs.source, inputs.target, inputs.edge_relation, inputs.slot
+        return Flow(*indices, inputs.rows, inputs.edges, keep, inputs.live_rows, inputs.live_edges)

@@ -1,16 +1,15 @@
 """Turns each node's state, its features and its query into a score."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from autosub.config.link import LinkPredictor
 from autosub.models.evidence import Evidence
+from autosub.models.inputs import Inputs
 from autosub.models.operands import Bags, Mlp
 from autosub.models.plain import PlainBackend, grown
 from autosub.models.weights import linear_weight
-from autosub.sampling.subgraph.batch import Batch
-from autosub.sampling.subgraph.features import SCALARS, Features
+from autosub.sampling.subgraph.features import SCALARS
 
 
 class Readout(nn.Module):
@@ -31,26 +30,21 @@ class Readout(nn.Module):
             self.direction = linear_weight(hidden, hidden)
         self.evidence = Evidence(relations, dim, hidden) if settings.has_rules else None
 
-    def forward(self, state: Tensor, query: Tensor, batch: Batch, backend: PlainBackend) -> Tensor:
+    def forward(self, state: Tensor, query: Tensor, inputs: Inputs, backend: PlainBackend) -> Tensor:
         """`[nodes]` scores. `state` may lack the rows of unreached nodes; `query` is `[queries, dim]`."""
-        owner = backend.indices(batch.query)
         if self.kind == "mlp":
-            return self._mlp(state, query, owner, batch, backend)
-        state = grown(state, len(owner))
+            return self._mlp(state, query, inputs, backend)
+        state = grown(state, len(inputs.query))
         if self.kind == "linear":
             scores = state @ self.linear
         else:
-            heads = state.index_select(0, backend.indices(batch.head))
-            scores = torch.linalg.vecdot(state, heads.index_select(0, owner))
-        return scores + self._mlp(state.new_zeros(0, 0), query, owner, batch, backend) if self.has_mlp else scores
+            heads = state.index_select(0, inputs.head)
+            scores = torch.linalg.vecdot(state, heads.index_select(0, inputs.query))
+        return scores + self._mlp(state.new_zeros(0, 0), query, inputs, backend) if self.has_mlp else scores
 
-    def _mlp(self, state: Tensor, query: Tensor, owner: Tensor, batch: Batch, backend: PlainBackend) -> Tensor:
-        ptr, column, value = batch.features or Features(
-            np.zeros(len(owner) + 1, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32)
-        )
+    def _mlp(self, state: Tensor, query: Tensor, inputs: Inputs, backend: PlainBackend) -> Tensor:
         by_query = torch.addmm(self.bias, query, self.from_query)
-        evidence = self.evidence(query, batch, backend) if self.evidence else ()
+        evidence = self.evidence(query, inputs) if self.evidence else ()
         mlp = Mlp(self.from_state, self.from_features, by_query, self.direction, *evidence)
-        return backend.readout(
-            state, owner, Bags(backend.indices(ptr), backend.indices(column), backend.tensor(value)), mlp
-        )
+        features = Bags(inputs.feature_ptr, inputs.feature_column, inputs.feature_value)
+        return backend.readout(state, inputs.query, features, mlp)

@@ -1,5 +1,6 @@
 """Measures what a config costs. It takes no trained weights, so all trials are measured alike."""
 
+import math
 import time
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from autosub.tasks.trainer import Trainer
 LATENCY_QUERIES = 96
 """Enough to tell configs apart. A model that is kept is timed on more."""
 TIMED_STEPS = 3
+GPU_SECONDS = 0.25
+"""About how long one timing of a GPU's steps takes."""
 
 
 class Speed(NamedTuple):
@@ -53,9 +56,9 @@ def measure_costs(task: Task, config: Config, device: torch.device, threads: int
     learner = task.learner(config, device)
     trainer = Trainer(learner, threads, meter)
     _time_steps(trainer, steps=1, full_size=1.0)  # the first step is the one that takes the memory, and so is slow
-    full = _time_steps(trainer, TIMED_STEPS - 1, full_size=1.0)
+    full = _training_seconds(trainer, TIMED_STEPS - 1, full_size=1.0)
     peak_mb = meter.peak_mb
-    small = _time_steps(trainer, TIMED_STEPS, full_size=0.0)
+    small = _training_seconds(trainer, TIMED_STEPS, full_size=0.0)
 
     latency = latency_ms(learner, LATENCY_QUERIES)
     scoring = latency / 1000 / (expected_speedup(threads) if device.type == "cpu" else 1)
@@ -83,6 +86,21 @@ def scoring_seconds(learner: Learner, queries: int) -> float:
         start = clock()
         scored = learner.infer(queries)
         return (clock() - start) / scored
+
+
+def _training_seconds(trainer: Trainer, steps: int, full_size: float) -> float:
+    """The seconds to train on a query: on the CPU, over so many `steps`.
+
+    A GPU needs longer runs, since it starts by waiting for the sampling threads. The fastest counts, since
+    any may have had to record a CUDA graph.
+    """
+    seconds = _time_steps(trainer, steps, full_size)
+    if trainer.learner.device.type == "cpu":
+        return seconds
+    for _ in range(3):
+        step_seconds = seconds * trainer.learner.config.training.batch_size
+        seconds = min(seconds, _time_steps(trainer, math.ceil(GPU_SECONDS / step_seconds), full_size))
+    return seconds
 
 
 def _time_steps(trainer: Trainer, steps: int, full_size: float) -> float:

@@ -7,13 +7,17 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from functools import partial
 from itertools import chain, count, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
 
+import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor
 
 from autosub.errors import DivergedError
+from autosub.models.gpu.replay import Replayer
+from autosub.models.inputs import Inputs
+from autosub.models.predictor import Predictor
 from autosub.sampling.hashing import derive_key
 from autosub.tasks.memory import MemoryMeter, keep_freed_memory
 from autosub.tasks.optimiser import FlatAdam
@@ -42,6 +46,16 @@ class _Step(NamedTuple):
     """The threads that share it. A GPU takes all parts in one lane, while the pool only samples."""
 
 
+@runtime_checkable
+class Replayable(Protocol):
+    """A learner that keeps the host's share of its loss apart from the device's, which a CUDA graph can then replay."""
+
+    model: Predictor
+
+    def inputs(self, sample: Any, key: int) -> Inputs:
+        """What the model's `loss` reads of a sample."""
+
+
 class Trainer:
     """Adam on a learner.
 
@@ -56,6 +70,10 @@ class Trainer:
         self._average = self._adam.state["weights"].clone()
         self._losses: list[Tensor] = []
         self._iterations = 0
+        self._replayer: Replayer | None = None
+        if isinstance(learner, Replayable) and learner.model.can_replay:
+            compute = partial(_differentiate, learner.model.loss, self._adam, learner.config.training.batch_size)
+            self._replayer = Replayer(compute, learner.device)
 
     def run(
         self,
@@ -127,34 +145,51 @@ class Trainer:
         key = derive_key(config.seed, done)
         parts = learner.parts(learner.examples(done, phase.left, key), self.threads, phase.small)
         lanes = min(self.threads, len(parts)) if learner.device.type == "cpu" else 1
-        samples: list[Callable[[], Any]] = [partial(learner.sample, part, key, phase.small) for part in parts]
+        samples: list[Callable[[], Any]] = [
+            partial(self._sample, examples, key, part, phase.small) for part, examples in enumerate(parts)
+        ]
         for index, sample in enumerate(samples):
             if index % lanes or lanes < self.threads:  # otherwise no other thread has time to spare for it
                 samples[index] = pool.submit(sample).result
         return _Step(phase, key, samples, lanes)
+
+    def _sample(self, examples: np.ndarray, key: int, part: int, small: bool) -> Any:
+        sample = self.learner.sample(examples, key, small)
+        if self._replayer:
+            return self._replayer.stage(cast(Replayable, self.learner).inputs(sample, key + part), small)
+        return sample
 
     def _gradients(self, step: _Step, parts: range) -> tuple[Tensor, Tensor]:
         """The loss and the gradient of some of a step's parts."""
         return _total(self._gradient(step.samples[part](), step.key + part) for part in parts)
 
     def _gradient(self, sample: Any, key: int) -> tuple[Tensor, Tensor]:
-        size, weights = self.learner.config.training.batch_size, self._adam.weights
-        with torch.enable_grad():
-            loss = self.learner.loss(sample, key)
+        if self._replayer:
+            return self._replayer.run(sample)
         meter = self.meter if self._iterations % _CHECK_STEPS == 0 else None
-        if meter:
-            meter.look()
-        share = torch.full_like(loss, 1 / size)
-        gradients = torch.autograd.grad(loss, weights, share, allow_unused=True, materialize_grads=True)
-        if meter:
-            meter.look()
-        return loss.detach(), self._adam.flatten(gradients)
+        loss_of = partial(self.learner.loss, key=key)
+        return _differentiate(loss_of, self._adam, self.learner.config.training.batch_size, sample, meter)
 
     def _mean_loss(self) -> float:
         loss, self._losses = torch.stack(self._losses).mean() / self.learner.config.training.batch_size, []
         if not loss.isfinite():
             raise DivergedError(f"Training diverged: the loss is {float(loss)} after {self.queries:,} queries.")
         return float(loss)
+
+
+def _differentiate(
+    loss_of: Callable[[Any], Tensor], adam: FlatAdam, batch_size: int, sample: Any, meter: MemoryMeter | None = None
+) -> tuple[Tensor, Tensor]:
+    """The summed loss of a part of a step, and its share of the gradient of the step's mean loss."""
+    with torch.enable_grad():
+        loss = loss_of(sample)
+    if meter:
+        meter.look()
+    share = torch.full_like(loss, 1 / batch_size)
+    gradients = torch.autograd.grad(loss, adam.weights, share, allow_unused=True, materialize_grads=True)
+    if meter:
+        meter.look()
+    return loss.detach(), adam.flatten(gradients)
 
 
 def _total(shares: Iterator[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:

@@ -12,7 +12,8 @@ import triton
 from triton.backends.compiler import GPUTarget
 
 from autosub.models.gpu.backend import TritonBackend
-from autosub.models.operands import Attention, Wiring
+from autosub.models.gpu.update import Update
+from autosub.models.operands import Attention, Bags, Mlp, Wiring
 
 
 def compiled(architecture, steps):
@@ -49,6 +50,12 @@ def every_op():
         for is_max in (False, True):
             weight = backend.attend(state, Attention(projection, context, direction), index, index)
             backend.aggregate(state, state, state, weight, Wiring(index, index, index, rows), is_max).sum().backward()
+        bias, norm, live = torch.zeros(24), torch.zeros(2, 24), index[-1]
+        Update.apply(
+            state, state, bias, norm, state, backend.dropout_mask((rows, 24), 0.1, 1), live, "tanh"
+        ).sum().backward()
+        mlp = Mlp(projection, context, context, direction, torch.zeros(edges, 3), torch.zeros(rows, 3, 8))
+        backend.readout(state, index, Bags(index, index, weight.detach()), mlp).sum().backward()
 
 
 if __name__ == "__main__":

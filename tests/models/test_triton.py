@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ from hypothesis import strategies as st
 
 from autosub.config.link import LinkPredictor, LinkSampler
 from autosub.models.backends import backend_for
+from autosub.models.gpu.padding import Extent, Layout
+from autosub.models.gpu.replay import Replayer
 from autosub.models.messages import MESSAGES
 from autosub.models.operands import Attention, Wiring
 from autosub.models.plain import PlainBackend
@@ -22,6 +25,7 @@ from autosub.models.predictor import Predictor
 from autosub.sampling.subgraph.queries import make_queries
 from autosub.sampling.subgraph.sampler import SubgraphSampler
 from autosub.sampling.subgraph.sizes import sizes_of
+from autosub.tasks.link.targets import softmax_table
 from tests.graphs import graph_of, random_triples
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -32,8 +36,16 @@ pytest.importorskip("triton")
 from autosub.models.gpu.backend import TritonBackend  # noqa: E402
 
 FUSED, PLAIN = TritonBackend(DEVICE), PlainBackend(DEVICE, scatter=False)
+PLAIN.dropout_mask = FUSED.dropout_mask
 GRAPH = graph_of(random_triples(0, entities=40, count=90), entities=40)
 DIMS, EDGES = st.sampled_from([1, 3, 16, 24]), st.integers(0, 70)
+VARIANTS = [
+    {"rules": True, "degree_scaling": True, "dropout": 0.3},
+    {"message": "oneshot", "update": "gru", "aggregation": "max", "readout": "dot", "concatenate": True},
+    {"message": "redgnn", "activation": "tanh", "norm": False, "shortcut": False, "mask_unreached": False},
+    {"message": "drum", "activation": "identity", "aggregation": "mean", "features": False},
+    {"update": "gru", "shortcut": False, "readout": "linear", "start": "binary", "dim": 16},
+]
 
 
 def with_gradients(out, inputs):
@@ -43,6 +55,38 @@ def with_gradients(out, inputs):
 
 def assert_agree(outcome):
     torch.testing.assert_close(outcome(FUSED), outcome(PLAIN), rtol=1e-4, atol=2e-4)
+
+
+def model_of(variant, backend):
+    """With no weight at zero or one, where it could hide a wrong term."""
+    torch.manual_seed(0)
+    model = Predictor(LinkPredictor(**{"layers": 2, "dim": 5} | variant), GRAPH.relations, backend)
+    with torch.no_grad():
+        for weight in model.parameters():
+            weight += 0.1 * torch.randn_like(weight)
+    return model.to(DEVICE)
+
+
+def training_inputs(model, heads, share=0.4, key=1):
+    predictor, sampler = model.settings, LinkSampler(r_V=share)
+    queries = make_queries(GRAPH, np.array(heads), np.array([0, 3]), np.array([1, 2]))
+    depth, sizes = predictor.layers if predictor.mask_unreached else None, sizes_of(sampler, GRAPH, list("abc"))
+    batch = SubgraphSampler(GRAPH, sampler).sample(
+        queries, sizes, features=predictor.features, rules=predictor.rules, degrees=True, depth=depth
+    )
+    table, target = softmax_table(GRAPH, queries, batch.entity, batch.query, batch.position)
+    return model.inputs(batch, key)._replace(softmax_table=table, softmax_target=target)
+
+
+def loss_and_gradient(model, inputs):
+    loss = model.loss(inputs)
+    gradients = torch.autograd.grad(loss, list(model.parameters()), materialize_grads=True)
+    return loss.detach(), torch.cat([gradient.flatten() for gradient in gradients])
+
+
+def assert_is_the_definition(outcome, variant, inputs):
+    expected = loss_and_gradient(model_of(variant, PLAIN), PLAIN.send(inputs))
+    torch.testing.assert_close(outcome, expected, rtol=1e-4, atol=2e-5)
 
 
 def operands(backend, edges, *shapes):
@@ -79,6 +123,54 @@ def test_every_message_and_aggregation_matches_the_definition(message, aggregati
         return with_gradients(model(batch), list(model.parameters()))
 
     assert_agree(outcome)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_the_loss_matches_the_definition_with_padding_and_without(variant):
+    model = model_of(variant, FUSED)
+    inputs = training_inputs(model, [0, 5])
+    assert_is_the_definition(loss_and_gradient(model, FUSED.send(inputs)), variant, inputs)
+
+    larger = Extent.of(training_inputs(model, [3, 9], share=0.9))
+    layout = Layout(inputs, larger.joined(Extent.of(inputs)))
+    buffer = np.full(layout.size, 0xFF, np.uint8)  # NaN or -1, wherever nothing is written
+    layout.write(inputs, buffer)
+    assert_is_the_definition(loss_and_gradient(model, layout.read(FUSED.tensor(buffer))), variant, inputs)
+
+
+def test_headroom_holds_its_extent_and_gives_no_layer_more_rows_than_nodes():
+    extent = Extent(nodes=800, features=0, rules=0, softmax_width=401, rows=[2, 90, 800], edges=[0, 5000])
+    roomy = extent.with_headroom()
+    assert roomy.holds(extent) and max(roomy.rows) <= roomy.nodes
+    assert not roomy.holds(extent._replace(edges=[roomy.edges[0] + 1, 5000]))
+
+
+@pytest.mark.skipif(DEVICE == "cpu", reason="CUDA graphs need a GPU")
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_replays_match_the_definition_as_batches_grow_and_shrink(variant):
+    model = model_of(variant, FUSED)
+    replayer = Replayer(partial(loss_and_gradient, model), torch.device(DEVICE))
+    batches = [training_inputs(model, [key, 9], share, key) for key, share in enumerate([0.2, 0.2, 0.5, 0.1, 1.0, 0.3])]
+    outcomes = []
+    for ahead in (batches[:1], batches[1:4], batches[4:]):
+        staged = [replayer.stage(inputs, small=False) for inputs in ahead]
+        outcomes += map(replayer.run, staged)
+    for outcome, inputs in zip(outcomes, batches, strict=True):
+        assert_is_the_definition(outcome, variant, inputs)
+
+
+def test_dropout_keeps_the_mean_and_follows_its_key():
+    first, again, other = (FUSED.dropout_mask((200, 64), 0.25, key) for key in (2**62, 2**62, 2**61))
+    assert torch.equal(first, again) and not torch.equal(first, other)
+    assert float((first == 0).float().mean()) == pytest.approx(0.25, abs=0.015)
+    assert float(first.mean()) == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize("weight", ["bias", "readout.bias"])
+def test_nan_passes_through_the_update_and_the_readout(weight):
+    model = model_of({}, FUSED)
+    model.get_parameter(weight).detach().fill_(torch.nan)
+    assert model.loss(FUSED.send(training_inputs(model, [0, 5]))).isnan()
 
 
 @pytest.mark.parametrize(("has_scale", "has_shift", "is_max"), list(itertools.product([False, True], repeat=3)))
@@ -144,4 +236,5 @@ def test_kernels_compile_for_real_gpus_once_whatever_the_counts(tmp_path):
     lines = subprocess.check_output(command, env=environment, text=True).splitlines()
     sum_and_max = ["aggregate._forward", "aggregate._backward"] * 2
     names = [*sum_and_max, "maxima._settle", "attention._forward", "attention._backward"]
+    names += ["update._forward", "update._backward", "readout._forward", "readout._backward", "dropout._draw"]
     assert Counter(lines) == Counter(f"{architecture} {name}" for architecture in (80, 90) for name in names)

@@ -11,11 +11,13 @@ import triton.language as tl
 from torch import Tensor
 
 from autosub.models.gpu.maxima import bid, no_bids, settled
-from autosub.models.gpu.tiles import add_to, cells, copies_for, kernel, launch, merged, tile
+from autosub.models.gpu.tiles import add_to, cells, copies_for, kernel, launch, merged, tile, within
 from autosub.models.operands import Wiring
 
 
 class Aggregate(torch.autograd.Function):
+    """`live`, if given, holds the number of edges that are not padding."""
+
     @staticmethod
     def forward(
         ctx: Any,
@@ -25,8 +27,9 @@ class Aggregate(torch.autograd.Function):
         weight: Tensor,
         wiring: Wiring,
         is_max: bool,
+        live: Tensor | None,
     ) -> Tensor:
-        operands = (state, scale, shift, weight, wiring.source, wiring.target, wiring.slot)
+        operands = (state, scale, shift, weight, wiring.source, wiring.target, wiring.slot, live)
         out = no_bids(wiring.rows, state) if is_max else state.new_zeros(wiring.rows, state.shape[1])
         launch(_forward, len(weight), state.shape[1], out, *operands)
         out, winner = settled(out) if is_max else (out, None)
@@ -40,10 +43,11 @@ class Aggregate(torch.autograd.Function):
         copies = copies_for(table, len(weight))
         tables = [None if each is None else each.new_zeros(copies, *each.shape) for each in (scale, shift)]
         grad_state = state.new_zeros(state.shape)
-        grad_weight = weight.new_empty(len(weight)) if ctx.needs_input_grad[3] else None
+        grad_weight = weight.new_zeros(len(weight)) if ctx.needs_input_grad[3] else None
         grads = (grad_state, *tables, grad_weight)
         launch(_backward, len(weight), state.shape[1], *grads, *grad, *saved, copies, len(table))
-        return grad_state, *(None if each is None else merged(each) for each in tables), grad_weight, None, None
+        grad_scale, grad_shift = (None if each is None else merged(each) for each in tables)
+        return grad_state, grad_scale, grad_shift, grad_weight, None, None, None
 
 
 @triton.jit
@@ -65,13 +69,14 @@ def _forward(
     source: tl.tensor,
     target: tl.tensor,
     slot: tl.tensor,
+    live: tl.tensor,
     count: tl.tensor,
     DIM: tl.constexpr,
     ITEMS: tl.constexpr,
     LANES: tl.constexpr,
 ) -> None:
     """`out` holds sums, or bids for maxima."""
-    edge, lane, exists, mask = tile(count, DIM, ITEMS, LANES)
+    edge, lane, exists, mask = tile(within(count, live), DIM, ITEMS, LANES)
     x = cells(tl.load(source + edge, exists, 0), lane, DIM)
     o = cells(tl.load(target + edge, exists, 0), lane, DIM)
     s = cells(tl.load(slot + edge, exists, 0), lane, DIM)
@@ -97,6 +102,7 @@ def _backward(
     source: tl.tensor,
     target: tl.tensor,
     slot: tl.tensor,
+    live: tl.tensor,
     copies: tl.tensor,
     slots: tl.tensor,
     count: tl.tensor,
@@ -104,7 +110,7 @@ def _backward(
     ITEMS: tl.constexpr,
     LANES: tl.constexpr,
 ) -> None:
-    edge, lane, exists, mask = tile(count, DIM, ITEMS, LANES)
+    edge, lane, exists, mask = tile(within(count, live), DIM, ITEMS, LANES)
     row = tl.load(slot + edge, exists, 0)
     x = cells(tl.load(source + edge, exists, 0), lane, DIM)
     o = cells(tl.load(target + edge, exists, 0), lane, DIM)

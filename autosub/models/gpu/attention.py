@@ -7,28 +7,39 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from autosub.models.gpu.tiles import add_to, cells, copies_for, kernel, launch, merged, tile
+from autosub.models.gpu.tiles import (
+    MOST_COPIES,
+    add_to,
+    cells,
+    copies_for,
+    kernel,
+    launch,
+    merged,
+    own_copy,
+    tile,
+    within,
+)
 
 
 class Attend(torch.autograd.Function):
-    """Takes (projected, context, direction, source, slot). Backward gathers the hidden values again."""
+    """Takes (projected, context, direction, source, slot, live). Backward gathers the hidden values again."""
 
     @staticmethod
     def forward(ctx: Any, *operands: Tensor) -> Tensor:
-        _, _, direction, source, _ = operands
-        logits = direction.new_empty(len(source))
+        _, _, direction, source, *_ = operands
+        logits = direction.new_zeros(len(source))
         launch(_forward, len(source), len(direction), logits, *operands)
         ctx.save_for_backward(*operands)
         return logits
 
     @staticmethod
     def backward(ctx: Any, *grad: Tensor) -> tuple[Tensor | None, ...]:
-        projected, context, direction, source, _ = operands = ctx.saved_tensors
+        projected, context, direction, source, *_ = operands = ctx.saved_tensors
         copies = copies_for(context, len(source))
-        shapes = (projected.shape, (copies, *context.shape), direction.shape)
+        shapes = (projected.shape, (copies, *context.shape), (MOST_COPIES, len(direction)))
         grad_projected, grad_context, grad_direction = grads = [direction.new_zeros(shape) for shape in shapes]
         launch(_backward, len(source), len(direction), *grads, *grad, *operands, copies, len(context))
-        return grad_projected, merged(grad_context), grad_direction, None, None
+        return grad_projected, merged(grad_context), merged(grad_direction), None, None, None
 
 
 @triton.jit
@@ -45,12 +56,13 @@ def _forward(
     direction: tl.tensor,
     source: tl.tensor,
     slot: tl.tensor,
+    live: tl.tensor,
     count: tl.tensor,
     DIM: tl.constexpr,
     ITEMS: tl.constexpr,
     LANES: tl.constexpr,
 ) -> None:
-    edge, lane, exists, mask = tile(count, DIM, ITEMS, LANES)
+    edge, lane, exists, mask = tile(within(count, live), DIM, ITEMS, LANES)
     x = cells(tl.load(source + edge, exists, 0), lane, DIM)
     s = cells(tl.load(slot + edge, exists, 0), lane, DIM)
     terms = _hidden(projected + x, context + s, mask) * tl.load(direction + lane, lane < DIM, 0)
@@ -68,6 +80,7 @@ def _backward(
     direction: tl.tensor,
     source: tl.tensor,
     slot: tl.tensor,
+    live: tl.tensor,
     copies: tl.tensor,
     slots: tl.tensor,
     count: tl.tensor,
@@ -75,11 +88,11 @@ def _backward(
     ITEMS: tl.constexpr,
     LANES: tl.constexpr,
 ) -> None:
-    edge, lane, exists, mask = tile(count, DIM, ITEMS, LANES)
+    edge, lane, exists, mask = tile(within(count, live), DIM, ITEMS, LANES)
     row, g = tl.load(slot + edge, exists, 0), tl.load(grad + edge, exists, 0)
     x = cells(tl.load(source + edge, exists, 0), lane, DIM)
     hidden = _hidden(projected + x, context + cells(row, lane, DIM), mask)
-    add_to(grad_direction + lane, tl.sum(hidden * g, 0)[None, :], lane < DIM)
+    add_to(grad_direction + own_copy() * DIM + lane, tl.sum(hidden * g, 0)[None, :], lane < DIM)
     g = tl.where(hidden == 0, 0.0, g * tl.load(direction + lane, lane < DIM, 0))
     add_to(grad_projected + x, g, mask)
     add_to(grad_context + cells(edge % copies * slots + row, lane, DIM), g, mask)

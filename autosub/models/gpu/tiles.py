@@ -15,10 +15,14 @@ MOST_COPIES = 64
 EDGES_A_ROW = 32
 """A table's gradient gets as many copies as leave each row about this many edges."""
 
-kernel = triton.jit(do_not_specialize=["count", "copies", "slots"])
+_MOST_COPIES = tl.constexpr(MOST_COPIES)
+
+kernel = triton.jit(
+    do_not_specialize=["count", "copies", "slots", "queries", "held"], do_not_specialize_on_alignment=["live", "key"]
+)
 
 
-def launch(function: Any, count: int, dim: int, *arguments: Tensor | int | None) -> None:
+def launch(function: Any, count: int, dim: int, *arguments: Tensor | float | str | None) -> None:
     """Queue a kernel over `count` items. The tensors that it writes must be contiguous."""
     if not count:
         return
@@ -45,6 +49,20 @@ def tile(count: tl.tensor, DIM: tl.constexpr, ITEMS: tl.constexpr, LANES: tl.con
     item = tl.program_id(0) * ITEMS + tl.arange(0, ITEMS)[:, None]
     lane = tl.arange(0, LANES)[None, :]
     return item, lane, item < count, (item < count) & (lane < DIM)
+
+
+@triton.jit
+def within(count: tl.tensor, live: tl.tensor) -> tl.tensor:
+    """How many of `count` items are not padding: what `live` points to, or else all."""
+    if live is not None:
+        count = tl.load(live)
+    return count
+
+
+@triton.jit
+def own_copy() -> tl.tensor:
+    """To which of `MOST_COPIES` copies of a vector's gradient this program adds."""
+    return tl.program_id(0) % _MOST_COPIES
 
 
 @triton.jit

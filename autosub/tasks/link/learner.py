@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from autosub.config.link import LinkConfig
 from autosub.config.settings import Config
@@ -16,6 +15,7 @@ from autosub.config.space import Space
 from autosub.data.dataset import open_dataset, read_json
 from autosub.data.load import align, load_dataset
 from autosub.models.backends import backend_for
+from autosub.models.inputs import Inputs
 from autosub.models.predictor import Predictor
 from autosub.sampling.hashing import EVALUATION_KEY
 from autosub.sampling.subgraph.batch import Batch
@@ -65,17 +65,20 @@ class LinkLearner(Learner):
         self.sampler = SubgraphSampler(graph, config.sampler)
         self.sizes = sizes or sizes_of(config.sampler, graph, self.dataset.relations)
         self._room = PASS_SHARE * free_bytes(device)
-        self._never = torch.full((1,), -torch.inf, device=device)
         self._small = self.sizes.shrunk(config.training.small_entities)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(config.seed)
             self.model = Predictor(config.predictor, graph.relations, backend_for(device)).to(device)
 
     def examples(self, done: int, left: float, key: int) -> np.ndarray:
-        examples, share = super().examples(done, left, key), self.config.training.focus
-        if not share or not (focus := self.task.focus(share)).applies(done, left):
+        examples, training = super().examples(done, left, key), self.config.training
+        if not (training.focus or training.matching):
             return examples
-        return 2 * focus.triples(examples >> 1, key).astype(np.int64) + (examples & 1)
+        focus = self.task.focus(training.focus, training.matching)
+        is_focused = focus.applies(done, left)
+        if not (is_focused or training.matching):
+            return examples
+        return 2 * focus.triples(examples >> 1, key, is_focused).astype(np.int64) + (examples & 1)
 
     def parts(self, examples: np.ndarray, threads: int, small: bool) -> list[np.ndarray]:
         threads = min(threads, MOST_THREADS) if self.device.type == "cpu" else 1
@@ -90,14 +93,15 @@ class LinkLearner(Learner):
 
     def loss(self, sample: Sample, key: int) -> Tensor:
         """Softmax cross-entropy over a subgraph's entities and "outside", with other true answers masked."""
-        (batch, table, target), tensor = sample, self.model.backend.tensor
+        return self.model.loss(self.model.backend.send(self.inputs(sample, key)))
+
+    def inputs(self, sample: Sample, key: int) -> Inputs:
+        """What `Predictor.loss` reads of `sample`, still on the host."""
+        (batch, table, target), outside = sample, None
         if self.model.outside is None:  # every entity outside scores zero
             others = np.maximum(self.dataset.graph.entities - np.bincount(batch.query), 1)
-            outside = tensor(np.log(others, dtype=np.float32))
-        else:
-            outside = self.model.outside.index_select(0, tensor(batch.relation))
-        logits = torch.cat([self.model(batch, key), outside, self._never]).take(tensor(table))
-        return F.cross_entropy(logits, tensor(target), reduction="sum")
+            outside = np.log(others, dtype=np.float32)
+        return self.model.inputs(batch, key)._replace(softmax_table=table, softmax_target=target, outside=outside)
 
     def subgraphs(self, queries: Queries, sizes: Sizes, key: int = EVALUATION_KEY) -> Batch:
         """The batch, as this predictor needs it."""
