@@ -14,7 +14,9 @@ import pytest
 
 import autosub
 from autosub.config.yaml_file import format_yaml
+from autosub.tuning import jobs
 from autosub.tuning.execution.local_ray import SETTINGS
+from tests.tuning.simulation import POOR, simulate
 from tests.tuning.witness import wait_until
 
 ROOT = Path(__file__).parents[2]
@@ -23,7 +25,7 @@ SPACE = {
     "sampler": {"r_V": 0.05},
     "predictor": {"layers": 3, "dim": 16, "message": "tests.tuning.witness:Witness"},
     "training": {"queries": 1600, "lr": {"low": 5e-3, "high": 2e-2}},
-    "search": {"trials": 6, "refine": False},
+    "search": {"trials": 6},
 }
 # One process makes both requests, to import torch once.
 DRIVER = """
@@ -86,29 +88,40 @@ def test_each_node_gets_the_data_into_its_own_cache(run):
 
 
 def test_no_gpu_is_oversubscribed(run):
-    """A trial holds half a GPU and a finalist a whole one. The second node has the cores for three trials."""
-    spans = [
-        (first["gpu"], first["at"], last["at"], 0.5 if first["is_trial"] else 1) for first, *_, last in run.workers
-    ]
+    """Every job holds half a GPU. The second node has the cores for three jobs, and the GPU for two."""
+    assert {entry["share"] for worker in run.workers for entry in worker} == {0.5}
+    spans = [(worker[0]["gpu"], worker[0]["at"], worker[-1]["at"]) for worker in run.workers]
     loads = {
-        (gpu[0], sum(share for other, start, end, share in spans if other == gpu and start <= at <= end))
-        for gpu, at, _, _ in spans
+        (gpu[0], sum(0.5 for other, start, end in spans if other == gpu and start <= at <= end)) for gpu, at, _ in spans
     }
     assert max(load for _, load in loads) == 1 and ("second", 1) in loads
 
 
-def test_the_leader_and_a_runner_up_finish_on_the_gpus_that_are_left(run):
-    assert sorted(first["gpu"] for first, *_ in run.workers if not first["is_trial"]) == [
-        ["first", "0"],
-        ["first", "1"],
-    ]
-    assert autosub.evaluate(run.hidden / run.result["model_path"]).mrr == pytest.approx(run.result["test"]["mrr"])
+def test_the_winner_is_finished_and_tested_on_the_node_that_is_left(run):
+    winner, steps = run.result["best"]["id"], ("Decay", "Validate", "Test")
+    entries = [entry for worker in run.workers for entry in worker if entry["work"] in steps]
+    places = {(entry["work"], entry["trial"], entry["gpu"][0]) for entry in entries}
+    assert places == {(step, winner, "first") for step in steps}
+    evaluation = autosub.evaluate(run.hidden / run.result["model_path"], trust_code=True)
+    assert evaluation.mrr == pytest.approx(run.result["test"]["mrr"])
+
+
+def test_runners_up_finish_on_the_slots_that_the_incumbent_cannot_use():
+    """Simulated, since only a deadline leaves challengers in the running. One training uses four slots at most."""
+    search = simulate({"budget": "2m"}, workers=12, first=POOR)
+    decayed, validated, tested = (
+        [job.trial for job in search.jobs if isinstance(job.work, kind)]
+        for kind in (jobs.Decay, jobs.Validate, jobs.Test)
+    )
+    assert len(set(decayed[:3])) == 3 and set(decayed) == set(validated) == set(decayed[:3])
+    assert tested == [search.study.record.winner.trial] and search.seconds <= 1.02 * 120
 
 
 def test_the_search_loses_no_trial_with_the_killed_node(run):
     trials = run.result["trials"]
     assert (run.seen / "hanging").exists() and (run.seen / "killed").exists()
     assert len(trials) == 6 and {trial["state"] for trial in trials} == {"complete", "pruned"}
+    assert all(trial["history"] and trial["error"] is None for trial in trials)
     assert run.result["status"] == "finished" and run.result["test"]["mrr"] > 0.9
 
 

@@ -131,7 +131,10 @@ def test_a_study_resumed_on_a_slower_device_still_ends_in_time():
 
 
 def test_exploring_takes_over_where_training_stops_helping():
-    climbing, flat = (simulate({"budget": "8m", "search.sample": 1000}, task=MadeUpTask(0.25, overfits_from=q)) for q in (math.inf, 8000))
+    climbing, flat = (
+        simulate({"budget": "8m", "search.sample": 1000}, task=MadeUpTask(0.25, overfits_from=q))
+        for q in (math.inf, 8000)
+    )
     assert challengers_share(flat) > max(0.6, 2 * challengers_share(climbing))
     assert flat.study.record.winner.result.metrics["queries"] < 30_000
     assert "More time would help" in verdict(simulate({"budget": "1m"}).study).text

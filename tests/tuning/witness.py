@@ -2,10 +2,11 @@
 
 import json
 import os
-import threading
 import time
+import traceback
 from pathlib import Path
 
+from autosub.tuning.jobs import run_job
 from tests.plugins import Gated
 
 SLOTS = 4
@@ -15,6 +16,11 @@ _jobs = set()
 def wait_until(condition):
     while not condition():
         time.sleep(0.1)
+
+
+def running_job():
+    """The job that this thread is working on."""
+    return next(frame.f_locals["job"] for frame, _ in traceback.walk_stack(None) if frame.f_code is run_job.__code__)
 
 
 class Witness(Gated):
@@ -28,12 +34,12 @@ class Witness(Gated):
     def testify(self, folder, node):
         import ray
 
-        context = ray.get_runtime_context()
-        is_trial = threading.current_thread() is threading.main_thread() and context.get_actor_id() is not None
-        _jobs.add(is_trial and context.get_task_id())
+        context, job = ray.get_runtime_context(), running_job()
+        _jobs.add(context.get_task_id())
         sees = [path.name for path in Path(os.environ["HIDDEN"]).iterdir()]
         entry = {"gpu": [node, os.environ["CUDA_VISIBLE_DEVICES"]], "at": time.time(), "jobs": len(_jobs), "sees": sees}
-        entry["is_trial"] = is_trial
+        entry |= {"trial": job.trial, "work": type(job.work).__name__}
+        entry["share"] = context.get_assigned_resources()["GPU"]
         with (folder / f"{os.getpid()}.log").open("a") as log:
             print(json.dumps(entry), file=log)
         wait_until(lambda: len(list(folder.glob("*.log"))) >= SLOTS)
