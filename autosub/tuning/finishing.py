@@ -167,9 +167,7 @@ class Finisher:
 
     def _end(self, problem: str | None = None, **fields: Any) -> None:
         """A `problem` fails the study only if it has no model from an earlier round."""
-        for trial in self.study.trials:
-            if trial.state == "running":
-                self.ledger.judge(trial, "pruned")
+        self.ledger.close_all()
         if problem and self.study.record.winner is None:
             fields = {"status": "failed", "message": problem}
         elif problem:

@@ -96,6 +96,15 @@ class Ledger:
         self.store.update(incumbents=[*self.study.record.incumbents, trial.id])
         self.judge(trial, "complete")
 
+    def close_all(self) -> None:
+        """End what is still open when a search ends, such as a sampler that a crash left without a trial."""
+        for trial in self.study.trials:
+            if trial.state == "running":
+                self.judge(trial, "pruned")
+        for sampler in self.study.samplers:
+            if not sampler.closed:
+                self.store.put_sampler(sampler.changed(closed=True))
+
     def catch_up(self) -> None:
         """Finish what a crash left undone."""
         if (incumbent := self.study.incumbent) and incumbent.state == "running":
@@ -116,7 +125,8 @@ class Ledger:
     def _close_sampler(self, trial: TrialRecord) -> None:
         """A sampler's gain is its rival's sampler's, plus what its first trial gained over that rival."""
         study, sampler = self.study, self.study.samplers[trial.sampler]
-        if sampler.closed:
+        first = next(each for each in study.trials if each.sampler == sampler.id)
+        if sampler.closed or trial.id != first.id:
             return
         gain = trial.gain
         if gain is not None and trial.rival is not None:

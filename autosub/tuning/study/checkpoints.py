@@ -1,5 +1,6 @@
 """A study's checkpoints: files in one folder, each of which ends in the CRC-32 of its content."""
 
+import os
 import zlib
 from collections.abc import Iterator, MutableMapping
 from pathlib import Path
@@ -12,7 +13,10 @@ _CHECKSUM_BYTES = 4
 def write_whole(path: Path, content: bytes) -> None:
     """Replace a file in one step, so that a crash leaves the old content or the new."""
     draft = path.with_name(f".{path.name}.part")
-    draft.write_bytes(content)
+    with draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())  # or a power cut could keep the record that names it, and lose the content
     draft.replace(path)
 
 

@@ -124,7 +124,9 @@ class StudyFolder:
             shutil.rmtree(self.checkpoints.folder, ignore_errors=True)
 
     def discard_staged(self) -> None:
-        shutil.rmtree(self.staged, ignore_errors=True)
+        """Remove a model that the record does not name, and any that a crash left half saved."""
+        for folder in (self.staged, *self.path.glob(".saving-*")):
+            shutil.rmtree(folder, ignore_errors=True)
 
     @contextmanager
     def lock(self) -> Iterator[None]:

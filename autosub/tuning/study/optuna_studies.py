@@ -75,8 +75,8 @@ class OptunaStudies:
 
     def tell_sampler(self, sampler: SamplerRecord) -> None:
         if sampler.closed:
-            first = next((trial for trial in self._study.trials if trial.sampler == sampler.id), None)
-            self._tell(sampler.ticket, sampler.gain, first.costs if first else {}, TrialState.PRUNED)
+            measured = (trial.costs for trial in self._study.trials if trial.sampler == sampler.id and trial.costs)
+            self._tell(sampler.ticket, sampler.gain, next(measured, {}), TrialState.PRUNED)
 
     def tell_trial(self, trial: TrialRecord) -> None:
         if trial.state == "failed":
