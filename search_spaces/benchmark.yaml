@@ -27,6 +27,5 @@ training:
 search:
   explore: 0.2
   sample: 3000
-  tolerance: 0    # give up no MRR for speed
   entities: [800, 1600]
   edges: [20000, 50000]

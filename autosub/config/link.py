@@ -47,7 +47,7 @@ class LinkSampler(Settings):
     leave_out: Literal["edge", "mirror", "pair"] | Auto = "auto"
     """What a training query may not see: its edge, also the mirrored one, or all between its two entities."""
     per_relation: dict[str, dict[Literal["tail", "head"], Ratios]] | None = None
-    """By relation, and by the end that is asked for, ratios of its own. A search tunes these."""
+    """By relation, and by the end that is asked for, ratios of its own. `search.tolerance` has them tuned."""
 
     @classmethod
     def applies(cls, key: str, values: dict[str, Any]) -> bool:
@@ -62,13 +62,13 @@ class LinkPredictor(Settings):
     """The GNN that scores a subgraph's entities."""
 
     layers: Annotated[Count, Field(le=64)] = 6
-    """L."""
+    """L, the rounds of message passing, and so the longest path from the query's entity that the GNN can follow."""
     aggregation: Literal["sum", "mean", "max"] = "sum"
-    """AGG."""
+    """AGG, how an entity combines the messages that reach it."""
     degree_scaling: bool = False
     """Scale each message by learned powers of the degrees that its two ends have in the whole graph."""
     message: Literal["drum", "nbfnet", "redgnn", "oneshot"] | Plugin = "nbfnet"
-    """MESS, or `module:Class` for your own."""
+    """MESS, how an edge makes a message from its source's state; or `module:Class` for your own."""
     dim: Annotated[Count, Field(le=4096)] = 32
     """The width of an entity's state; multiples of 16 are fastest."""
     attention: Annotated[Count, Field(le=1024)] = 8

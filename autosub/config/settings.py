@@ -42,7 +42,7 @@ class Search(Settings):
     surrogate: Literal["tpe", "gp"] = "tpe"
     """The model of which configs are good."""
     aim: Literal["best", "front"] = "best"
-    """The best score, or the whole Pareto front of score, latency and memory."""
+    """The most accurate config, or the whole Pareto front of accuracy, latency and memory."""
     inherit: bool = True
     """In link prediction under `nested`, score a new sampler on the incumbent's weights instead of training it."""
     trials: Count | None = None

@@ -125,6 +125,8 @@ class Task(ABC):
     """Whether what a sampler yields depends on inner settings too, such as the depth or the batch size."""
     can_inherit: ClassVar[bool] = False
     """Whether weights trained under another sampler show a sampler's worth. Not so if it matters only to training."""
+    training_threads: ClassVar[int] = 2
+    """The most threads that one training keeps busy. Where a step is one part, one computes and one samples ahead."""
 
     fingerprint: str
     """A hash of the data."""

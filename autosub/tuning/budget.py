@@ -86,11 +86,16 @@ class Budget:
         record = self.study.record
         return record.winner.valid["queries"] if record.winner else FINAL_SAMPLES * record.sample
 
+    @property
+    def most_training_slots(self) -> int:
+        """The most slots that one training of this task can keep busy."""
+        return min(self.resources.widest, max(self.task.training_threads // self.resources.threads, 1))
+
     def training_slots(self, trial: TrialRecord) -> int:
-        """The most slots that one training can use. Each adds up to the trial's memory, so a limit bounds them."""
+        """The slots that the trial may train on. Each adds up to the trial's memory, so a limit bounds them."""
         limit = self.study.space.base.limits.memory_mb or math.inf
         affordable = limit / max(trial.costs.get("peak_memory_mb", 1), 1)
-        return int(max(1, min(self.resources.training_slots, affordable)))
+        return int(max(1, min(self.most_training_slots, affordable)))
 
     def speed(self, trial: TrialRecord, slots: int) -> Speed:
         """As it was last measured on so many slots; or else on the most, scaled."""
@@ -126,7 +131,7 @@ class Budget:
 
         Only its speed on one slot counts, which every trial has, so that trials compare fairly.
         """
-        slots, alone = self.resources.training_slots, self.speed(trial, 1)
+        slots, alone = self.most_training_slots, self.speed(trial, 1)
         threads = self.resources.threads_of
         speed = alone.faster(expected_speedup(threads(slots)) / expected_speedup(threads(1)))
         training = max(seconds - self.reserve(trial, speed), 0)

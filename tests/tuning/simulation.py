@@ -44,6 +44,7 @@ class MadeUpTask:
     """How many times faster than a core the device is."""
     overfits_from: float = math.inf
     examples: int = 100_000
+    training_threads: int = 4
     most_epochs, default_queries, profile_each_trial, can_inherit = 16, 300_000, False, True
 
     def size(self, split):
@@ -126,7 +127,7 @@ def trained(model):
     return json.loads(model.checkpoint) if model.checkpoint else 0
 
 
-def new_store(overrides, space=SPACE, first=BEST, storage=None):
+def new_store(overrides, space=SPACE, first=BEST, storage=None, warm_starts=()):
     space = read_space(space, overrides)
     record = StudyRecord(
         uid="",
@@ -135,7 +136,8 @@ def new_store(overrides, space=SPACE, first=BEST, storage=None):
         fingerprint="",
         objective="valid_mrr",
         sample=min(sample_size(space.base.budget), VALID),
-        openings=[(space.nearest(first), "portfolio")] * (space.base.search.strategy != "grid"),
+        openings=[(space.nearest(point), "warm_start") for point in warm_starts]
+        + [(space.nearest(first), "portfolio")] * (space.base.search.strategy != "grid"),
         grid_queries=2000,
     )
     return Store.create(storage or InMemoryStorage(), Study(record))

@@ -306,3 +306,17 @@ def test_a_warm_start_moves_an_earlier_study_s_best_into_the_new_space(improved)
     moved = best_params(improved.study, space)[0]
     assert moved["training.lr"] == winner["training.lr"] and moved["sampler.r_V"] == 0.5
     assert abs(moved["predictor.layers"] - winner["predictor.layers"]) == 1 and moved.keys() >= BEST.keys()
+
+
+@pytest.mark.parametrize("strategy", ["nested", "joint", "random", "two_stage"])
+def test_every_config_of_a_warm_start_is_tried(strategy):
+    warm_starts = [POOR, POOR | {"sampler.r_V": 0.2}, BEST | {"sampler.r_V": 0.5}]
+    study = simulate({"budget": "10m", "search.strategy": strategy}, warm_starts=warm_starts).study
+    tried = [study.params(trial)["sampler.r_V"] for trial in study.trials if trial.origin == "warm_start"]
+    assert tried == [0.3, 0.2, 0.5] and len(study.trials) > 4
+
+
+@pytest.mark.parametrize("threads", [2, 4])
+def test_a_training_takes_no_more_slots_than_its_task_keeps_busy(threads):
+    search = simulate({"budget": "2m"}, workers=8, task=MadeUpTask(training_threads=threads))
+    assert max(job.slots for job in search.jobs if isinstance(job.work, jobs.Train | jobs.Decay)) == threads

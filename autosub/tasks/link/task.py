@@ -23,6 +23,7 @@ from autosub.tasks.link.focus import Focus
 from autosub.tasks.link.heldout import HeldOut, directed, hold_out, query_keys, query_order
 from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.task import Profile, Task
+from autosub.tasks.threads import MOST_THREADS
 
 PROFILE_QUERIES = 128
 LEAST_REFINED = 500
@@ -33,6 +34,7 @@ class LinkTask(Task):
     objective = "valid_mrr"
     learner_type = LinkLearner
     can_inherit = True
+    training_threads = MOST_THREADS
     most_epochs = 16
     is_split_here = False
 

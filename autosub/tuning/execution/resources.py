@@ -8,7 +8,7 @@ import torch
 from autosub.config.settings import Limits
 from autosub.errors import InputError
 from autosub.models.backends import find_device
-from autosub.tasks.threads import MOST_THREADS, available_cores
+from autosub.tasks.threads import available_cores
 from autosub.tuning.execution.shares import Node, divide
 
 if TYPE_CHECKING:
@@ -43,11 +43,6 @@ class Resources:
         if self.gpus_per_trial:
             return 1
         return min(self.workers, self.cluster.slots_a_node) if self.cluster else self.workers
-
-    @property
-    def training_slots(self) -> int:
-        """The most slots that one training can use."""
-        return min(self.widest, max(MOST_THREADS // self.threads, 1))
 
     def threads_of(self, slots: int) -> int:
         """The threads of a job with so many slots. One that has them all also gets the cores that they leave over."""

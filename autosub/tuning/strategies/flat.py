@@ -14,9 +14,9 @@ class JointStrategy(RacingStrategy):
 
 
 class RandomStrategy(RacingStrategy):
-    """After the first config, uniform draws."""
+    """After the first config and any warm start, uniform draws."""
 
     is_flat = True
 
     def propose(self) -> TrialRecord | None:
-        return self.proposals.new_config(at_random=True) or self.proposals.leftover(True)
+        return self.next_warm_start() or self.proposals.new_config(at_random=True) or self.proposals.leftover(True)

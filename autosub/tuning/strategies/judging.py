@@ -14,10 +14,11 @@ PATIENCE = 3.9
 
 
 def has_stalled(trial: TrialRecord) -> bool:
-    """Whether more training is of no use to a trial that has been scored."""
-    return trial.error is not None or (
-        trial.best is not None and trial.measurements[-1].queries >= PATIENCE * trial.best.queries
-    )
+    """Whether more training is of no use to a trial: it has failed, stopped improving, or got clearly worse."""
+    if trial.error is not None or trial.best is None:
+        return trial.error is not None
+    latest = trial.measurements[-1]
+    return latest.queries >= PATIENCE * trial.best.queries or latest.score < trial.best.score - SCORE_NOISE
 
 
 def hold_limit(budget: Budget) -> int:

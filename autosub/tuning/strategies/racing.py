@@ -91,7 +91,7 @@ class RacingStrategy(Strategy):
             return []
         hopeful = [trial for trial in self._challengers() if trial.best and trial.parent is None]
         hopeful = sorted(filter(standings.is_promising, hopeful), key=standings.gain, reverse=True)
-        room = resources.workers // resources.training_slots - 1
+        room = resources.workers // self.budget.most_training_slots - 1
         stretches = [last_stretch(self.ledger, trial) for trial in (standings.incumbent, *hopeful[:room])]
         return list(filter(None, stretches))
 
@@ -99,6 +99,11 @@ class RacingStrategy(Strategy):
         """The first of the study's opening configs that is still untried."""
         trials = (self.proposals.given(*opening, self.is_flat) for opening in self.study.record.openings)
         return next(filter(None, trials), None)
+
+    def next_warm_start(self) -> TrialRecord | None:
+        """As `next_opening`, but only among the configs of an earlier study."""
+        openings = (opening for opening in self.study.record.openings if opening[1] == "warm_start")
+        return next(filter(None, (self.proposals.given(*opening, self.is_flat) for opening in openings)), None)
 
     def progress(self) -> float:
         """The share of exploring that has passed."""

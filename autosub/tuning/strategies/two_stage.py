@@ -10,8 +10,11 @@ FIRST_STAGE = 0.6
 
 class TwoStageStrategy(RacingStrategy):
     def propose(self) -> TrialRecord | None:
+        if trial := self.next_warm_start():
+            return trial
         study = self.study
-        in_second_stage = any(trial.sampler != study.trials[0].sampler for trial in study.trials)
+        own_trials = [trial for trial in study.trials if trial.origin != "warm_start"]
+        in_second_stage = any(trial.sampler != study.trials[0].sampler for trial in own_trials)
         is_early = self.progress() < FIRST_STAGE or study.incumbent is None or not study.space.within(OUTER)
         fixed_sampler = study.samplers[study.trials[0].sampler]
         if is_early and not in_second_stage and (trial := self.proposals.new_predictor(fixed_sampler)):
