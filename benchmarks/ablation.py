@@ -1,19 +1,19 @@
 """Turns off autosub's additions to the sampler and the predictor in turn. Each config has the same time, on all cores.
 
 All are scored on the same validation queries, and the interval is that of the difference from the full config.
-It leaves out the variation between seeds.
+It resamples the entities that are asked about, and leaves out the variation between seeds.
 """
 
 import argparse
 import time
 from collections.abc import Iterator
 
-import numpy as np
 import torch
 from timing import print_table
 
 from autosub.config.reading import read_config
 from autosub.tasks.costs import measure_costs
+from autosub.tasks.intervals import Scores, paired_difference
 from autosub.tasks.registry import load_task
 from autosub.tasks.schedule import TimedSchedule
 from autosub.tasks.threads import available_cores
@@ -39,22 +39,22 @@ WITHOUT = {
 WITHOUT["All of these"] = {key: value for each in WITHOUT.values() for key, value in each.items()}
 
 
-def trained(data: str, layers: int, changes: dict, seconds: float) -> tuple[int, np.ndarray]:
+def trained(data: str, layers: int, changes: dict, seconds: float) -> tuple[int, Scores]:
     """The queries that there was time for, and each validation query's reciprocal rank."""
     config = read_config(EVERYTHING, {"data": data, "predictor.layers": layers, **changes})
     task, cores, cpu = load_task(config), available_cores(), torch.device("cpu")
     trainer, speed = Trainer(task.learner(config, cpu), cores), measure_costs(task, config, cpu, cores).speed
     trainer.run(TimedSchedule(config.training, time.monotonic() + seconds, speed.full / speed.small, 2**62))
-    return trainer.queries, 1 / trainer.learner.rank("valid", slice(QUERIES), cores).rank
+    return trainer.queries, trainer.learner.rank("valid", slice(QUERIES), cores).scores()
 
 
 def rows(data: str, layers: int, seconds: float) -> Iterator[tuple[object, ...]]:
     queries, full = trained(data, layers, {}, seconds)
-    yield "Nothing", f"{queries:,}", f"{full.mean():.4f}", ""
+    yield "Nothing", f"{queries:,}", f"{full.value.mean():.4f}", ""
     for name, changes in WITHOUT.items():
         queries, own = trained(data, layers, changes, seconds)
-        margin = 1.96 * (own - full).std() / len(own) ** 0.5
-        yield name, f"{queries:,}", f"{own.mean():.4f}", f"{(own - full).mean():+.4f} ± {margin:.4f}"
+        difference, margin = paired_difference(own, full)
+        yield name, f"{queries:,}", f"{own.value.mean():.4f}", f"{difference:+.4f} ± {margin:.4f}"
 
 
 if __name__ == "__main__":

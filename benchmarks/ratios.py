@@ -1,7 +1,7 @@
 """Ratios for each relation against single ratios, under one trained model's frozen weights.
 
 Everything is chosen on validation. The test split is scored only at the end: for the cheapest single ratio within
-.003 of the best validation MRR, and for the ratios tuned from it, with and without room to grow.
+.003 of the best validation MRR, and for the ratios tuned from it, at each tolerance.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from autosub.tasks.saved import open_model
 from autosub.tasks.threads import available_cores
 
 SINGLE = (250, 350, 500, 700, 1000, 1400, 2000, 2800, 4000)
+TOLERANCES = (0.001, 0.003)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -29,29 +30,26 @@ if __name__ == "__main__":
     base = learner.config.replace("sampler", per_relation=None, r_E=1).sampler
 
     def mrr(sampler: object, split: str) -> float:
-        return float(
-            np.mean(1 / learner.rank(split, None, cores, sizes_of(sampler, dataset.graph, dataset.relations)).rank)
-        )
+        sizes = sizes_of(sampler, dataset.graph, dataset.relations)
+        return float(np.mean(1 / learner.rank(split, slice(None), cores, sizes).rank))
 
     def latency(sampler: object) -> float:
         learner.sizes, start = sizes_of(sampler, dataset.graph, dataset.relations), time.thread_time()
         queries = learner.infer(2048)
         return 1000 * (time.thread_time() - start) / queries
 
-    singles = {count: base.model_copy(update={"r_V": count / dataset.graph.entities}) for count in SINGLE}
+    singles = {count: base.model_copy(update={"r_V": min(count / dataset.graph.entities, 1)}) for count in SINGLE}
     valid = {count: mrr(sampler, "valid") for count, sampler in singles.items()}
     print("Validation MRR by entities:", {count: round(score, 4) for count, score in valid.items()})
     cheapest = min(count for count in SINGLE if valid[count] >= max(valid.values()) - 0.003)
 
-    def tuned(growth: int) -> object:
-        space = Space(learner.config, {"sampler.r_V": Range(1e-3, 1), "sampler.r_E": Range(1e-3, 1)}, "")
-        return tune_ratios(dataset, singles[cheapest], space, partial(learner.rank, "valid", None, cores), growth)
+    def tuned(tolerance: float) -> object:
+        config = learner.config.replace("search", tolerance=tolerance)
+        space = Space(config, {"sampler.r_V": Range(1e-3, 1), "sampler.r_E": Range(1e-3, 1)}, "")
+        return tune_ratios(dataset, singles[cheapest], space, partial(learner.rank, "valid", slice(None), cores))
 
-    rivals = {
-        f"{cheapest:,} entities": singles[cheapest],
-        "By relation, up to that size": tuned(1),
-        "By relation, up to twice that": tuned(2),
-    }
+    rivals = {f"{cheapest:,} entities": singles[cheapest]}
+    rivals |= {f"By relation, tolerance {tolerance}": tuned(tolerance) for tolerance in TOLERANCES}
     torch.set_num_threads(1)
     times = np.median([[latency(sampler) for sampler in rivals.values()] for _ in range(5)], axis=0)
     rows = [

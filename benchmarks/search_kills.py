@@ -22,10 +22,25 @@ from autosub.tuning.study.study import Study
 SIGNALS = [signal.SIGKILL, signal.SIGKILL, signal.SIGINT, signal.SIGTERM]
 
 
-def results(study: Study | None) -> dict[tuple[int, int], object]:
-    return (
-        {(trial.id, rung): result for trial in study.trials for rung, result in trial.results.items()} if study else {}
-    )
+def results(study: Study | None) -> list[tuple[int, object]]:
+    """Every score and every race, each with its trial."""
+    trials = study.trials if study else []
+    return [(trial.id, result) for trial in trials for result in (*trial.measurements, *trial.races)]
+
+
+def check_nothing_lost(before: Study | None, study: Study | None) -> None:
+    """The later `study` holds each earlier result as it was, and no training has gone back."""
+    kept = results(study)
+    assert all(result in kept for result in results(before)), "a result was lost or repeated"
+    if before is None:
+        return
+    for earlier in before.trials:
+        later = study.trials[earlier.id]
+        assert before.params(earlier) == study.params(later), f"trial {earlier.id} changed its config"
+        assert later.queries >= earlier.queries, f"trial {earlier.id} lost training"
+    for earlier, later in zip(before.record.finalists, study.record.finalists, strict=False):
+        assert later.seconds >= earlier.seconds, f"trial {earlier.trial} lost a part of its last stretch"
+    assert study.record.incumbents[: len(before.record.incumbents)] == before.record.incumbents
 
 
 def stop(command: list[str], delay: float, how: signal.Signals, log: Path) -> tuple[float, int]:
@@ -49,29 +64,36 @@ def rows(studies: Path, kills: int, budget: int, longest: float, seed: int) -> I
         lived, left = stop(command, delay, how, studies / "log")
         study = folder.read() if folder.exists() else None
         used = [each.record.used if each else 0 for each in (before, study)]
-        assert results(before).items() <= results(study).items(), "a result was lost or repeated"
+        check_nothing_lost(before, study)
         assert 0 <= used[1] - used[0] <= lived and not left
         yield number, how.name, delay, study.record.status if study else "no study yet", len(results(study)), used[1]
         before = study
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
     study = folder.read()
-    assert results(before).items() <= results(study).items()
+    check_nothing_lost(before, study)
     check_agreement(folder, study)
     yield "end", "", "", study.record.status, len(results(study)), study.record.used
 
 
 def check_agreement(folder: StudyFolder, study: Study) -> None:
-    """Optuna and MLflow hold each trial once, and none as running."""
+    """Optuna and MLflow hold each sampler and each trial, Optuna with its gain, and none as running."""
     silence_mlflow()
     from mlflow import MlflowClient
 
-    url, client = f"sqlite:///{folder.database}", MlflowClient(f"sqlite:///{folder.path.parent}/mlflow.db")
-    trials = [
-        t for name in optuna.get_all_study_names(url) for t in optuna.load_study(study_name=name, storage=url).trials
-    ]
-    assert len(trials) == len(study.trials) + len(study.samplers) and all(t.state.is_finished() for t in trials)
+    url, records = f"sqlite:///{folder.database}", [*study.samplers, *study.trials]
+    in_optuna = {
+        (name, frozen.number): frozen
+        for name in optuna.get_all_study_names(url)
+        for frozen in optuna.load_study(study_name=name, storage=url).trials
+    }
+    assert all(frozen.state.is_finished() for frozen in in_optuna.values())
+    assert len({record.ticket for record in records}) == len(records)
+    assert all(in_optuna[record.ticket].value == record.gain for record in records)
+
+    client = MlflowClient(f"sqlite:///{folder.path.parent}/mlflow.db")
     runs = client.search_runs([experiment.experiment_id for experiment in client.search_experiments()])
-    assert len(runs) == len(trials) + 2 and all(run.info.status != "RUNNING" for run in runs)  # the search, the winner
+    assert len(runs) == len(records) + 2, "there is one more run for the search, and one for the winner"
+    assert all(run.info.status != "RUNNING" for run in runs)
     assert autosub.evaluate(folder.model).mrr == autosub.show(folder.path).test["mrr"]
 
 

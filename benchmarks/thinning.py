@@ -9,10 +9,10 @@ import torch
 from timing import print_table
 
 from autosub.config.reading import read_config
+from autosub.tasks.costs import rehearse
 from autosub.tasks.registry import load_task
 from autosub.tasks.schedule import QuerySchedule
 from autosub.tasks.trainer import Trainer
-from autosub.tasks.costs import rehearse
 
 CONFIG = {
     "sampler": {"r_V": 0.02, "r_E": 1, "prior": 0.5},
