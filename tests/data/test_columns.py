@@ -91,7 +91,7 @@ def test_positions_with_and_without_a_header(tmp_path, form, header, kind):
         assert dataset.report.columns == {"head": header[0], "relation": header[2], "tail": header[1]}
 
 
-@pytest.mark.parametrize("order", permutations(range(3)))
+@pytest.mark.parametrize("order", list(permutations(range(3))))
 def test_saved_splits_open_under_the_positions_that_made_them(tmp_path, order):
     columns = {role: order.index(at) + 1 for at, role in enumerate(HEADER)} | {"truth": 4}
     rows = [(*(row[at] for at in order), n % 3 > 0) for n, row in enumerate(ROWS)]
