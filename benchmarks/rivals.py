@@ -108,7 +108,7 @@ def _op(learner: Any, batch: Any) -> Callable[[], None]:
         learner.config.predictor.aggregation,
         len(batch.entity),
     )
-    flow, relation = model._flow(batch, None), backend.indices(batch.relation)
+    flow, relation = model.flow(backend.send(model.inputs(batch))), backend.indices(batch.relation)
     scale, shift, attention, by_query = by_layer(model.message(relation, model.query[relation]), model.settings.layers)[
         0
     ]

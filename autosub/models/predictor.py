@@ -93,9 +93,7 @@ class Predictor(nn.Module):
         transform = Transform(self.from_state, self.from_incoming, self.bias, self.norm)
         stack = Stack(self.message(relation, query), transform, Gate(*self.gate) if self.gate else None)
 
-        states = backend.propagate(
-            settings, stack, self._flow_of(inputs), start, weight if gate is None else weight * gate
-        )
+        states = backend.propagate(settings, stack, self.flow(inputs), start, weight if gate is None else weight * gate)
         state = torch.cat([grown(item, len(states[-1])) for item in states], 1) if len(states) > 1 else states[0]
         return self.readout(state, query, inputs, backend)
 
@@ -110,10 +108,7 @@ class Predictor(nn.Module):
             return batch.weight / batch.in_degree.take(batch.edges.target)
         return batch.weight if self.settings.aggregation == "sum" else np.ones_like(batch.weight)
 
-    def _flow(self, batch: Batch, key: int | None) -> Flow:
-        return self._flow_of(self.backend.send(self.inputs(batch, key)))
-
-    def _flow_of(self, inputs: Inputs) -> Flow:
+    def flow(self, inputs: Inputs) -> Flow:
         dim, rate, keys = self.settings.dim, self.settings.dropout, inputs.dropout_keys
         keep = [
             None if keys is None else self.backend.dropout_mask((count, dim), rate, keys[layer])

@@ -52,6 +52,9 @@ def save_model(learner: Learner, folder: Path) -> None:
         (draft / "weights.safetensors").write_bytes(safetensors.torch.save(weights))
         learner.store(draft)
         checksums.write_checksums(draft)
+        for file in filter(Path.is_file, draft.rglob("*")):
+            with file.open("r+b") as written:
+                os.fsync(written.fileno())  # or a power cut could keep the folder's name, and lose its content
         draft.rename(folder)
 
 

@@ -320,3 +320,10 @@ def test_every_config_of_a_warm_start_is_tried(strategy):
 def test_a_training_takes_no_more_slots_than_its_task_keeps_busy(threads):
     search = simulate({"budget": "2m"}, workers=8, task=MadeUpTask(training_threads=threads))
     assert max(job.slots for job in search.jobs if isinstance(job.work, jobs.Train | jobs.Decay)) == threads
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_new_sampler_that_takes_the_lead_keeps_the_best_weights(seed):
+    task = MadeUpTask(overfits_from=16_384)
+    study = simulate({"budget": "2m", "seed": seed}, 4, task, first=BEST | {"sampler.r_V": 0.3}).study
+    assert len(study.record.incumbents) > 1 and study.incumbent.best.queries == 16_384

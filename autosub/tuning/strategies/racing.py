@@ -129,7 +129,7 @@ class RacingStrategy(Strategy):
 
     def _judge_one(self, trial: TrialRecord, standings: Standings, running: Running) -> None:
         incumbent, gain, race = standings.incumbent, standings.gain(trial), self._present_race(trial)
-        if trial.gain is None:
+        if trial.gain != gain:
             trial = self.ledger.change(trial, gain=gain)
         is_orphan = trial.parent is not None and trial.parent != incumbent.id
         if is_orphan or not self.study.within_limits(trial.costs):
@@ -145,9 +145,7 @@ class RacingStrategy(Strategy):
             self.ledger.judge(trial, "pruned", gain=gain)
 
     def _replace(self, incumbent: TrialRecord, trial: TrialRecord, gain: float) -> None:
-        """A trial that took the incumbent's weights also takes what they have trained since."""
-        fields = ("checkpoint", "queries", "train_seconds", "curve") if trial.parent is not None else ()
-        self.ledger.promote(trial, gain=gain, **{field: getattr(incumbent, field) for field in fields})
+        self.ledger.promote(trial, gain=gain, **(_inheritance(incumbent, trial) if trial.parent is not None else {}))
         self.ledger.change(incumbent, checkpoint=None, best_checkpoint=None)
 
     def _challengers(self) -> list[TrialRecord]:
@@ -251,3 +249,15 @@ class RacingStrategy(Strategy):
         if self.budget.resources.workers > 1 or not self.study.space.base.budget:
             return False
         return self._spent() < self._share(standings) * self.budget.clock()
+
+
+def _inheritance(parent: TrialRecord, heir: TrialRecord) -> dict[str, Any]:
+    """The fields that hand the parent's weights, as they are now, to a trial that began with an earlier state of them.
+
+    If the parent has since peaked and stalled, these are its best weights, which the heir must score anew.
+    """
+    best = parent.best
+    if best and best.queries > heir.queries and has_stalled(parent):
+        weights = {"checkpoint": parent.best_checkpoint, "queries": best.queries}
+        return weights | {"train_seconds": best.metrics["train_seconds"], "best": None, "best_checkpoint": None}
+    return {field: getattr(parent, field) for field in ("checkpoint", "queries", "train_seconds", "curve")}
