@@ -10,6 +10,7 @@ import argparse
 import json
 import multiprocessing
 import os
+import statistics
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
@@ -47,9 +48,6 @@ CANDIDATES = {
     "fixed": FIXED,
     "matched": MATCHED,
     "matched, dropout": MATCHED | {"predictor.dropout": 0.15},
-    "matched, oneshot": FIXED | {"predictor.message": "oneshot", "training.matching": 0.9},
-    "matched, max": MATCHED | {"predictor.aggregation": "max"},
-    "rank 2": FIXED | {"predictor.rank": 2},
 }
 
 
@@ -99,13 +97,17 @@ def ordered(scores: pd.DataFrame) -> list[str]:
 
 
 def choose(runs: Path) -> None:
-    scores = pd.read_json(runs, lines=True).pivot_table("score", "graph", "candidate").dropna(axis="columns")
+    """A search can end at any time, so a candidate counts with the mean of its scores on the way and at the end."""
+    table = pd.read_json(runs, lines=True)
+    table["anytime"] = [statistics.fmean([*run.curve, run.score]) for run in table.itertuples()]
+    scores, finals = (table.pivot_table(each, "graph", "candidate").dropna(axis=1) for each in ("anytime", "score"))
     PORTFOLIO.write_text(json.dumps({"link": [CANDIDATES[name] for name in ordered(scores)]}, indent=2) + "\n")
     gains = scores.sub(scores["fixed"], axis="index")
     gains["first, chosen without this graph"] = [
         gains.at[graph, ordered(scores.drop(graph))[0]] for graph in gains.index
     ]
     gains.loc["mean"] = gains.mean()
+    gains.loc["mean, at the end only"] = finals.mean() - finals["fixed"].mean()
     print(f"Gain over fixed.yaml on validation:\n{gains.T.round(4).to_string()}\nPortfolio: {ordered(scores)}")
 
 
@@ -113,7 +115,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("step", choices=["measure", "choose"])
     parser.add_argument("--runs", type=Path, default=HERE / "portfolio_runs.jsonl")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--processes", type=int, default=os.cpu_count())
     options = parser.parse_args()

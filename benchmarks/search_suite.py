@@ -1,8 +1,9 @@
 """Runs the default search and its rivals in turn on the suite, and compares their test MRR.
 
-    python benchmarks/search_suite.py two-minutes --runs FOLDER
+    python benchmarks/search_suite.py equal-time --runs FOLDER
 
-Each run is a command of its own, timed from outside. FOLDER keeps the finished ones, so the benchmark can resume.
+Each run is a command of its own, timed from outside. FOLDER keeps the finished ones, so the benchmark can resume,
+and contests share them.
 """
 
 import argparse
@@ -59,7 +60,8 @@ class Contest:
 
 THREE = tuple(SUITE)[:3]
 CONTESTS = {
-    "two-minutes": Contest(Method("search", 120), (Method("fixed", 120), Method("fixed", 240)), seeds=(0, 1)),
+    "equal-time": Contest(Method("search", 120), (Method("fixed", 120),), seeds=(0, 1)),
+    "half-time": Contest(Method("search", 120), (Method("fixed", 240),), seeds=(0, 1)),
     "ten-minutes": Contest(Method("search", 600), (Method("fixed", 600), Method("search", 120)), THREE),
     "asha": Contest(Method("search", 150), (Method("asha", 300),), THREE),
     "latency": Contest(Method("search", 120), (Method("fixed", 120),), is_limited=True),

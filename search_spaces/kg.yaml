@@ -15,6 +15,8 @@ predictor:              # the inner study
   aggregation: [sum, mean, max]
   message: [drum, nbfnet, redgnn]
   dim: [16, 32, 64]
+  rank: [2, auto]
+  dropout: [0, 0.15, 0.3]
   mask_unreached: [true, false]
   rules: true           # at equal time neither of these loses, even in a short training
   degree_scaling: true
@@ -23,8 +25,9 @@ training:
   lr: {low: 3e-3, high: 1.2e-2, log: true}
   batch_size: 32
   focus: 0.5
+  matching: [0, 0.9]
 
 search:
   # The two ranges above are narrowed, for each graph, to the part that keeps this many entities and edges.
-  entities: [200, 2000]
-  edges: [2000, 30000]
+  entities: [100, 2000]
+  edges: [1000, 40000]

@@ -1,5 +1,7 @@
 """The `autosub` command: its subcommands, and how it ends."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -54,6 +56,7 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command, and exit with 0 if it is done, 2 for bad input, 130 if interrupted, and otherwise 1."""
+    atexit.register(gc.freeze)  # on its way out, Python would spend seconds searching torch's objects for garbage
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show must not end a search
