@@ -34,6 +34,11 @@ class _Parcel:
     def __init__(self, content: Any) -> None:
         self.content = content
 
+    def take(self) -> Any:
+        """The content, which leaves the parcel empty. Tune keeps every parcel, and writes them all out at the end."""
+        content, self.content = self.content, None
+        return content
+
     def __deepcopy__(self, memo: dict[int, Any]) -> _Parcel:
         return self
 
@@ -50,7 +55,7 @@ class _Worker(tune.Trainable):
 
     def step(self) -> dict[str, Any]:
         _, device = self.config["setting"].content
-        job, threads, timeout = self.config["job"].content
+        job, threads, timeout = self.config["job"].take()  # Tune sends the config back with the result
         faulthandler.dump_traceback_later(timeout, exit=True)  # ends the process even from inside a kernel
         try:
             return {"done": True, "outcome": _Parcel(run_job(job, Worker(self.task, torch.device(device), threads)))}
@@ -93,9 +98,9 @@ class _Dispatcher(Searcher):
         if trial_id not in self.sent:
             return
         parcel, sent_at = self.sent.pop(trial_id)
-        (job, _, timeout), parcel.content, self.idle_until = parcel.content, None, 0.0
+        (job, _, timeout), self.idle_until = parcel.take(), 0.0
         if result and not error:
-            outcome, result["outcome"].content = result["outcome"].content, None
+            outcome = result["outcome"].take()
         elif time.monotonic() - sent_at > timeout:
             outcome = Outcome(error=f"It hung: there was no result after {timeout:.0f}s.")
         elif job.trial in self.retried:
