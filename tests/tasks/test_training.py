@@ -150,26 +150,28 @@ def test_each_epoch_has_each_example_once(examples, seed):
 def test_focus_draws_each_triple_as_often_as_is_due(share, key):
     train, wanted = random_triples(0), {0: 0.75, 2: 0.25}
     valid = np.array([[0, 0, 1]] * 3 + [[0, 2, 1], [0, 9, 1]])  # training lacks the last relation
-    focus = Focus(SimpleNamespace(train=train, valid=valid, graph=graph_of(train)), share, matching=0)
+    focus = Focus(SimpleNamespace(train=train, valid=valid, graph=graph_of(train)), share, 0, "edge")
     drawn = np.bincount(focus.triples(np.arange(len(train)), key, True), minlength=len(train))
     due = [1 - share + share * wanted.get(r, 0) / np.mean(train[:, 1] == r) for r in train[:, 1]]
     assert np.abs(drawn - due).max() <= 1
 
 
-@given(seed=st.integers(0, 50), are_in_graph=st.booleans())
-def test_a_triple_s_kind_is_what_its_ends_look_like_without_it(seed, are_in_graph):
+@given(seed=st.integers(0, 50), leave_out=st.sampled_from([None, "edge", "mirror", "pair"]))
+def test_a_triple_s_kind_is_what_its_ends_look_like_without_what_its_query_hides(seed, leave_out):
     triples = random_triples(seed, entities=30, count=120)
     triples = triples[triples[:, 0] != triples[:, 2]]
-    train = triples[:80]
-    graph, asked = graph_of(train, entities=30), train if are_in_graph else triples[80:]
+    train = np.unique(np.r_[triples[:60], triples[:20, ::-1]], axis=0)
+    graph, asked = graph_of(train, entities=30), train if leave_out else triples[60:]
 
     def looks(triple):
-        others = [{head, tail} for head, relation, tail in train.tolist() if [head, relation, tail] != triple]
         ends = {triple[0], triple[2]}
+        pair = [other for other in train.tolist() if {other[0], other[2]} == ends]
+        hidden = {None: [], "edge": [triple], "mirror": [triple, triple[::-1]], "pair": pair}[leave_out]
+        others = [{other[0], other[2]} for other in train.tolist() if other not in hidden]
         degrees = [sum(end in other for other in others) for end in ends]
         return *sorted(int((degree >= DEGREE_STEPS).sum()) for degree in degrees), ends in others
 
-    kinds, expected = kinds_of(graph, asked, are_in_graph).tolist(), list(map(looks, asked.tolist()))
+    kinds, expected = kinds_of(graph, asked, leave_out).tolist(), list(map(looks, asked.tolist()))
     assert len(set(kinds)) == len(set(expected)) == len(set(zip(kinds, expected, strict=True)))
 
 
@@ -179,7 +181,9 @@ def test_matching_seldom_draws_a_kind_of_triple_that_validation_lacks(matching, 
     train = np.array(ring + [[entity, 0, 400 + entity] for entity in range(400)])  # each has an end with no other edge
     valid = np.array([[entity, 0, (entity + 7) % 400] for entity in range(400)])
     train = np.r_[train, [[entity, 1, (entity + step) % 400] for entity in range(400) for step in (2, 3)]]
-    focus = Focus(SimpleNamespace(train=train, valid=valid, graph=graph_of(train, entities=800)), 0.999, matching)
+    focus = Focus(
+        SimpleNamespace(train=train, valid=valid, graph=graph_of(train, entities=800)), 0.999, matching, "edge"
+    )
     drawn = train[focus.triples(np.arange(len(train)), 0, is_focused=True)]
     assert np.mean(drawn[:, 2] >= 400) == pytest.approx(leaves, abs=0.01)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from autosub.data.dataset import Dataset
+from autosub.data.linkage import LeaveOut
 from autosub.tasks.link.matching import KINDS, kind_weights, kinds_of
 
 FIRST_PASSES, LAST_PASSES = 1, 4
@@ -14,12 +15,12 @@ LEAST_PASS = 8000
 class Focus:
     """With `share` of the draws following validation's relations, and `matching` of them its kinds of triple."""
 
-    def __init__(self, dataset: Dataset, share: float, matching: float) -> None:
+    def __init__(self, dataset: Dataset, share: float, matching: float, leave_out: LeaveOut) -> None:
         graph, train, relations = dataset.graph, dataset.train, dataset.graph.relations // 2
         valid = dataset.valid[dataset.valid[:, 1] < relations]
         # Triples are grouped by relation and kind. Without matching, all count as one kind.
         kinds = KINDS if matching else 1
-        group = train[:, 1] * kinds + (kinds_of(graph, train, are_in_graph=True) if matching else 0)
+        group = train[:, 1] * kinds + (kinds_of(graph, train, leave_out) if matching else 0)
         self._order = np.argsort(group, kind="stable").astype(np.uint32)
         counts = np.bincount(group, minlength=relations * kinds).reshape(relations, kinds)
         self._ends = np.r_[0, counts.cumsum()]
@@ -29,7 +30,7 @@ class Focus:
         focused = (1 - share) * counts / counts.sum() + share * like_validation / wanted.sum()
         weights = np.ones(1)
         if matching:
-            found = np.bincount(kinds_of(graph, valid, are_in_graph=False), minlength=kinds)
+            found = np.bincount(kinds_of(graph, valid), minlength=kinds)
             weights = 1 - matching + matching * kind_weights(like_validation.sum(0), found)
         self._chances = {False: _cumulative(counts * weights), True: _cumulative(focused * weights)}
 

@@ -74,7 +74,7 @@ class LinkLearner(Learner):
         examples, training = super().examples(done, left, key), self.config.training
         if not (training.focus or training.matching):
             return examples
-        focus = self.task.focus(training.focus, training.matching)
+        focus = self.task.focus(training.focus, training.matching, self.task.leave_out(self.config.sampler))
         is_focused = focus.applies(done, left)
         if not (is_focused or training.matching):
             return examples

@@ -41,7 +41,7 @@ class LinkTask(Task):
     def __init__(self, dataset: Dataset) -> None:
         self.dataset, self.fingerprint, self.examples = dataset, dataset.fingerprint, 2 * len(dataset.train)
         self.held_out: Callable[..., HeldOut] = lru_cache(16)(partial(hold_out, dataset))
-        self.focus: Callable[[float, float], Focus] = lru_cache(2)(partial(Focus, dataset))
+        self.focus: Callable[[float, float, LeaveOut], Focus] = lru_cache(2)(partial(Focus, dataset))
         probe = directed(dataset.valid)[query_order(dataset.valid)]
         self._probe = probe[probe[:, 1] < dataset.graph.relations]
 
