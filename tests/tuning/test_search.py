@@ -243,8 +243,8 @@ def test_an_extension_carries_on_from_the_winner_s_last_weights(tmp_path, family
 @pytest.mark.parametrize(
     ("overrides", "expected"),
     [
-        ({}, (200 / 420, 1)),
-        ({"sampler.r_V.high": 0.8}, (200 / 420, 0.8)),
+        ({}, (100 / 420, 1)),
+        ({"sampler.r_V.high": 0.8}, (100 / 420, 0.8)),
         ({"sampler.r_V": {"low": 0.1, "high": 0.9}}, (0.1, 0.9)),
     ],
 )

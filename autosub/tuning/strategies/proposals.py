@@ -52,12 +52,18 @@ class Proposals:
         return None
 
     def new_pair(self) -> TrialRecord | None:
-        """Ask the outer study for a sampler, and then its inner study for a predictor."""
+        """Ask the outer study for an untried sampler, and then its inner study for a predictor.
+
+        If it only repeats itself, the last sampler that it gave gets another predictor.
+        """
+        tried, repeat = {trial.sampler for trial in self._study.trials}, None
         for _ in self._asks(self._study.space.within(OUTER), lambda point: True):
             sampler = self._sampler(self._store.optuna.ask_sampler())
-            if not sampler.skipped and (trial := self.new_predictor(sampler)):
+            if sampler.id in tried:
+                repeat = sampler
+            elif not sampler.skipped and (trial := self.new_predictor(sampler)):
                 return trial
-        return None
+        return self.new_predictor(repeat) if repeat else None
 
     def new_config(self, at_random: bool) -> TrialRecord | None:
         """Ask the flat study for a sampler and a predictor at once."""
