@@ -1,4 +1,4 @@
-"""Builds `autosub/tuning/portfolio.json` from trainings on the suite. It never scores a test split.
+"""Builds `autosub/tuning/portfolio.json` from trainings on ten graphs. It never scores a test split.
 
     python benchmarks/build_portfolio.py measure   # trains what the file of runs lacks, so it can resume
     python benchmarks/build_portfolio.py choose    # writes the portfolio, and judges it by leaving each graph out
@@ -26,6 +26,8 @@ from autosub.tasks.schedule import QuerySchedule
 
 HERE = Path(__file__).parent
 PORTFOLIO = HERE.parent / "autosub/tuning/portfolio.json"
+GRAPHS = SUITE | {"WN18RR": {}, "wordnet-small": {}}
+"""The suite, and two graphs of a kind that it lacks: few relations, and answers that take long paths."""
 ENTRIES = 3
 SCORED_AFTER = (20_480, 40_960, 81_920)
 HOLD, WARMUP_QUERIES, AVERAGING = 0.6, 2048, 0.15
@@ -54,7 +56,8 @@ CANDIDATES = {
 def train(graph: str, candidate: str, seed: int, device: str) -> dict[str, Any]:
     """Train as a search trains its incumbent: at a constant rate, and then a decay from the best weights."""
     torch.set_num_threads(1)
-    config = LinkConfig(data=str(Path(os.environ["AUTOSUB_DATA"], graph)), seed=seed, **SUITE[graph])
+    data = graph if graph == "wordnet-small" else str(Path(os.environ["AUTOSUB_DATA"], graph))
+    config = LinkConfig(data=data, seed=seed, **GRAPHS[graph])
     task = LinkTask.load(config)
     for key, value in CANDIDATES[candidate].items():
         section, name = key.split(".")
@@ -80,7 +83,7 @@ def train(graph: str, candidate: str, seed: int, device: str) -> dict[str, Any]:
 def measure(runs: Path, seed: int, device: str, processes: int) -> None:
     runs.touch()
     done = {(run["graph"], run["candidate"], run["seed"]) for run in map(json.loads, runs.read_text().splitlines())}
-    wanted = [(graph, candidate, seed) for candidate in CANDIDATES for graph in SUITE]
+    wanted = [(graph, candidate, seed) for candidate in CANDIDATES for graph in GRAPHS]
     with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
         for finished in as_completed([pool.submit(train, *run, device) for run in wanted if run not in done]):
             with runs.open("a") as file:

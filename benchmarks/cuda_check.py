@@ -81,7 +81,7 @@ class Check:
             default = LinkConfig(
                 data=DATA,
                 sampler={"prior": 0.5, "analogy": 0.2},
-                predictor={"rules": True, "degree_scaling": True, "rank": 2, "dropout": 0.15},
+                predictor={"rules": True, "degree_scaling": True, "rank": 2},
                 training={"lr": 0.006, "batch_size": 32, "focus": 0.5, "matching": 0.9},
             )
             return default if scale is FULL else default.replace("training", batch_size=1, small_entities=8)

@@ -16,7 +16,7 @@ from autosub.tuning.study.study import Study
 
 START_SECONDS = 12
 """To import the libraries and start Ray, on a quick machine. No budget can be shorter."""
-CLOSING_SECONDS = 6
+CLOSING_SECONDS = 4.5
 """To save the model, stop Ray, and log the model and the report."""
 STINT_SECONDS = 15
 """The longest that a job trains, and so the most that a crash can lose."""

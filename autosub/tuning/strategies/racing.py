@@ -15,7 +15,7 @@ from autosub.tuning import portfolio
 from autosub.tuning.budget import LEAST_JOB_SECONDS, check_budget, sample_size
 from autosub.tuning.execution.resources import Resources
 from autosub.tuning.jobs import Job, Outcome, Raced, Trained
-from autosub.tuning.objective import NEGLIGIBLE, SCORE_NOISE
+from autosub.tuning.objective import SCORE_NOISE
 from autosub.tuning.strategies.courses import last_stretch, race_job, training_job
 from autosub.tuning.strategies.judging import Standings, has_stalled, hold_limit
 from autosub.tuning.strategies.strategy import Running, Strategy
@@ -23,6 +23,8 @@ from autosub.tuning.study.records import Finalist, Race, TrialRecord
 
 EXPLORING_PHASE = 0.5
 """About this share of a budget is left for exploring by the start, the decay and the test."""
+EXPLORING_GAIN = 0.001
+"""What doubling the time for exploring adds. On the suite, one two-minute search in eight found 0.005 on validation."""
 
 
 class RacingStrategy(Strategy):
@@ -212,10 +214,10 @@ class RacingStrategy(Strategy):
         """The share of the time for challengers.
 
         Both training and exploring gain about equally from each doubling of their time, so the best split follows the
-        two gains. The incumbent's is measured. Exploring's is taken to be one difference that just matters.
+        two gains. The incumbent's is measured. Exploring's is assumed.
         """
         least = self.search.explore or (0.5 if self.search.aim == "front" else 0)
-        return max(least, NEGLIGIBLE / (NEGLIGIBLE + standings.curve.doubling_gain))
+        return max(least, EXPLORING_GAIN / (EXPLORING_GAIN + standings.curve.doubling_gain))
 
     def _allowance(self, standings: Standings) -> float:
         """The slots' seconds that challengers may take in all, while the incumbent could use them."""
