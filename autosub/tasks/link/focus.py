@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from autosub.data.dataset import Dataset
-from autosub.data.linkage import LeaveOut
+from autosub.data.dataset import Dataset, LeaveOut
 from autosub.tasks.link.matching import KINDS, kind_weights, kinds_of
 
 FIRST_PASSES, LAST_PASSES = 1, 4

@@ -9,8 +9,8 @@ and whether they are still linked.
 
 import numpy as np
 
+from autosub.data.dataset import LeaveOut
 from autosub.data.graph import Graph
-from autosub.data.linkage import LeaveOut
 from autosub.jit import kernel
 from autosub.sampling.subgraph.lookup import find_pair, has_edge
 

@@ -98,7 +98,8 @@ class _Dispatcher(Searcher):
         if trial_id not in self.sent:
             return
         parcel, sent_at = self.sent.pop(trial_id)
-        (job, _, timeout), self.idle_until = parcel.take(), 0.0
+        job, _, timeout = parcel.take()
+        self.idle_until = 0.0
         if result and not error:
             outcome = result["outcome"].take()
         elif time.monotonic() - sent_at > timeout:
