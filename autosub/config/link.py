@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from autosub.config.entities import Entities
 from autosub.config.fields import All, Auto, Count, Plugin, Ratio, Settings, Share
 from autosub.config.settings import Config, Training
 
@@ -126,6 +127,7 @@ class LinkTraining(Training):
 class LinkConfig(Config):
     """A config for link prediction."""
 
+    entities: Entities = Entities()
     sampler: LinkSampler = LinkSampler()
     predictor: LinkPredictor = LinkPredictor()
     training: LinkTraining = LinkTraining()

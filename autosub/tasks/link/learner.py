@@ -12,8 +12,7 @@ from torch import Tensor
 from autosub.config.link import LinkConfig
 from autosub.config.settings import Config
 from autosub.config.space import Space
-from autosub.data.dataset import open_dataset, read_json
-from autosub.data.load import align, load_dataset
+from autosub.data.dataset import read_json
 from autosub.models.backends import backend_for
 from autosub.models.inputs import Inputs
 from autosub.models.predictor import Predictor
@@ -22,6 +21,7 @@ from autosub.sampling.subgraph.batch import Batch
 from autosub.sampling.subgraph.queries import Queries, make_queries
 from autosub.sampling.subgraph.sampler import SubgraphSampler
 from autosub.sampling.subgraph.sizes import Sizes, sizes_of
+from autosub.tasks.link.beliefs import Beliefs
 from autosub.tasks.link.evaluation import protocol, rank_split
 from autosub.tasks.link.metrics import Ranked, summarise
 from autosub.tasks.link.ranking import Scored
@@ -87,7 +87,7 @@ class LinkLearner(Learner):
         return [examples[first::count] for first in range(count)]
 
     def sample(self, examples: np.ndarray, key: int, small: bool) -> Sample:
-        queries = self.task.training_queries(examples, self.config.sampler)
+        queries = self.task.training_queries(examples, self.config.sampler, key)
         batch = self.subgraphs(queries, self._small if small else self.sizes, key)
         return Sample(batch, *softmax_table(self.dataset.graph, queries, batch.entity, batch.query, batch.position))
 
@@ -97,10 +97,8 @@ class LinkLearner(Learner):
 
     def inputs(self, sample: Sample, key: int) -> Inputs:
         """What `Predictor.loss` reads of `sample`, still on the host."""
-        (batch, table, target), outside = sample, None
-        if self.model.outside is None:  # every entity outside scores zero
-            others = np.maximum(self.dataset.graph.entities - np.bincount(batch.query), 1)
-            outside = np.log(others, dtype=np.float32)
+        batch, table, target = sample
+        outside = self._tied_outside(batch) if self.model.outside is None else None
         return self.model.inputs(batch, key)._replace(softmax_table=table, softmax_target=target, outside=outside)
 
     def subgraphs(self, queries: Queries, sizes: Sizes, key: int = EVALUATION_KEY) -> Batch:
@@ -113,16 +111,28 @@ class LinkLearner(Learner):
         )
 
     @torch.no_grad()
-    def score(self, head: np.ndarray, relation: np.ndarray, sizes: Sizes | None = None) -> tuple[Scored, np.ndarray]:
-        """The scored nodes of some queries, and each one's number of edges."""
-        batch = self.subgraphs(make_queries(self.dataset.graph, head, relation), sizes or self.sizes)
+    def believe_alone(self, queries: Queries, sizes: Sizes | None = None) -> Beliefs:
+        """What the predictor makes of some queries, with no scorer. It sees none of the edges that they hide."""
+        graph, batch = self.dataset.graph, self.subgraphs(queries, sizes or self.sizes)
         scores = finite((self.model.eval() if self.model.training else self.model)(batch))
-        edges = np.bincount(batch.query, batch.in_degree, len(head))
-        return Scored(batch.query, batch.entity, scores), edges
+        if self.model.outside is None:
+            rest = self._tied_outside(batch)
+        else:
+            rest = self.model.outside.numpy(force=True)[queries.relation]
+        return Beliefs(graph, queries, batch, Scored(batch.query, batch.entity, scores), rest)
+
+    def believe(self, queries: Queries, sizes: Sizes | None = None, explain: bool = False) -> Beliefs:
+        """What the whole model makes of some queries. With `explain`, also how much each scorer adds."""
+        return self.believe_alone(queries, sizes)
+
+    def score(self, head: np.ndarray, relation: np.ndarray, sizes: Sizes | None = None) -> tuple[Scored, np.ndarray]:
+        """The scored candidates of some queries, and each one's number of edges."""
+        beliefs = self.believe(make_queries(self.dataset.graph, head, relation), sizes)
+        return beliefs.scored, np.bincount(beliefs.batch.query, beliefs.batch.in_degree, len(head))
 
     def rank(self, split: str, queries: slice, threads: int, sizes: Sizes | None = None) -> Ranked:
         """The ranks of some `queries` of `split`, under the model's own sizes or others."""
-        held, batch = self.task.held_out(split, queries.start, queries.stop), self._scoring_batch(sizes or self.sizes)
+        held, batch = self.task.held_out(split, queries.start, queries.stop), self.scoring_batch(sizes or self.sizes)
         score = partial(self.score, sizes=sizes)
         return rank_split(self.dataset, split, held, score, self.model.outside is not None, batch, threads)
 
@@ -138,7 +148,7 @@ class LinkLearner(Learner):
 
     def infer(self, queries: int) -> int:
         head, relation = self.task.probe(queries)[:2]
-        batch = self._scoring_batch(self.sizes)
+        batch = self.scoring_batch(self.sizes)
         for first in range(0, len(head), batch):
             self.score(head[first : first + batch], relation[first : first + batch])
         return len(head)
@@ -150,7 +160,7 @@ class LinkLearner(Learner):
         self.sizes = sizes_of(sampler, self.dataset.graph, self.dataset.relations)
 
     def store(self, folder: Path) -> None:
-        self.dataset.save(folder / "data")
+        self.task.store(folder)
         counts = {"entities": self.sizes.entities.tolist(), "edges": self.sizes.edges.tolist()}
         (folder / "sizes.json").write_text(json.dumps(counts), encoding="utf-8")
 
@@ -159,13 +169,23 @@ class LinkLearner(Learner):
         from autosub.tasks.link.task import LinkTask
 
         assert isinstance(config, LinkConfig)
-        dataset = open_dataset(folder / "data")
-        if data is not None:
-            dataset = align(load_dataset(config.model_copy(update={"data": data})), dataset)
+        task = LinkTask.reopen(folder, config, data)
         counts = read_json(folder / "sizes.json")
-        return cls(LinkTask(dataset), config, device, Sizes(np.array(counts["entities"]), np.array(counts["edges"])))
+        return cls(task, config, device, Sizes(np.array(counts["entities"]), np.array(counts["edges"])))
 
-    def _scoring_batch(self, sizes: Sizes) -> int:
+    def on(self, task: "LinkTask") -> "LinkLearner":
+        """This trained model, reasoning over another graph whose first relations are the same."""
+        learner = LinkLearner(task, self.config, self.device, self.sizes)
+        learner.model = self.model
+        return learner
+
+    def _tied_outside(self, batch: Batch) -> np.ndarray:
+        """`[queries]`: one score for all the entities outside each subgraph, if each of them scores zero."""
+        others = np.maximum(self.dataset.graph.entities - np.bincount(batch.query), 1)
+        return np.log(others, dtype=np.float32)
+
+    def scoring_batch(self, sizes: Sizes) -> int:
+        """How many queries to score at once."""
         return min(SCORING_BATCH, 2 * self._pass_size(sizes))
 
     def _pass_size(self, sizes: Sizes) -> int:

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from autosub.config.entities import Entities
 from autosub.config.link import LinkConfig, LinkSampler
 from autosub.config.settings import Config
 from autosub.config.space import Range, Space
-from autosub.data.dataset import Dataset, LeaveOut, check_fingerprint
-from autosub.data.load import load_dataset, stage
+from autosub.data.dataset import Dataset, LeaveOut, check_fingerprint, open_dataset
+from autosub.data.entities.table import EntityTable, load_entity_table, open_entity_table
+from autosub.data.load import align, load_dataset, stage
 from autosub.errors import InputError
 from autosub.sampling.subgraph.queries import Queries, make_queries
 from autosub.sampling.subgraph.sampler import SubgraphSampler
@@ -38,7 +40,8 @@ class LinkTask(Task):
     most_epochs = 16
     is_split_here = False
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: Dataset, table: EntityTable | None = None) -> None:
+        self.table = table or load_entity_table(Entities(), dataset)
         self.dataset, self.fingerprint, self.examples = dataset, dataset.fingerprint, 2 * len(dataset.train)
         self.held_out: Callable[..., HeldOut] = lru_cache(16)(partial(hold_out, dataset))
         self.focus: Callable[[float, float, LeaveOut], Focus] = lru_cache(2)(partial(Focus, dataset))
@@ -46,15 +49,30 @@ class LinkTask(Task):
         self._probe = probe[probe[:, 1] < dataset.graph.relations]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LinkTask, (self.dataset,)
+        return LinkTask, (self.dataset, self.table)
 
     @classmethod
     def load(cls, config: Config) -> "LinkTask":
-        task = cls(load_dataset(config))
+        assert isinstance(config, LinkConfig)
+        dataset = load_dataset(config)
+        task = cls(dataset, load_entity_table(config.entities, dataset))
         task.is_split_here = Path(config.data).is_file()
         if not len(task._probe):
             raise InputError(f"{config.data}: no validation triple has a relation that training has.")
         return task
+
+    @classmethod
+    def reopen(cls, folder: Path, config: LinkConfig, data: str | None) -> "LinkTask":
+        """The data that `store` wrote into `folder`; or other `data`, as the model in that folder needs it."""
+        dataset = open_dataset(folder / "data")
+        if data is not None:
+            dataset = align(load_dataset(config.model_copy(update={"data": data})), dataset)
+        return cls(dataset, open_entity_table(folder / "entities", config.entities, dataset))
+
+    def store(self, folder: Path) -> None:
+        """Write the data into a model's `folder`."""
+        self.dataset.save(folder / "data")
+        self.table.save(folder / "entities")
 
     @classmethod
     def stage(cls, data: Any, config: Config) -> str:
@@ -87,14 +105,15 @@ class LinkTask(Task):
         if not (self.is_split_here and folder.is_dir()):
             return self
         stored = load_dataset(config.model_copy(update={"data": str(folder)}))
-        return LinkTask(stored) if same_facts(config, stored) else self
+        assert isinstance(config, LinkConfig)
+        return LinkTask(stored, load_entity_table(config.entities, stored)) if same_facts(config, stored) else self
 
     def learner(self, config: Config, device: torch.device) -> LinkLearner:
         assert isinstance(config, LinkConfig)
         return LinkLearner(self, config, device)
 
-    def training_queries(self, examples: np.ndarray, sampler: LinkSampler) -> Queries:
-        """Example 2i asks for the tail of training triple i, and 2i + 1 for its head."""
+    def training_queries(self, examples: np.ndarray, sampler: LinkSampler, key: int = 0) -> Queries:
+        """Example 2i asks for the tail of training triple i, and 2i + 1 for its head. `key` seeds anything random."""
         triples, back = self.dataset.train[examples >> 1], examples & 1
         head, answer = np.where(back, triples[:, ::-2].T, triples[:, ::2].T)
         return make_queries(self.dataset.graph, head, 2 * triples[:, 1] + back, answer, self.leave_out(sampler))

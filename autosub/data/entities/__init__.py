@@ -1,0 +1,1 @@
+"""What is known of entities besides their edges: labels, types, descriptions and vectors."""
