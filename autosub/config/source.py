@@ -1,6 +1,6 @@
 """Settings that say which data to read, and how."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -52,3 +52,5 @@ class Source(Settings):
     """Which columns hold the triples."""
     target_relations: tuple[str, ...] | None = None
     """Hold out and score only these relations."""
+    target_direction: Literal["tail", "head", "both"] = "both"
+    """The end of a triple that is asked for and scored. It changes nothing in how the data is read."""

@@ -37,7 +37,8 @@ def load_dataset(source: Source) -> Dataset:
         return read_files(name, path, files, source)
 
     # `source` may be a whole config, whose other settings must not cause a second reading.
-    return stored(read, name, content, source.model_dump(include={*Source.model_fields} - {"data"}))
+    reading_settings = {*Source.model_fields} - {"data", "target_direction"}
+    return stored(read, name, content, source.model_dump(mode="json", include=reading_settings))
 
 
 def content_digest(path: Path, files: dict[str, Path]) -> str:
