@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from autosub.api.entities import with_entities
 from autosub.api.inputs import Data, read
 from autosub.config.reading import Document, read_space
 from autosub.paths import PathLike, as_path
@@ -21,6 +22,7 @@ def search(
     space: Document = "kg",
     *,
     data: Data = None,
+    entities: Data = None,
     budget: str | float | None = None,
     workers: int | None = None,
     seed: int | None = None,
@@ -35,15 +37,18 @@ def search(
 ) -> "Summary":
     """Search `space`, train the winner and test it once. Called again it resumes; a larger budget extends.
 
-    The study lives in `<studies>/<name>`. `overrides` change settings by dotted key, and `watch` is told
+    The study lives in `<studies>/<name>`. `entities` is the entity table: a file or a DataFrame.
+    `overrides` change settings by dotted key, and `watch` is told
     of progress. Raises `InputError` before any study is made, and `AutosubError` if no model comes of it.
     With `address`, trials run on that Ray cluster. A `gpus_per_trial` below 1 lets trials share a GPU.
     `trust_code` allows importing plugins that only the stored study names.
     """
     started = time.monotonic()
+    overrides = with_entities(overrides, entities)
     options = {"budget": budget, "seed": seed, "name": name}
     chosen = read(read_space, space, data, overrides, **options)
 
+    from autosub.data.entities.sources import entity_paths
     from autosub.data.locate import source_paths
     from autosub.results.publishing import publish_at_end
     from autosub.results.summary import summarise
@@ -69,7 +74,7 @@ def search(
         chosen = chosen.with_base(budget=DEFAULT_BUDGET)
     STRATEGIES[base.search.strategy].check(chosen)
 
-    with folder.no_more_open_than(source_paths(base.data, base.task)):
+    with folder.no_more_open_than([*source_paths(base.data, base.task), *entity_paths(base)]):
         with resources_at(address, device, workers, gpus_per_trial, base.limits) as resources:
             (run := Search(chosen, folder, resources, tell, mirrored, started)).run()
         publish_at_end(folder, lambda note: tell(Progress("testing", run.clock(), chosen.base.budget, note=note)))

@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from autosub.api.entities import with_entities
 from autosub.api.inputs import Data, read
 from autosub.config.reading import Document, read_config
 from autosub.errors import InputError
@@ -20,6 +21,7 @@ def train(
     out: PathLike,
     *,
     data: Data = None,
+    entities: Data = None,
     budget: str | float | None = None,
     seed: int | None = None,
     seeds: Sequence[int] | None = None,
@@ -30,9 +32,10 @@ def train(
     """Train one config, validate it, and save the model in the new folder `out`.
 
     With `budget`, the schedule is fitted to that time. With `seeds`, each gets a model in `<out>/seed-N`
-    and an equal share of the budget.
+    and an equal share of the budget. `entities` is the entity table: a file or a DataFrame.
     """
     started = time.monotonic()
+    overrides = with_entities(overrides, entities)
     if seeds is not None and (seed is not None or not seeds or len(set(seeds)) < len(seeds)):
         raise InputError("--seeds takes different seeds, such as 0,1,2, and stands in place of --seed.")
     wanted: Sequence[int | None] = seeds or [seed]
@@ -43,11 +46,12 @@ def train(
             raise InputError("A budget sets the length of training, and so does training.queries. Give one of them.")
         chosen = [each.replace("training", queries=None) for each in chosen]
 
+    from autosub.data.entities.sources import entity_paths
     from autosub.data.locate import source_paths
     from autosub.models.backends import find_device
     from autosub.tuning.single import train_configs
 
     folders = [as_path(out)] if seeds is None else [as_path(out) / f"seed-{each}" for each in seeds]
     tell = watch or (lambda progress: None)
-    with no_more_open_than(*source_paths(chosen[0].data, chosen[0].task)):
+    with no_more_open_than(*source_paths(chosen[0].data, chosen[0].task), *entity_paths(chosen[0])):
         return train_configs(chosen, as_path(out), folders, find_device(device), started, tell)

@@ -7,6 +7,9 @@ from typer import Argument, Option
 Study = Annotated[str, Argument(metavar="STUDY", help="A study's folder, such as studies/kg.")]
 Model = Annotated[str, Argument(metavar="MODEL", help="A model's folder, or the study that holds it.")]
 Data = Annotated[str | None, Option("--data", metavar="D", help="A file, a folder, or a built-in or benchmark name.")]
+Entities = Annotated[
+    str | None, Option("--entities", metavar="FILE", help="A table of entities: id, and label, type or description.")
+]
 Budget = Annotated[str | None, Option("--budget", metavar="T", help="Time for the whole command: 90s, 30m, 2h.")]
 Seed = Annotated[int | None, Option("--seed", metavar="S", help="Seeds search and training, never the data's split.")]
 Device = Annotated[str | None, Option("--device", metavar="NAME", help="cpu, cuda or cuda:N. Default: a GPU, if any.")]

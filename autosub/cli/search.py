@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 def search(
     space: Annotated[str, Option(metavar="FILE", help="A YAML file, or the name of a shipped space.")] = "kg",
     data: options.Data = None,
+    entities: options.Entities = None,
     budget: options.Budget = None,
     workers: Annotated[int | None, Option(metavar="N", help="Trials at once. Default: one a GPU or core.")] = None,
     seed: options.Seed = None,
@@ -39,7 +40,7 @@ def search(
     """
     changes = options.overrides(assignments)
     given: dict[str, Any] = {"data": data, "budget": budget, "workers": workers, "seed": seed, "name": name}
-    given |= {"address": address, "gpus_per_trial": gpus_per_trial, "trust_code": trust_code}
+    given |= {"entities": entities, "address": address, "gpus_per_trial": gpus_per_trial, "trust_code": trust_code}
     try:
         with watching() as watch:
             summary = autosub.search(space, **given, studies=studies, overrides=changes, device=device, watch=watch)

@@ -21,6 +21,7 @@ def train(
     config: Annotated[str, Option(metavar="FILE", help="A YAML config, such as a study's best.yaml.")],
     out: Annotated[str, Option("--out", "-o", metavar="MODEL", help="A new folder for the model.")],
     data: options.Data = None,
+    entities: options.Entities = None,
     budget: options.Budget = None,
     seed: options.Seed = None,
     seeds: Annotated[str | None, Option(metavar="0,1,2", help="A model for each, in MODEL/seed-N.")] = None,
@@ -33,6 +34,7 @@ def train(
     With --budget, the schedule is fitted to that time.
     """
     given: dict[str, Any] = {"data": data, "budget": budget, "seed": seed, "seeds": _numbers(seeds), "device": device}
+    given |= {"entities": entities}
     try:
         with watching() as watch:
             trained = autosub.train(config, out, **given, overrides=options.overrides(assignments), watch=watch)

@@ -3,6 +3,9 @@
 from autosub.config.fields import Settings
 from autosub.config.source import Column
 
+FILE_KEYS = ("table", "relations", "vectors")
+"""The settings under `entities` that name a file."""
+
 
 class EntityColumns(Settings):
     """An entity table's columns, each by its name or its position from 1, where they lack the usual names."""
@@ -23,6 +26,8 @@ class Entities(Settings):
     table: str | None = None
     """A file with a row for each entity: its `id`, and any of `label`, `type` and `description`."""
     columns: EntityColumns = EntityColumns()
+    relations: str | None = None
+    """A file with the `id` and the `label` of each relation."""
     names_as_text: bool = False
     """Use an entity's own name as its text, as in a graph of phrases."""
     encoder: str | None = None

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from autosub.config.entities import FILE_KEYS
 from autosub.config.fields import Settings
 from autosub.config.link import LinkConfig
 from autosub.config.node import NodeConfig
@@ -42,7 +43,7 @@ def shipped_spaces() -> dict[str, Path]:
 def read_space(
     source: Document, overrides: Mapping[str, Any] | None = None, sections: Mapping[str, Any] | None = None
 ) -> Space:
-    """Read a space. `overrides` replace its values by dotted key; `data` among them is relative to the cwd.
+    """Read a space. `overrides` replace its values by dotted key; paths among them are relative to the cwd.
 
     `sections` stand in for those of `source`, before the overrides.
     """
@@ -63,6 +64,7 @@ def read_space(
             where = "the options" if "data" in (overrides or {}) else origin
             raise InputError(f"{where}: data is empty: give a file, a folder, or a built-in or benchmark name.")
         document["data"] = _locate(os.fspath(data), Path())
+    _locate_entity_files(document, Path())
     space = parse_space(document, origin)
     return space if isinstance(source, Mapping) else replace(space, shipped=_shipped_name(Path(origin)))
 
@@ -152,6 +154,7 @@ def _read(source: str | os.PathLike[str]) -> tuple[dict[str, Any], str]:
         raise InputError(f"{path}: should hold keys and values, such as `data: my_graph.csv`.")
     if isinstance(data := document.get("data"), str):
         document["data"] = _locate(data, path.parent)
+    _locate_entity_files(document, path.parent)
     if isinstance(search := document.get("search"), dict) and isinstance(search.get("warm_start"), str):
         search["warm_start"] = str(path.parent / as_path(search["warm_start"]))
     return {**document, "name": document.get("name") or path.stem}, str(path)
@@ -168,6 +171,17 @@ def _locate(data: str, folder: Path) -> str:
     path = folder / as_path(data)
     is_word = re.fullmatch(r"[\w-]+", data) and not os.path.exists(path)  # noqa: PTH110 (never raises)
     return data if is_word else os.path.abspath(path)  # noqa: PTH100 (keeps symbolic links)
+
+
+def _locate_entity_files(document: dict[str, Any], folder: Path) -> None:
+    """Make the paths under `entities` absolute. An encoder that is no folder stays as it is: it names a hub's model."""
+    if not isinstance(entities := document.get("entities"), dict):
+        return
+    for key in (*FILE_KEYS, "encoder"):
+        if isinstance(name := entities.get(key), str | os.PathLike) and name:
+            path = os.path.abspath(folder / as_path(name))  # noqa: PTH100 (keeps symbolic links)
+            is_hub_name = key == "encoder" and not os.path.isdir(path)  # noqa: PTH112 (never raises)
+            entities[key] = os.fspath(name) if is_hub_name else path
 
 
 def _assign(document: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
