@@ -1,0 +1,131 @@
+"""The classifiers of one model, each fitted when it is first needed and then kept in the user's cache."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from autosub.data.cache import cached, digest
+from autosub.sampling.subgraph.queries import make_queries
+from autosub.tasks.facts.classifier import Classifier, Examples
+from autosub.tasks.facts.evidence import QUICK, WHOLE, Evidence, Features
+from autosub.tasks.facts.pairs import forwards, reverse
+from autosub.tasks.facts.survey import Survey, take_survey
+from autosub.tasks.link.learner import LinkLearner
+
+_PRIOR_FACTS = 5
+"""The weight, in held-out facts, of the overall rate in a relation's own."""
+_TELLING_FACTS = 7
+"""Validation leaves a relation out on purpose if it has none of its facts where chance would give so many."""
+_PROBES = 4
+
+
+class Curve(NamedTuple):
+    """A classifier, and what turns its log-odds into the probability that is reported."""
+
+    classifier: Classifier
+    shift: float = 0.0
+
+    def __call__(self, features: Features) -> np.ndarray:
+        return expit(self.classifier.log_odds(features) + self.shift)
+
+
+class Calibration:
+    """Learns from the training graph and the validation triples of `learner`, as it was saved.
+
+    A triple that training lacks may be in validation, in the test split, or in neither. Only the first is looked at.
+    Since the two splits are alike, their sizes tell how many test facts pass for negatives. What is reported is the
+    chance of being a test fact, for a triple that is known not to be in validation.
+    """
+
+    def __init__(self, learner: LinkLearner) -> None:
+        self._learner, dataset = learner, learner.dataset
+        relations, entities = dataset.graph.relations // 2, dataset.graph.entities
+        self.valid = dataset.valid[(dataset.valid < [entities, relations, entities]).all(axis=1)]
+        """The validation triples whose names training has."""
+        self._valid_share = (len(dataset.valid) + 1) / (len(dataset.valid) + len(dataset.test) + 2)
+
+        known, held_out = dataset.graph.frequency[::2], np.bincount(self.valid[:, 1], minlength=relations)
+        rate = (len(self.valid) + 1) / (known[held_out > 0].sum() + 1)
+        targets = learner.config.target_relations
+        is_target = np.isin(dataset.relations[:relations], targets) if targets else True
+        self.is_covered = (held_out > 0) | (is_target & (rate * known < _TELLING_FACTS))
+        """By relation, whether validation says how often its facts are missing."""
+        own_rate = (held_out + _PRIOR_FACTS) / (known + _PRIOR_FACTS / rate)
+        self._rates = np.repeat(np.where(self.is_covered, own_rate, rate), 2)
+        self.evidence = self.evidence_on(learner)
+
+    def evidence_on(self, learner: LinkLearner) -> Evidence:
+        """For the same model over any graph."""
+        return Evidence(learner, self._rates, self._learner.task.leave_out(self._learner.config.sampler))
+
+    @cached_property
+    def whole(self) -> Curve:
+        """For the view `WHOLE`."""
+        return self.held_out_curve(self.classifier("whole", self.whole_examples))
+
+    @cached_property
+    def one_end(self) -> Curve:
+        """For the whole model's opinion from either end alone."""
+
+        def examples() -> Examples:
+            survey, claims = self.survey, forwards(self.survey.triples)
+            said = np.r_[survey.from_head, survey.from_tail]
+            return self._examples(self.evidence.combine(np.r_[claims, reverse(claims)], WHOLE, said), copies=2)
+
+        return self.held_out_curve(self.classifier("one end", examples))
+
+    @cached_property
+    def quick(self) -> Curve:
+        """For the view `QUICK`."""
+
+        def examples() -> Examples:
+            return self._examples(self.evidence.features(self.survey.triples, QUICK))
+
+        return self.held_out_curve(self.classifier("quick", examples))
+
+    def whole_examples(self) -> Examples:
+        """The survey, in the view `WHOLE`."""
+        survey = self.survey
+        claims = self.evidence.oriented(survey.triples)
+        ends = np.array([survey.from_head, survey.from_tail])
+        return self._examples(self.evidence.combine(claims, WHOLE, *np.where(claims[:, 1:2] & 1, ends[::-1], ends)))
+
+    def held_out_curve(self, classifier: Classifier) -> Curve:
+        """The chance of being a test fact, from a classifier that was fitted on the survey."""
+        return Curve(classifier, float(np.log1p(-self._valid_share)))
+
+    def classifier(self, name: str, examples: Callable[[], Examples]) -> Classifier:
+        """The classifier that the cache has under `name`, which is fitted on `examples()` if there is none."""
+
+        def fill(folder: Path) -> None:
+            Classifier.fit(examples(), self.evidence.graph.relations).save(folder / "weights.npz")
+
+        return Classifier.load(cached("calibrations", digest(self._key, name), fill) / "weights.npz")
+
+    @cached_property
+    def survey(self) -> Survey:
+        def fill(folder: Path) -> None:
+            np.savez(folder / "survey.npz", **take_survey(self.evidence, self.valid, self.is_covered)._asdict())
+
+        with np.load(cached("calibrations", self._key, fill) / "survey.npz") as arrays:
+            return Survey(**arrays)
+
+    def _examples(self, features: Features, copies: int = 1) -> Examples:
+        survey = self.survey
+        bias = np.log(survey.chance_if_held_out / survey.chance)
+        return Examples(features, np.tile(survey.is_held_out, copies), np.tile(bias, copies), self._valid_share, 1.0)
+
+    @cached_property
+    def _key(self) -> str:
+        """A hash of the model and of this package. A few answers stand for the scorers, wherever their weights lie."""
+        learner = self._learner
+        head, relation, _ = forwards(learner.dataset.train[:_PROBES]).T
+        answers = learner.believe(make_queries(learner.dataset.graph, head, relation)).normaliser.round(3)
+        weights = [weight.numpy(force=True) for weight in learner.model.state_dict().values()]
+        settings = learner.config.model_dump_json(), learner.dataset.fingerprint
+        source = sorted(Path(__file__).parent.glob("*.py"))
+        return digest(*source, settings, learner.sizes.entities, learner.sizes.edges, answers, *weights)

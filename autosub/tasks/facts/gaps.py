@@ -1,0 +1,112 @@
+"""Where a graph lacks facts, by counting alone.
+
+A query's *gap* is the number of its answers that one expects to be held out. A model says which entity a missing
+answer is, and the gap says whether any is missing, which lets probabilities compare across queries.
+
+Every estimate leaves one edge out, as Good and Turing's does: the queries with n + 1 answers show how often a query
+with n answers lacks one.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array, vstack
+
+from autosub.data.graph import Graph
+from autosub.tasks.facts.counting import cooccurrence, largest_in_rows, values_at
+from autosub.tasks.facts.pairs import Pairs
+
+_PRIOR_QUERIES = 10
+"""The weight of a relation's overall figure, against that of its queries with just so many answers."""
+_SMOOTHING = 2
+_SUGGESTED_RELATIONS = 128
+"""The most relations that an entity is expected to have because it has one other."""
+_LEAST_ODDS = 2e-3
+"""A query with lower odds of lacking an answer is not listed."""
+_UNFORESEEN = 0.02
+"""The share of first answers that go to entities which nothing points to."""
+_BLOCK = 2**14
+
+
+class Gaps:
+    """The gaps of a graph's queries. `rates` has, by directed relation, the held-out facts for each known one."""
+
+    def __init__(self, graph: Graph, pairs: Pairs, rates: np.ndarray) -> None:
+        self._graph, self._pairs, self._rates = graph, pairs, rates
+        asked, shape = graph.incoming.astype(np.int64) ^ 1, (len(graph.degree), graph.relations)
+        self._answers = csr_array((graph.incoming_count.copy(), asked, graph.incoming_ptr.copy()), shape)
+        self._answers.sort_indices()
+        self._has = (self._answers > 0).astype(np.float32)
+        relation, count = self._answers.indices.astype(np.int64), self._answers.data
+        self._sorted_counts = np.sort(relation << 32 | count)
+        self._singles = np.bincount(relation[count == 1], minlength=graph.relations)
+
+    def answers(self, entity: np.ndarray, relation: np.ndarray) -> np.ndarray:
+        """How many answers the graph holds for each query."""
+        return values_at(self._answers, entity, relation).astype(np.int64)
+
+    def of(self, entity: np.ndarray, relation: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        """The gap of each query, if it had so many known `answers`. It is above zero."""
+        odds, empty = self._odds_of_more(relation, answers), np.flatnonzero(answers == 0)
+        for block in np.split(empty, range(_BLOCK, len(empty), _BLOCK)):
+            has = self._has[entity[block]]
+            others = np.diff(has.indptr) - values_at(self._has, entity[block], relation[block])
+            odds[block] = has.multiply(self._suggested_by[relation[block]]).sum(axis=1) / np.maximum(others, 1)
+        floor = _UNFORESEEN * (self._singles[relation] + 1) / self._graph.entities
+        return np.minimum(self._rates[relation] * (odds + floor), np.maximum(answers, 1))
+
+    @cached_property
+    def listed(self) -> csr_array:
+        """`[entities, directed relations]`: the gaps that are not negligible.
+
+        They also count the answers that an edge of another relation implies, which `of` leaves to the pair.
+        """
+        blocks = [self._listed(slice(first, first + _BLOCK)) for first in range(0, self._has.shape[0], _BLOCK)]
+        gaps = vstack(blocks, format="csr") + self._implied(is_flipped=False) + self._implied(is_flipped=True)
+        gaps.sum_duplicates()
+        return gaps
+
+    def _listed(self, rows: slice) -> csr_array:
+        has, more = self._has[rows], self._answers[rows].astype(np.float64)
+        more.data = self._odds_of_more(more.indices.astype(np.int64), more.data.astype(np.int64))
+        first = (has @ self._suggested_by.T).multiply(1 / np.maximum(np.diff(has.indptr), 1)[:, None]).tocsr()
+        first = first - first.multiply(has)
+        first.data = np.minimum(first.data, 1 / self._rates[first.indices]) * (first.data >= _LEAST_ODDS)
+        gaps = first + more
+        gaps.data *= self._rates[gaps.indices]
+        gaps.eliminate_zeros()
+        return gaps.astype(np.float32)
+
+    def _implied(self, is_flipped: bool) -> csr_array:
+        """The answers that are missing although another edge to them implies them, from one end of every pair."""
+        rules = self._pairs.implications.tocoo()
+        is_new = ~self._pairs.restates(rules.row, rules.col)
+        chance = np.minimum(rules.data * self._rates[rules.col], 1)
+        chances = csr_array((chance[is_new], (rules.row[is_new], rules.col[is_new])), rules.shape)
+        links = self._pairs.links(is_flipped)
+        implied = links @ chances
+        lacking = (implied - implied.multiply(links)).tocoo()
+        end = self._graph.partner if is_flipped else self._pairs.owner
+        values = np.minimum(lacking.data, 1).astype(np.float32)
+        return csr_array((values, (end[lacking.row], lacking.col)), self._has.shape)
+
+    def _odds_of_more(self, relation: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        """For queries with some answers: the edges that would leave such a query if hidden, for each such query."""
+
+        def queries_with(count: np.ndarray) -> np.ndarray:
+            keys = relation << 32 | count
+            return np.searchsorted(self._sorted_counts, keys + 1) - np.searchsorted(self._sorted_counts, keys)
+
+        among_several = 1 - (self._singles + 0.5) / (self._graph.frequency + 1)
+        prior = _PRIOR_QUERIES * answers * among_several[relation]
+        return ((answers + 1) * queries_with(answers + 1) + prior) / (queries_with(answers) + _PRIOR_QUERIES)
+
+    @cached_property
+    def _suggested_by(self) -> csr_array:
+        """Row q, column p: among entities that have relation p, those with one answer to q for each with none."""
+        single = cooccurrence(self._has, (self._answers == 1).astype(np.float32))
+        given, suggested = single.coords
+        both = values_at(cooccurrence(self._has, self._has).tocsr(), given, suggested)
+        holders = np.bincount(self._has.indices, minlength=self._graph.relations)
+        odds = single.data * (given != suggested) / (np.maximum(holders[given] - both, 0) + _SMOOTHING)
+        return largest_in_rows(coo_array((odds, (given, suggested)), single.shape), _SUGGESTED_RELATIONS).T.tocsr()

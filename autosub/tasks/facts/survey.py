@@ -1,0 +1,139 @@
+"""A sample of the triples that training lacks, each marked by whether validation holds it.
+
+Nearly all such triples are absurd, and a uniform sample would hold none that matters. So a triple gets in by one of
+three routes, and its chance of each is recorded:
+
+1. It is among the best answers of a query that was drawn by its gap.
+2. It was drawn from the model's beliefs about such a query.
+3. It was drawn from validation.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from autosub.data.keys import distinct, occur_in
+from autosub.tasks.facts.counting import values_at
+from autosub.tasks.facts.evidence import OPINION, WHOLE, Evidence, opinions
+from autosub.tasks.facts.pairs import as_triples, forwards, reverse
+from autosub.tasks.link.beliefs import Beliefs
+
+QUERIES, BEST, DRAWN, FACTS = 1200, 1000, 500, 600
+"""About how many queries are drawn, and how many triples come by each route."""
+_LEAST_BEST = 0.01
+"""An answer that is expected to be held out less often than this is not among the best."""
+
+
+class Survey(NamedTuple):
+    """All arrays have a row for each sampled triple."""
+
+    triples: np.ndarray
+    is_held_out: np.ndarray
+    chance: np.ndarray
+    """Of being sampled, for such a triple outside validation."""
+    chance_if_held_out: np.ndarray
+    from_head: np.ndarray
+    from_tail: np.ndarray
+    """The whole model's `opinions`."""
+
+
+def take_survey(evidence: Evidence, valid: np.ndarray, is_covered: np.ndarray) -> Survey:
+    """Sample over the training graph of `evidence`, among the relations that validation covers."""
+    generator = np.random.RandomState(0)  # a stream that NumPy never changes
+    valid = valid[is_covered[valid[:, 1]]]
+    facts = valid[generator.permutation(len(valid))[:FACTS]].astype(np.int64)
+    listed = evidence.gaps.listed.tocoo()
+    gaps = listed.data * is_covered[listed.col >> 1]
+    design = _Design(evidence, _scale_for(gaps, QUERIES), DRAWN / max(gaps.sum(), 1e-9))
+    is_drawn = generator.random_sample(len(gaps)) < design.query_scale * gaps
+    queries = np.column_stack([listed.row[is_drawn], listed.col[is_drawn]]).astype(np.int64)
+
+    def read(beliefs: Beliefs, first: int) -> tuple[np.ndarray, ...]:
+        return design.answers(beliefs, np.random.RandomState(first))
+
+    empty = np.zeros((0, 3), np.int64), np.zeros((0, OPINION)), np.zeros(0, bool)
+    claims, said, is_chosen = map(np.concatenate, zip(empty, *evidence.each_batch(queries, WHOLE, read), strict=True))
+    merit = design.merit(claims, said)
+    best_scale = _scale_for(merit, BEST)
+    is_chosen |= generator.random_sample(len(claims)) < best_scale * merit
+    triples = distinct(np.r_[as_triples(claims[is_chosen]), facts]).astype(np.int64)
+    triples = triples[~evidence.pairs.holds(forwards(triples))]
+
+    both_ends = np.r_[forwards(triples), reverse(forwards(triples))]
+    said = _complete(evidence, both_ends, claims, said)
+    from_head, from_tail = np.split(design.chance(both_ends, said, best_scale), 2)
+    chance = from_head + from_tail - from_head * from_tail
+    fact_chance = len(facts) / max(len(valid), 1)
+    survey = Survey(triples, occur_in(triples, valid), chance, chance + fact_chance * (1 - chance), *np.split(said, 2))
+    return Survey(*(array[chance > 0] for array in survey))  # a fact that no rival could stand beside says nothing
+
+
+class _Design(NamedTuple):
+    """The chances of the first two routes."""
+
+    evidence: Evidence
+    query_scale: float
+    """A query is drawn with its gap times this as its chance."""
+    draw_scale: float
+    """The draws of the second route for each unit of gap."""
+
+    def answers(self, beliefs: Beliefs, generator: np.random.RandomState) -> tuple[np.ndarray, ...]:
+        """The claims of a batch that may be sampled, their `opinions`, and whether the second route drew each."""
+        asked = np.column_stack([beliefs.queries.head, beliefs.queries.relation])
+        gap, scored, everyone = self._gap(asked), beliefs.scored, np.arange(beliefs.graph.entities)
+        draws = self._draws(gap)
+        belief = np.exp(scored.score - beliefs.normaliser[scored.query], where=~beliefs.known, out=0 * scored.score)
+        is_drawn = generator.poisson(draws[scored.query] * belief) > 0
+        is_kept = is_drawn | (gap[scored.query] * belief >= _LEAST_BEST)
+        query, answer = [scored.query[is_kept]], [scored.entity[is_kept]]
+
+        outside = generator.poisson(draws * np.exp(beliefs.rest - beliefs.normaliser))
+        for number in np.flatnonzero(outside):
+            weight = beliefs.popularity(np.full(len(everyone), number), everyone).astype(np.float64)
+            weight[scored.entity[scored.query == number]] = 0
+            if weight.any():
+                answer.append(generator.choice(everyone, outside[number], p=weight / weight.sum()))
+                query.append(np.full(outside[number], number))
+        number, entity = np.concatenate(query), np.concatenate(answer, dtype=np.int64)
+        is_chosen = np.r_[is_drawn[is_kept], np.ones(len(entity) - is_kept.sum(), bool)]
+        return np.c_[asked[number], entity], opinions(beliefs, number, entity), is_chosen
+
+    def merit(self, claims: np.ndarray, said: np.ndarray) -> np.ndarray:
+        """The first route takes claims in proportion to this. It leaves out what `discover` leaves out."""
+        expected = self._gap(claims) * np.exp(said[:, 0])
+        is_best = (expected >= _LEAST_BEST) & (said[:, -1] > 0) & ~self.evidence.pairs.states(claims)
+        return is_best * expected**2
+
+    def chance(self, claims: np.ndarray, said: np.ndarray, best_scale: float) -> np.ndarray:
+        """That each claim is sampled from its own end."""
+        gap = self._gap(claims)
+        as_best = np.minimum(best_scale * self.merit(claims, said), 1)
+        as_drawn = -np.expm1(-self._draws(gap) * np.exp(said[:, 0]))
+        return np.minimum(self.query_scale * gap, 1) * (as_best + as_drawn - as_best * as_drawn)
+
+    def _gap(self, queries: np.ndarray) -> np.ndarray:
+        return values_at(self.evidence.gaps.listed, queries[:, 0], queries[:, 1])
+
+    def _draws(self, gap: np.ndarray) -> np.ndarray:
+        """A query that is seldom drawn makes up for it with more answers."""
+        return self.draw_scale * np.maximum(gap, 1 / self.query_scale)
+
+
+def _scale_for(weights: np.ndarray, count: int) -> float:
+    """The factor at which `minimum(factor * weights, 1)` sums to `count`, or else is 1 for every positive weight."""
+    falling = np.sort(weights[weights > 0].astype(np.float64))[::-1]
+    if len(falling) <= count:
+        return 1 / falling.min(initial=1)
+    rest = np.cumsum(falling[::-1])[::-1]
+    return float(((count - np.arange(count)) / rest[:count]).max())
+
+
+def _complete(evidence: Evidence, claims: np.ndarray, asked: np.ndarray, said: np.ndarray) -> np.ndarray:
+    """The opinions about `claims`, of which those that were `asked` already are taken from what was `said`."""
+    _, number = np.unique(np.r_[asked, claims], axis=0, return_inverse=True)
+    row = np.full(len(number), -1)
+    row[number[: len(asked)]] = np.arange(len(asked))
+    row = row[number[len(asked) :]]
+    found = np.empty((len(claims), OPINION))
+    found[row >= 0], found[row < 0] = said[row[row >= 0]], evidence.ask(claims[row < 0], WHOLE)
+    return found
