@@ -29,9 +29,9 @@ GRAPH = graph_of(TRIPLES)
 
 def sample(graph, queries, entities=15, edges=10**6, key=0, depth=None, **settings):
     head, relation, *answer = np.array(queries).T
-    leave_out = settings.pop("leave_out", "edge")
+    leave_out, is_cold = settings.pop("leave_out", "edge"), settings.pop("is_cold", None)
     sizes = Sizes(np.full(graph.relations, entities), np.full(graph.relations, edges))
-    queries = make_queries(graph, head, relation, *answer, leave_out=leave_out)
+    queries = make_queries(graph, head, relation, *answer, leave_out=leave_out, is_cold=is_cold)
     return SubgraphSampler(graph, LinkSampler(**settings)).sample(
         queries, sizes, key, rules=True, degrees=True, depth=depth
     )
@@ -139,11 +139,30 @@ class TestEverySampler:
             assert not {(head, relation, answer), (answer, relation ^ 1, head)} & set(edges_of(batch, index))
 
 
-@settings(max_examples=250)
+def without_edges(triples, query, leave_out, is_cold):
+    """The triples that a training query may see."""
+    head, asked, answer = query
+    answers = {t for s, r, t in directed(triples).tolist() if (s, r) == (head, asked)} if is_cold else {answer}
+    stated = {(other, head) if asked % 2 else (head, other) for other in answers}
+    ends = stated if leave_out == "edge" else stated | {pair[::-1] for pair in stated}
+    return triples[[not ((h, t) in ends and (r == asked // 2 or leave_out == "pair")) for h, r, t in triples.tolist()]]
+
+
+def assert_sees_none_of_its_edges(triples, query, leave_out, is_cold, rows=40, **options):
+    hidden = sample(graph_of(triples, rows), [query], leave_out=leave_out, is_cold=[is_cold], **options)
+    never = sample(graph_of(without_edges(triples, query, leave_out, is_cold), rows), [query[:2]], **options)
+    assert features_of(hidden) == pytest.approx(features_of(never), abs=1e-6)
+    assert rules_of(hidden) == pytest.approx(rules_of(never))
+    assert degrees_of(hidden) == degrees_of(never)
+    assert edges_of(hidden) == pytest.approx(edges_of(never), rel=1e-4)
+
+
+@settings(max_examples=400)
 @given(
     seed=st.integers(0, 50),
     row=st.integers(0, 10**6),
     leave_out=st.sampled_from(["edge", "mirror", "pair"]),
+    is_cold=st.booleans(),
     options=st.fixed_dictionaries(
         {
             "heuristic": st.sampled_from([name for name in HEURISTICS if name != "pagerank"]),
@@ -158,19 +177,31 @@ class TestEverySampler:
         }
     ),
 )
-def test_a_left_out_query_sees_a_graph_that_never_had_the_edge(seed, row, leave_out, options):
-    triples = random_triples(seed, count=80)
-    h, r, t = triples[row % len(triples)]
-    heads, relations, tails = triples.T
-    between = ((heads == h) & (tails == t)) | ((heads == t) & (tails == h))
-    gone = {"edge": between & (relations == r) & (heads == h), "mirror": between & (relations == r), "pair": between}
-    for query in directed(np.array([[h, r, t]])).tolist():
-        hidden = sample(graph_of(triples), [query], leave_out=leave_out, **options)
-        never = sample(graph_of(triples[~gone[leave_out]]), [query[:2]], **options)
-        assert features_of(hidden) == pytest.approx(features_of(never), abs=1e-6)
-        assert rules_of(hidden) == pytest.approx(rules_of(never))
-        assert degrees_of(hidden) == degrees_of(never)
-        assert edges_of(hidden) == pytest.approx(edges_of(never), rel=1e-4)
+def test_a_left_out_query_sees_a_graph_that_never_had_its_edges(seed, row, leave_out, is_cold, options):
+    # On few entities, a query has several answers, and mirrors and self-loops among them.
+    triples = random_triples(seed, entities=14 if seed % 2 else 40, count=80)
+    for query in directed(triples[[row % len(triples)]]).tolist():
+        assert_sees_none_of_its_edges(triples, query, leave_out, is_cold, **options)
+
+
+@pytest.mark.parametrize("heuristic", ["ppr", "bfs", "random_walk"])
+@pytest.mark.parametrize("leave_out", ["edge", "pair"])
+def test_a_cold_hub_sees_a_graph_that_never_had_its_edges(heuristic, leave_out):
+    """It has more neighbours than PPR pushes to, and its answers are the relation's most frequent."""
+    spokes = [(0, relation, other) for other in range(900) for relation in range(3) if other % (relation + 2) == 0]
+    triples = np.unique(np.r_[random_triples(0, entities=900, count=1200), spokes], axis=0)
+    options = {"heuristic": heuristic, "entities": 20, "prior": 1.0, "analogy": 0.5}
+    assert_sees_none_of_its_edges(triples, [0, 2, 3], leave_out, True, 900, **options)
+
+
+def test_cold_and_ordinary_queries_share_a_batch():
+    queries, options = directed(TRIPLES)[::11].tolist(), {"prior": 0.5, "analogy": 0.5, "leave_out": "mirror"}
+    is_cold = np.arange(len(queries)) % 2 == 0
+    together = sample(GRAPH, queries, is_cold=is_cold, **options)
+    for index, query in enumerate(queries):
+        alone = sample(GRAPH, [query], is_cold=is_cold[[index]], **options)
+        assert edges_of(alone) == edges_of(together, index) and features_of(alone) == features_of(together, index)
+        assert rules_of(alone) == rules_of(together, index)
 
 
 def test_each_node_s_features_hold_its_own_votes():

@@ -28,10 +28,10 @@ def new_tallies(entities: int) -> tuple[Tally, ...]:
 
 
 @leaf
-def _spread(source: np.ndarray, row: Sources, amount: float, but: int, tally: Tally) -> None:
+def _spread(graph: Graph, queries: Queries, row: Sources, amount: float, but: int, tally: Tally) -> None:
     """Add `amount` for each entity of `row` but one."""
     for j in range(row[1]):
-        entity = source_at(source, row, j)
+        entity = source_at(graph, queries, row, j)
         if entity != but:
             add(tally, entity, amount)
 
@@ -43,10 +43,10 @@ def _alike(graph: Graph, queries: Queries, i: int, entity: int, most: int, visit
         own = sources_at(graph, queries, i, entity, position)
         taken = min(own[1], PAIRS)
         for j in range(taken):
-            other = spaced(graph.source, own, j, taken)
+            other = spaced(graph, queries, own, j, taken)
             sharing = sources_of(graph, queries, i, other, graph.incoming[position] ^ 1)
             if sharing[1] <= most:
-                _spread(graph.source, sharing, 1 / sharing[1], entity, tally)
+                _spread(graph, queries, sharing, 1 / sharing[1], entity, tally)
                 visits -= sharing[1]
             visits -= 1
             if visits <= 0:
@@ -61,13 +61,13 @@ def _vote(graph: Graph, queries: Queries, i: int, like: Tally, peers: Tally, loo
         peer = np.int64(like.touched[j])
         answers = sources_of(graph, queries, i, peer, back)
         if 0 < answers[1] <= MOST_PEERS and visits > 0:
-            _spread(graph.source, answers, like.value[peer] / np.sqrt(answers[1]), -1, peers)
+            _spread(graph, queries, answers, like.value[peer] / np.sqrt(answers[1]), -1, peers)
             visits -= answers[1]
     clear(like)
     known = sources_of(graph, queries, i, head, back)
     taken = min(known[1], KNOWN)
     for j in range(taken):
-        answer = spaced(graph.source, known, j, taken)
+        answer = spaced(graph, queries, known, j, taken)
         _alike(graph, queries, i, answer, MOST_LOOKALIKES, MOST_VISITS // taken, lookalikes)
 
 

@@ -9,7 +9,7 @@ from autosub.jit import kernel, step
 from autosub.sampling.hashing import mix
 from autosub.sampling.spans import span
 from autosub.sampling.subgraph.entities import FLOOR, Nodes
-from autosub.sampling.subgraph.queries import Queries, is_hidden
+from autosub.sampling.subgraph.queries import Queries, hides_edge, lost_degree
 from autosub.sampling.subgraph.selection import cutoff, order_key
 
 
@@ -53,19 +53,22 @@ def _scan(graph: Graph, nodes: Nodes, i: int, slot: np.ndarray, pairs: Pairs, si
 
 @step
 def _leave_out(graph: Graph, queries: Queries, i: int, nodes: Nodes, pairs: Pairs, first: int, size: int) -> int:
-    """Replace the pair of head and answer by one entry for each link that is not hidden."""
-    head = nodes.ptr[i]
+    """Replace each pair of the head and a hidden answer by one entry for each link that is not hidden."""
+    head, is_cold = nodes.ptr[i], queries.is_cold[i]
     for j in range(first, size):
         flip = pairs.other[j] == head and pairs.one[j] != head
-        far = pairs.one[j] if flip else pairs.other[j]
-        if (flip or pairs.one[j] == head) and nodes.entity[far] == queries.answer[i]:
+        if not (flip or pairs.one[j] == head):
+            continue
+        far = nodes.entity[pairs.one[j] if flip else pairs.other[j]]
+        if lost_degree(queries, i, far) > 0 if is_cold else far == queries.answer[i]:
             for position in range(pairs.start[j], pairs.start[j] + pairs.links[j]):
-                if not is_hidden(queries, i, graph.link[position] ^ flip):
+                if not hides_edge(queries, i, graph.link[position] ^ flip, far):
                     pairs.one[size], pairs.other[size] = pairs.one[j], pairs.other[j]
                     pairs.start[size], pairs.links[size] = position, 1
                     size += 1
             pairs.links[j] = 0
-            break
+            if not is_cold:
+                break
     return size
 
 
@@ -86,7 +89,9 @@ def _cap(nodes: Nodes, pairs: Pairs, first: int, size: int, triples: int) -> Non
 @kernel
 def keep_pairs(graph: Graph, queries: Queries, nodes: Nodes, sizes: np.ndarray, slot: np.ndarray) -> Pairs:
     """The links behind up to `sizes[i]` edges a query. The edges between two entities stay or go together."""
-    room = 1 + len(sizes) * len(graph.frequency)
+    room = 1
+    for i in range(len(sizes)):  # for the entries that leaving out adds
+        room += graph.degree[queries.head[i]] if queries.is_cold[i] else len(graph.frequency)
     for entity in nodes.entity:
         room += graph.partner_ptr[entity + np.uint32(1)] - graph.partner_ptr[entity]
     pairs = Pairs(
@@ -95,7 +100,7 @@ def keep_pairs(graph: Graph, queries: Queries, nodes: Nodes, sizes: np.ndarray, 
     size = np.int64(0)
     for i in range(len(sizes)):
         first, size = size, _scan(graph, nodes, i, slot, pairs, size)
-        if queries.answer[i] >= 0:
+        if queries.answer[i] >= 0 or queries.is_cold[i]:
             size = _leave_out(graph, queries, i, nodes, pairs, first, size)
         if pairs.links[first:size].sum() > sizes[i] // 2:
             _cap(nodes, pairs, first, size, sizes[i] // 2)

@@ -6,7 +6,7 @@ import numpy as np
 
 from autosub.data.graph import Graph
 from autosub.jit import kernel, step
-from autosub.sampling.subgraph.queries import Queries, lost
+from autosub.sampling.subgraph.queries import Queries, lost, lost_degree, lost_frequency
 from autosub.sampling.subgraph.selection import cutoff, order_key
 from autosub.sampling.subgraph.sources import sources_of
 
@@ -35,7 +35,8 @@ def answer_counts(graph: Graph, queries: Queries, i: int, slot: np.ndarray, foun
     """
     relation, answer, answer_count = queries.relation[i], graph.answer, graph.answer_count
     start, stop = graph.answer_ptr[relation], graph.answer_ptr[relation + 1]
-    frequent = size + 2  # leaving out can demote the head and the answer
+    # Leaving out can demote the head and each answer that it hides.
+    frequent = size + (1 + lost_frequency(queries, i, relation) if queries.is_cold[i] else 2)
     entity = np.empty(len(found) + frequent, np.uint32)
     count = np.zeros(len(entity), np.int64)
     for j in range(len(found)):
@@ -52,7 +53,7 @@ def answer_counts(graph: Graph, queries: Queries, i: int, slot: np.ndarray, foun
             count[slot[other]] = answer_count[position]
     for j in range(total):
         slot[entity[j]] = -1
-        if not read_all or entity[j] == queries.head[i] or entity[j] == queries.answer[i]:
+        if not read_all or lost_degree(queries, i, entity[j]):
             count[j] = sources_of(graph, queries, i, np.int64(entity[j]), relation)[1]
     return entity[:total], count[:total]
 
@@ -106,8 +107,7 @@ def keep_entities(
         factor = np.ones(len(entity), np.float32)
         if prior > 0:
             entity, count = answer_counts(graph, queries, i, slot, entity, size)
-            answers = graph.frequency[relation] - lost(queries, i, head, relation)
-            answers -= lost(queries, i, queries.answer[i], relation) if queries.answer[i] != head else 0
+            answers = graph.frequency[relation] - lost_frequency(queries, i, relation)
             factor = _prior(count, answers, graph.entities, prior)
 
         nodes.entity[first], nodes.score[first], nodes.key[first] = head, 0, np.iinfo(np.int64).max

@@ -9,7 +9,7 @@ from autosub.jit import kernel, leaf
 from autosub.sampling.spans import span
 from autosub.sampling.subgraph.edges import Edges
 from autosub.sampling.subgraph.entities import FLOOR
-from autosub.sampling.subgraph.queries import Queries, lost
+from autosub.sampling.subgraph.queries import Queries, lost, lost_degree
 from autosub.sampling.subgraph.sources import sources_of
 
 SCALARS = 6
@@ -39,8 +39,7 @@ def _log1p(count: int) -> np.float32:
 
 @leaf
 def _degree(graph: Graph, queries: Queries, i: int, entity: int) -> int:
-    ends = int(entity == queries.head[i]) + int(entity == queries.answer[i])
-    return graph.degree[np.uint64(entity)] - ends * (queries.hidden_ptr[i + 1] - queries.hidden_ptr[i])
+    return graph.degree[np.uint64(entity)] - lost_degree(queries, i, entity)
 
 
 @kernel
@@ -57,7 +56,7 @@ def describe(
     for node in range(len(entity)):
         item, i = entity[node], np.uint32(query[node])
         asked, degree = queries.relation[i], _degree(graph, queries, i, item)
-        is_end = item == queries.head[i] or item == queries.answer[i]
+        has_lost = degree < graph.degree[item]
         ptr[node] = first = size
         size += np.uint64(_DENSE)
         for kind in range(votes.shape[1]):
@@ -67,12 +66,12 @@ def describe(
         counted = size
         start, stop = rows[item], rows[item + np.uint32(1)]
         forward = backward = np.int64(0)
-        if is_end or stop - start > MAX_RELATIONS:
+        if stop - start > MAX_RELATIONS:
             forward = sources_of(graph, queries, i, np.int64(item), asked)[1]
             backward = sources_of(graph, queries, i, np.int64(item), asked ^ 1)[1]
         for position in span(start, stop):
             relation, count = incoming[position], np.int64(counts[position])
-            if is_end:
+            if has_lost:
                 count -= lost(queries, i, item, relation)
             column[size], value[size] = SCALARS + relation, _log1p(count)
             forward = count if relation == asked else forward

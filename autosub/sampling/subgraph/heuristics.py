@@ -7,6 +7,7 @@ from autosub.data.graph import Graph
 from autosub.jit import kernel
 from autosub.plugins import load_plugin
 from autosub.sampling.hashing import mix, uniform
+from autosub.sampling.subgraph.gaps import is_among, neighbour_gaps, step_over
 from autosub.sampling.subgraph.ppr import PprRanker
 from autosub.sampling.subgraph.ranker import Query, Ranker
 
@@ -18,6 +19,11 @@ def _in_order(entities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return entities, 1 / np.arange(1, len(entities) + 1, dtype=np.float32)
 
 
+def _for_kernel(query: Query) -> tuple[Query, np.ndarray]:
+    """With the unlinked entities apart: a kernel would compile again for each length of their tuple."""
+    return query._replace(all_unlinked=()), np.array(query.all_unlinked, np.int64)
+
+
 class BfsRanker(Ranker):
     """Entities by their distance from the head, and at random within one distance, as in the paper."""
 
@@ -26,14 +32,14 @@ class BfsRanker(Ranker):
         self._seen = np.zeros(len(graph.degree), np.bool_)
 
     def rank(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
-        return _search(self.graph.neighbour_ptr, self.graph.neighbour, self._seen, query)
+        return _search(self.graph.neighbour_ptr, self.graph.neighbour, self._seen, *_for_kernel(query))
 
 
 class WalkRanker(BfsRanker):
     """Entities in the order that one random walk from the head first visits them."""
 
     def rank(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
-        return _in_order(_walk(self.graph.neighbour_ptr, self.graph.neighbour, self._seen, query))
+        return _in_order(_walk(self.graph.neighbour_ptr, self.graph.neighbour, self._seen, *_for_kernel(query)))
 
 
 class PagerankRanker(Ranker):
@@ -79,7 +85,7 @@ def ranker_class(name: str) -> type[Ranker]:
 
 
 @kernel
-def _search(ptr: np.ndarray, neighbour: np.ndarray, seen: np.ndarray, query: Query) -> tuple:
+def _search(ptr: np.ndarray, neighbour: np.ndarray, seen: np.ndarray, query: Query, unlinked: np.ndarray) -> tuple:
     """Whole levels until there are enough entities. A score is one over a random place within its level."""
     found, score = np.empty(len(seen), np.uint32), np.empty(len(seen), np.float32)
     found[0], score[0], seen[query.head] = query.head, 1, True
@@ -89,7 +95,7 @@ def _search(ptr: np.ndarray, neighbour: np.ndarray, seen: np.ndarray, query: Que
         for entity in found[done:nearer]:
             for edge in range(ptr[entity], ptr[entity + 1]):
                 other = neighbour[edge]
-                if not seen[other] and (done > 0 or other != query.unlinked):
+                if not seen[other] and (done > 0 or not is_among(unlinked, other)):
                     found[size], seen[other] = other, True
                     size += 1
         for j in range(nearer, size):
@@ -101,17 +107,19 @@ def _search(ptr: np.ndarray, neighbour: np.ndarray, seen: np.ndarray, query: Que
 
 
 @kernel
-def _walk(ptr: np.ndarray, neighbour: np.ndarray, seen: np.ndarray, query: Query) -> np.ndarray:
+def _walk(ptr: np.ndarray, neighbour: np.ndarray, seen: np.ndarray, query: Query, unlinked: np.ndarray) -> np.ndarray:
     found = np.empty(query.size, np.uint32)
     found[0], seen[query.head] = query.head, True
     size, entity, key = 1, np.int64(query.head), mix(mix(query.key, query.head), query.relation)
+    gap = neighbour_gaps(ptr, neighbour, query.head, unlinked)
     for move in range(STEPS_PER_ENTITY * query.size):
-        skipped = query.unlinked if entity == query.head else query.head if entity == query.unlinked else -1
-        width = ptr[entity + 1] - ptr[entity] - (skipped >= 0)
+        gaps, skips_head = len(gap) * (entity == query.head), is_among(unlinked, entity)
+        width = ptr[entity + 1] - ptr[entity] - gaps - skips_head
         if size == query.size or width == 0:
             break
         edge = ptr[entity] + (np.int64(mix(key, move) >> np.uint64(33)) * width >> 31)
-        entity = np.int64(neighbour[edge + (0 <= skipped <= neighbour[edge])])
+        edge = step_over(gap, 0, gaps, edge)
+        entity = np.int64(neighbour[edge + (skips_head and query.head <= neighbour[edge])])
         if not seen[entity]:
             found[size], seen[entity] = entity, True
             size += 1

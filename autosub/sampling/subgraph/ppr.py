@@ -1,6 +1,7 @@
 """Personalised PageRank by forward push. Its cost follows the subgraph's size, not the graph's."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from autosub.data.graph import Graph
 from autosub.jit import kernel, leaf
 from autosub.sampling.spans import span
+from autosub.sampling.subgraph.gaps import is_among, neighbour_gaps, step_over
 from autosub.sampling.subgraph.ranker import Query, Ranker
 
 PRECISION = {6: 0.024, 12: 0.012, math.inf: 0.006}
@@ -44,12 +46,14 @@ class PprRanker(Ranker):
         self._scratch = _Scratch(cell, np.zeros(rows, np.float32), *lists)
 
     def rank(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
-        return self.push(query.head, self._precision / query.size, HUB * max(query.size, 64), query.unlinked)
+        return self.push(query.head, self._precision / query.size, HUB * max(query.size, 64), query.all_unlinked)
 
-    def push(self, head: int, threshold: float, hub: int, unlinked: int = -1) -> tuple[np.ndarray, np.ndarray]:
-        """Every touched entity, and its score p + restart · residual."""
-        graph = self.graph
-        return _push(graph.neighbour_ptr, graph.neighbour, self._scratch, head, unlinked, self.restart, threshold, hub)
+    def push(
+        self, head: int, threshold: float, hub: int, unlinked: Sequence[int] = ()
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Every touched entity, and its score p + restart · residual. `unlinked` are sorted neighbours of `head`."""
+        graph, cut = self.graph, np.array(unlinked, np.int64)
+        return _push(graph.neighbour_ptr, graph.neighbour, self._scratch, head, cut, self.restart, threshold, hub)
 
 
 @leaf
@@ -65,13 +69,21 @@ def _give(
     return seen + np.uint64(old == 0), waiting + np.uint64((old <= bar) & (old + share > bar))
 
 
+@leaf
+def _widen(cell: np.ndarray, head: int, unlinked: np.ndarray, change: int) -> None:
+    """Change the neighbour counts at both ends of each link from `head` to one of `unlinked`."""
+    for j in range(len(unlinked)):
+        cell[head, _WIDTH] += change
+        cell[unlinked[j], _WIDTH] += change
+
+
 @kernel
 def _push(
     ptr: np.ndarray,
     neighbour: np.ndarray,
     scratch: _Scratch,
     head: int,
-    unlinked: int,
+    unlinked: np.ndarray,
     restart: float,
     threshold: float,
     hub: int,
@@ -79,9 +91,8 @@ def _push(
     cell, estimate, touched, frontier, upcoming = scratch
     stay, bar = np.float32(restart), np.float32(threshold)
     onward = np.float32(1) - stay
-    if unlinked >= 0:
-        cell[head, _WIDTH] -= 1
-        cell[unlinked, _WIDTH] -= 1
+    gap = neighbour_gaps(ptr, neighbour, head, unlinked)
+    _widen(cell, head, unlinked, -1)
 
     # The head always pushes; if it is a hub, to evenly spaced neighbours only.
     width = np.int64(cell[head, _WIDTH])
@@ -89,8 +100,7 @@ def _push(
     sizes = (np.uint64(1), np.uint64(0))
     reached = width if width < hub else hub
     for j in range(reached):
-        position = ptr[head] + j * width // reached
-        position += 0 <= unlinked <= neighbour[position]
+        position = step_over(gap, 0, len(gap), ptr[head] + j * width // reached)
         sizes = _give(cell, touched, frontier, sizes, neighbour[position], onward / np.float32(width), bar)
 
     while sizes[1]:
@@ -102,15 +112,18 @@ def _push(
             residual, cell[entity, _RESIDUAL] = cell[entity, _RESIDUAL], _SPENT
             estimate[entity] += stay * residual
             share = onward * residual / cell[entity, _WIDTH]
-            skipped = unlinked if entity == head else head if entity == unlinked else -1
+            if entity == head:
+                for place in range(ptr[head], ptr[head] + width):
+                    other = neighbour[step_over(gap, 0, len(gap), place)]
+                    sizes = _give(cell, touched, upcoming, sizes, other, share, bar)
+                continue
+            skipped = head if is_among(unlinked, entity) else -1
             for edge in span(ptr[entity], ptr[entity + np.uint32(1)]):
                 if neighbour[edge] != skipped:
                     sizes = _give(cell, touched, upcoming, sizes, neighbour[edge], share, bar)
         frontier, upcoming = upcoming, frontier
 
-    if unlinked >= 0:
-        cell[head, _WIDTH] += 1
-        cell[unlinked, _WIDTH] += 1
+    _widen(cell, head, unlinked, 1)
     entities, scores = np.empty(sizes[0], np.uint32), np.empty(sizes[0], np.float32)
     for j in range(len(scores)):
         entities[j] = entity = touched[j]

@@ -17,9 +17,11 @@ class Query(NamedTuple):
     size: int
     """How many entities will be kept."""
     unlinked: int
-    """In training, a neighbour of the head that must count as not linked to it; else -1."""
+    """In training, the answer, if it is a neighbour of the head that must count as not linked to it; else -1."""
     key: int
     """Seeds anything random. It is the same in every evaluation."""
+    all_unlinked: tuple[int, ...] = ()
+    """All the neighbours that must count as not linked, sorted: `unlinked`, and a cold query's other answers."""
 
 
 class Ranker(ABC):
@@ -36,5 +38,7 @@ class Ranker(ABC):
     def neighbours(self, entity: int, query: Query) -> np.ndarray:
         """The neighbours of `entity` in the graph as `query` may see it."""
         row = self.graph.neighbour[self.graph.neighbour_ptr[entity] : self.graph.neighbour_ptr[entity + 1]]
-        ends = {query.head: query.unlinked, query.unlinked: query.head}
-        return row[row.astype(np.int64) != ends.get(int(entity), -1)]
+        unlinked = (query.unlinked, *query.all_unlinked)
+        if entity == query.head:
+            return row[~np.isin(row, unlinked)]
+        return row[row != query.head] if int(entity) in unlinked else row.copy()

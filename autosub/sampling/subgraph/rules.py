@@ -64,7 +64,7 @@ def _list(graph: Graph, queries: Queries, i: int, kind: int, entity: int, keys: 
         row = sources_at(graph, queries, i, entity, position)
         slot, taken = (i * KINDS + kind) * len(graph.frequency) + graph.incoming[position], min(row[1], TRAITS)
         for j in range(min(taken, end - size)):
-            keys[size] = slot << 32 | spaced(graph.source, row, j, taken)
+            keys[size] = slot << 32 | spaced(graph, queries, row, j, taken)
             size += 1
     return size
 
@@ -78,14 +78,14 @@ def _traits(graph: Graph, queries: Queries) -> np.ndarray:
         size = _list(graph, queries, i, np.int64(0), queries.head[i], keys, size, end - MOST_TRAITS // 2)
         taken = min(known[1], KNOWN)
         for j in range(taken):
-            size = _list(graph, queries, i, np.int64(1), spaced(graph.source, known, j, taken), keys, size, end)
+            size = _list(graph, queries, i, np.int64(1), spaced(graph, queries, known, j, taken), keys, size, end)
     return keys[:size]
 
 
 @leaf
-def _add_row(source: np.ndarray, row: Sources, slot: np.ndarray, tally: Tally, amount: float) -> None:
+def _add_row(graph: Graph, queries: Queries, row: Sources, slot: np.ndarray, tally: Tally, amount: float) -> None:
     for j in range(row[1]):
-        node = slot[np.uint64(source_at(source, row, j))]
+        node = slot[np.uint64(source_at(graph, queries, row, j))]
         if node >= 0:
             add(tally, node, amount)
 
@@ -95,12 +95,12 @@ def _poll(graph: Graph, queries: Queries, i: int, holders: Sources, scratch: _Sc
     """Add the squared share of a trait's holders that give each answer. Gives the steps that it took."""
     (slot, hits, squares), taken, voters, visits = scratch, min(holders[1], PEERS), 0, 0
     for j in range(taken):
-        peer = spaced(graph.source, holders, j, taken)
+        peer = spaced(graph, queries, holders, j, taken)
         if peer != queries.head[i]:
             answers = sources_of(graph, queries, i, peer, queries.relation[i] ^ 1)
             voters += answers[1] > 0
             if answers[1] <= MOST_ANSWERS:
-                _add_row(graph.source, answers, slot, hits, 1.0)
+                _add_row(graph, queries, answers, slot, hits, 1.0)
                 visits += answers[1]
     for j in range(hits.size[0]):
         add(squares, hits.touched[j], (hits.value[hits.touched[j]] / (voters + DOUBT)) ** 2)
@@ -141,7 +141,7 @@ def _count(
             if visits[kind] < MOST_VISITS and kind == 0:
                 visits[kind] += _poll(graph, queries, i, holders, scratch)
             elif visits[kind] < MOST_VISITS and other != queries.head[i] and holders[1] <= MOST_HOLDERS:
-                _add_row(graph.source, holders, slot, squares, (known[at] / (holders[1] + DOUBT)) ** 2)
+                _add_row(graph, queries, holders, slot, squares, (known[at] / (holders[1] + DOUBT)) ** 2)
                 visits[kind] += holders[1]
             at += 1
             if at == len(keys) or keys[at] >> 32 != rule:

@@ -1,6 +1,7 @@
 """The one-shot sampler: rank, keep entities, keep edges, thin."""
 
 import threading
+from itertools import pairwise
 
 import numpy as np
 
@@ -40,8 +41,11 @@ class SubgraphSampler(threading.local):
         """With the votes of analogies, by `place`."""
         wanted, settings = sizes.entities[queries.relation], self.settings
         columns = (queries.head, queries.relation, wanted, queries.unlinked)
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        unlinked, spans = tuple(queries.all_unlinked.tolist()), pairwise(queries.all_unlinked_ptr.tolist())
         ranked = [
-            self._rank(Query._make((*row, key))) for row in zip(*(column.tolist() for column in columns), strict=True)
+            self._rank(Query._make((*row, key, unlinked[start:stop])))
+            for row, (start, stop) in zip(rows, spans, strict=True)
         ]
         ptr = np.cumsum([0, *(len(entities) for entities, _ in ranked)])
         entity = np.concatenate([entities for entities, _ in ranked], dtype=np.uint32, casting="unsafe")
