@@ -120,6 +120,8 @@ class LinkTraining(Training):
     """The share of queries whose relations are drawn as often as validation has them, at both ends of training."""
     matching: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """The share of queries drawn so that their entities are as well connected as those of validation triples."""
+    cold_start: Share = 0.1
+    """The share of queries that hide all of their known answers, to prepare the model for entities that have none."""
     small_entities: Count | All = 256
     """The most entities in a small subgraph (see `full_size`); `all` trains at full size throughout."""
 

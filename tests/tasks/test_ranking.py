@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 
 from autosub.config.source import Source
 from autosub.data.load import load_dataset
+from autosub.errors import InputError
 from autosub.tasks.link.evaluation import rank_split
 from autosub.tasks.link.heldout import hold_out
 from autosub.tasks.link.metrics import summarise
@@ -32,7 +33,7 @@ def coarse_scores(dataset, head, relation):
     return {entity: float(generator.integers(-1, 2)) for entity in sorted(entities)}
 
 
-def ranked(dataset, split, by_popularity=True, limit=None):
+def ranked(dataset, split, by_popularity=True, limit=None, direction="both"):
     def score(heads, relations):
         rows = [
             (i, *pair)
@@ -42,7 +43,7 @@ def ranked(dataset, split, by_popularity=True, limit=None):
         query, entity, value = np.array(rows).T
         return Scored(query.astype(np.int32), entity.astype(np.uint32), value.astype(np.float32)), np.zeros(len(heads))
 
-    held = hold_out(dataset, split, last=limit)
+    held = hold_out(dataset, split, last=limit, direction=direction)
     return held, rank_split(dataset, split, held, score, by_popularity, batch=5, threads=2)
 
 
@@ -97,3 +98,64 @@ def test_metrics_follow_from_the_ranks():
     assert summary.mrr_interval[0] < summary.mrr < summary.mrr_interval[1]
     heads = next(row for row in summary.by_relation if (row.relation, row.asks) == (dataset.relations[1], "head"))
     assert heads.mrr == pytest.approx(np.mean(1 / result.rank[result.relation == 3]))
+
+
+@pytest.mark.parametrize(("direction", "side"), [("tail", 0), ("head", 1)])
+def test_one_direction_ranks_its_half_of_the_queries_alike(direction, side):
+    dataset = dataset_with_strangers(1)
+    both, one = ranked(dataset, "test")[1], ranked(dataset, "test", direction=direction)[1]
+    half = both.relation % 2 == side
+    assert len(one.rank) == len(dataset.test)
+    assert (one.row.tolist(), one.rank.tolist()) == (both.row[half].tolist(), both.rank[half].tolist())
+
+
+def test_an_empty_split_has_no_ranks_and_no_metrics():
+    dataset = from_triples([("a", "r", "b"), ("b", "r", "c")], [("a", "r", "c")], [])
+    result = ranked(dataset, "test")[1]
+    assert len(result.rank) == 0
+    with pytest.raises(InputError, match="test split is empty"):
+        summarise(result, dataset.relations, "test", "")
+
+
+def test_auroc_and_average_precision_are_those_of_each_query_s_whole_list():
+    triples = np.random.default_rng(0).permutation(random_triples(0, 12, 2, 120))
+    dataset = from_triples(*([tuple(map(str, row)) for row in part.tolist()] for part in np.split(triples, [60, 70])))
+    scores = np.random.default_rng(1).random((12, 4, 12), np.float32)
+
+    def score(heads, relations):
+        query, entity = np.divmod(np.arange(12 * len(heads)), 12)
+        scored = Scored(query.astype(np.int32), entity.astype(np.uint32), scores[heads, relations].ravel())
+        return scored, np.zeros(len(heads))
+
+    known, held = (
+        {*map(tuple, directed(rows).tolist())} for rows in (np.r_[dataset.train, dataset.valid], dataset.test)
+    )
+    precisions, pairs_in_order = [], []
+    for head, relation in {query[:2] for query in held}:
+        listed = [entity for entity in np.argsort(-scores[head, relation]) if (head, relation, entity) not in known]
+        is_true = np.array([(head, relation, entity) in held for entity in listed])
+        places = np.flatnonzero(is_true)
+        precisions.append(np.mean([is_true[: place + 1].mean() for place in places]))
+        pairs_in_order += [np.mean(np.flatnonzero(~is_true) > place) for place in places]
+
+    result = rank_split(dataset, "test", hold_out(dataset, "test"), score, True, 5, 1)
+    summary = summarise(result, dataset.relations, "test", "")
+    assert result.held_answers.max() > 2
+    assert (summary.auroc, summary.average_precision) == pytest.approx((np.mean(pairs_in_order), np.mean(precisions)))
+
+
+def test_groups_hold_the_queries_that_they_name():
+    dataset = dataset_with_strangers(3)
+    held, result = ranked(dataset, "test")
+    summary, edges = summarise(result, dataset.relations, "test", ""), directed(dataset.train).tolist()
+    answered, degree = {(head, relation) for head, relation, _ in edges}, Counter(head for head, _, _ in edges)
+
+    cold = np.array([query not in answered for query in zip(held.head.tolist(), held.relation.tolist(), strict=True)])
+    assert 0 < summary.no_known_answer.queries == cold.sum() < len(cold)
+    assert summary.no_known_answer.mrr == pytest.approx(np.mean(1 / result.rank[cold]))
+    assert summary.no_known_answer.popularity_mrr == pytest.approx(np.mean(1 / result.popularity_rank[cold]))
+    for bands, entities in ((summary.by_entity_degree, held.head), (summary.by_answer_degree, held.answer)):
+        assert bands[0].most_degree == 0 and sum(band.queries for band in bands) == summary.queries
+        for band in bands:
+            inside = [band.least_degree <= degree[entity] <= band.most_degree for entity in entities.tolist()]
+            assert band.mrr == pytest.approx(np.mean(1 / result.rank[inside]))

@@ -18,12 +18,17 @@ NEEDS = {0: (20000, 10), 1: (20000, 100), 2: (5, 10)}
 """By directed relation: its validation queries, and the entities that it takes to answer them."""
 
 
+def ranked_of(relation, held_answers, ranks, covered, entities, edges):
+    unread = dict.fromkeys(["answer", "rivals", "known_answers", "head_degree", "answer_degree"])
+    return Ranked(relation, relation, relation, held_answers, ranks, covered, ranks, entities, edges, **unread)
+
+
 def rank(sizes):
     relation = np.repeat(list(NEEDS), [count for count, _ in NEEDS.values()])
     entities, needed = sizes.entities[relation], np.array([need for _, need in NEEDS.values()])[relation]
     edges = np.minimum(4 * entities, sizes.edges[relation])
     ranks = np.where((entities >= needed) & (edges >= 2 * needed), 1.0, 50.0)
-    return Ranked(relation, relation, relation, np.ones(len(ranks)), ranks, ranks == 1, ranks, entities, edges)
+    return ranked_of(relation, np.ones(len(ranks)), ranks, ranks == 1, entities, edges)
 
 
 def tuned(family, **sampler):
@@ -50,7 +55,7 @@ def test_entities_may_use_all_the_tolerance_that_edges_leave(family, tolerance, 
         found = (kept >= np.where(np.arange(20000) % 500, 10, 100)) & (sizes.edges[relation] >= 4 * kept)
         ranks = np.where(found, 1, np.inf)
         edges = np.minimum(4 * kept, sizes.edges[relation])
-        return Ranked(relation, relation, relation, np.ones(len(ranks)), ranks, found, ranks, kept, edges)
+        return ranked_of(relation, np.ones(len(ranks)), ranks, found, kept, edges)
 
     dataset = load_dataset(Source(data=str(family)))
     space = read_space({"sampler": {"r_V": [200 / 420, 1.0], "r_E": [1.0, 0.5]}, "search": {"tolerance": tolerance}})
@@ -64,7 +69,7 @@ def test_a_query_with_many_answers_keeps_its_subgraph_though_plain_mrr_would_not
         relation, held = np.repeat([0, 1], [2000, 20000]), np.repeat([200, 1], [2000, 20000])
         kept = sizes.entities[relation]
         ranks = np.where(relation == 1, 1.0, np.where(kept >= 200, 100.0, 5000.0))
-        return Ranked(relation, relation, relation, held, ranks, ranks < 5000, ranks, kept, kept)
+        return ranked_of(relation, held, ranks, ranks < 5000, kept, kept)
 
     dataset = load_dataset(Source(data=str(family)))
     space = read_space({"sampler": {"r_V": [200 / 420, 1.0]}, "search": {"tolerance": 0.003}})

@@ -10,11 +10,12 @@ from pydantic import BaseModel
 
 from autosub.config.link import LinkSampler
 from autosub.data.dataset import Dataset
+from autosub.errors import InputError
 from autosub.sampling.subgraph.lookup import group
 from autosub.sampling.subgraph.queries import make_queries
 from autosub.sampling.subgraph.sampler import SubgraphSampler
 from autosub.sampling.subgraph.sizes import SIDES, Sizes, sizes_of
-from autosub.tasks.link.heldout import directed
+from autosub.tasks.link.heldout import Direction, directed, query_order
 
 _BY_HEAD_ALONE = ("ppr", "bfs", "pagerank")
 _NODES_A_PASS = 2**18
@@ -57,9 +58,14 @@ def entities_at(dataset: Dataset, r_V: float) -> int:
     return int(sizes_of(LinkSampler(r_V=r_V), dataset.graph, dataset.relations).entities[0])
 
 
-def find_places(dataset: Dataset, split: str, settings: LinkSampler, size: int) -> Places:
-    """Rank `size` entities for each query, in both directions. As in evaluation, an unseen relation gets none."""
-    graph, (head, relation, answer) = dataset.graph, directed(getattr(dataset, split)).T
+def find_places(
+    dataset: Dataset, split: str, settings: LinkSampler, size: int, direction: Direction = "both"
+) -> Places:
+    """Rank `size` entities for each query that asks for `direction`. As in evaluation, an unseen relation gets none."""
+    graph, triples = dataset.graph, getattr(dataset, split)
+    if not len(triples):
+        raise InputError(f"The {split} split of {dataset.name} is empty. Pass --split valid.")
+    head, relation, answer = directed(triples)[np.sort(query_order(triples, direction))].T
     needed, ranked = np.full(len(head), np.inf), np.zeros(len(head), np.int64)
     seen = np.flatnonzero(relation < graph.relations)
     by_relation = settings.prior > 0 or settings.heuristic not in _BY_HEAD_ALONE

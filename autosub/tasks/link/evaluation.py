@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from autosub.data.dataset import Dataset
-from autosub.tasks.link.heldout import HeldOut, query_keys
+from autosub.tasks.link.cold_start import known_answers
+from autosub.tasks.link.heldout import Direction, HeldOut, query_keys
 from autosub.tasks.link.metrics import Ranked
 from autosub.tasks.link.ogb_metrics import ogb_metrics
 from autosub.tasks.link.ranking import Scored, filtered_ranks, standing
@@ -19,13 +20,14 @@ _ROWS_AT_ONCE = 256
 NOTHING = Scored(np.zeros(0, np.int32), np.zeros(0, np.uint32), np.zeros(0, np.float32))
 
 
-def protocol(dataset: Dataset, split: str) -> str:
+def protocol(dataset: Dataset, split: str, direction: Direction = "both") -> str:
     """How `split` is ranked, in words."""
+    ends = "both directions" if direction == "both" else f"{direction}s only"
     if dataset.evaluator:
         negatives = dataset.negatives[split].shape[2]
-        return f"{dataset.evaluator}: OGB's Evaluator on its {negatives} negatives, both directions"
+        return f"{dataset.evaluator}: OGB's Evaluator on its {negatives} negatives, {ends}"
     known = "train, valid and test" if split == "test" else "train and valid"
-    return f"filtered by {known}, against all their entities, both directions, mean rank for ties"
+    return f"filtered by {known}, against all their entities, {ends}, mean rank for ties"
 
 
 def rank_split(
@@ -61,14 +63,29 @@ def rank_split(
     unseen = [rows for rows in distinct if held.relation[rows[0]] >= dataset.graph.relations]
     with thread_pool(threads) as pool:
         list(pool.map(run, (kind[at : at + batch] for kind in (seen, unseen) for at in range(0, len(kind), batch))))
-    return Ranked(held.head, held.relation, held.row, held.held_answers, rank, covered, baseline, entities, edges)
+    return Ranked(
+        head=held.head,
+        relation=held.relation,
+        row=held.row,
+        held_answers=held.held_answers,
+        rank=rank,
+        covered=covered,
+        popularity_rank=baseline,
+        entities=entities,
+        edges=edges,
+        answer=held.answer,
+        rivals=np.full(count, dataset.negatives[split].shape[2]) if dataset.evaluator else held.rivals,
+        known_answers=known_answers(dataset.graph, held.head, held.relation),
+        head_degree=dataset.graph.degree[held.head],
+        answer_degree=dataset.graph.degree[held.answer],
+    )
 
 
 def _rows_by_query(held: HeldOut) -> list[np.ndarray]:
     """The rows of each distinct (head, relation)."""
     keys = query_keys(held.head, held.relation)
     order = np.argsort(keys, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+    return np.split(order, np.flatnonzero(np.diff(keys[order], prepend=-1)))[1:]
 
 
 def _repeated(scored: Scored, source: np.ndarray) -> Scored:

@@ -1,8 +1,11 @@
-"""Draws training triples so that their relations, and their kinds, come as often as they do in validation."""
+"""Draws training queries so that their relations, directions and kinds come as often as they do in validation."""
 
 import numpy as np
 
 from autosub.data.dataset import Dataset, LeaveOut
+from autosub.sampling.subgraph.sizes import SIDES
+from autosub.tasks.link.draws import Purpose, draws
+from autosub.tasks.link.heldout import Direction
 from autosub.tasks.link.matching import KINDS, kind_weights, kinds_of
 
 FIRST_PASSES, LAST_PASSES = 1, 4
@@ -12,9 +15,11 @@ LEAST_PASS = 8000
 
 
 class Focus:
-    """With `share` of the draws following validation's relations, and `matching` of them its kinds of triple."""
+    """`share` of the draws follow validation's relations and `direction`, and `matching` its kinds of triple."""
 
-    def __init__(self, dataset: Dataset, share: float, matching: float, leave_out: LeaveOut) -> None:
+    def __init__(
+        self, dataset: Dataset, share: float, matching: float, leave_out: LeaveOut, direction: Direction = "both"
+    ) -> None:
         graph, train, relations = dataset.graph, dataset.train, dataset.graph.relations // 2
         valid = dataset.valid[dataset.valid[:, 1] < relations]
         # Triples are grouped by relation and kind. Without matching, all count as one kind.
@@ -26,20 +31,34 @@ class Focus:
 
         trained, wanted = np.maximum(counts.sum(1), 1), np.bincount(valid[:, 1], minlength=relations)
         like_validation = counts * (wanted / trained)[:, None]
-        focused = (1 - share) * counts / counts.sum() + share * like_validation / wanted.sum()
+        following = share * like_validation / wanted.sum()
+        focused = (1 - share) * counts / counts.sum() + following
         weights = np.ones(1)
         if matching:
             found = np.bincount(kinds_of(graph, valid), minlength=kinds)
             weights = 1 - matching + matching * kind_weights(like_validation.sum(0), found)
         self._chances = {False: _cumulative(counts * weights), True: _cumulative(focused * weights)}
 
+        self._relation, self._direction = train[:, 1], direction
+        # By relation, the share of its focused draws that follow validation.
+        self._following = following.sum(1) / np.maximum(focused.sum(1), np.finfo(float).tiny)
+
         # Unevenly drawn triples repeat as soon as this many evenly drawn ones would.
         favoured = 1 / np.sum((wanted / wanted.sum()) ** 2 / trained)
-        self._pass = max(2 * favoured / share, LEAST_PASS) if share else 0
+        queries_a_triple = 2 if direction == "both" else 1
+        self._pass = max(queries_a_triple * favoured / share, LEAST_PASS) if share else 0
 
     def applies(self, done: int, left: float) -> bool:
         """Whether the step after `done` queries, with `left` to come, follows validation's relations."""
         return bool(done < FIRST_PASSES * self._pass or left <= LAST_PASSES * self._pass)
+
+    def examples(self, even: np.ndarray, key: int, is_focused: bool) -> np.ndarray:
+        """The training examples that stand in for some evenly drawn ones."""
+        rows, side = self.triples(even >> 1, key, is_focused).astype(np.int64), even & 1
+        if is_focused and self._direction != "both":
+            follows = draws(key, Purpose.DIRECTION, even) < self._following[self._relation[rows]]
+            side = np.where(follows, SIDES.index(self._direction), side)
+        return 2 * rows + side
 
     def triples(self, places: np.ndarray, key: int, is_focused: bool) -> np.ndarray:
         """The rows of training that stand at `places`. Over all places, each comes as often as is due, within one."""

@@ -1,6 +1,6 @@
 """A split's queries, and all that filtered ranking needs of them that no model changes."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -9,9 +9,12 @@ from autosub.data.graph import Graph
 from autosub.jit import kernel
 from autosub.sampling.subgraph.lookup import popularity
 
+Direction = Literal["tail", "head", "both"]
+"""The end of a triple that is asked for."""
+
 
 class HeldOut(NamedTuple):
-    """Queries in both directions, in a fixed shuffled order, so that any prefix is a fair sample."""
+    """Queries in a fixed shuffled order, so that any prefix is a fair sample."""
 
     head: np.ndarray
     relation: np.ndarray
@@ -37,9 +40,10 @@ def directed(triples: np.ndarray) -> np.ndarray:
     return np.r_[np.c_[head, 2 * relation, tail], np.c_[tail, 2 * relation + 1, head]]
 
 
-def query_order(triples: np.ndarray) -> np.ndarray:
-    """The fixed shuffle of `directed(triples)`."""
-    return np.random.RandomState(0).permutation(2 * len(triples))  # a stream that NumPy never changes
+def query_order(triples: np.ndarray, direction: Direction = "both") -> np.ndarray:
+    """The fixed shuffle of those rows of `directed(triples)` that ask for `direction`."""
+    order = np.random.RandomState(0).permutation(2 * len(triples))  # a stream that NumPy never changes
+    return order if direction == "both" else order[(order < len(triples)) == (direction == "tail")]
 
 
 def query_keys(head: np.ndarray, relation: np.ndarray) -> np.ndarray:
@@ -47,7 +51,9 @@ def query_keys(head: np.ndarray, relation: np.ndarray) -> np.ndarray:
     return head << 24 | relation
 
 
-def hold_out(dataset: Dataset, split: str, first: int | None = None, last: int | None = None) -> HeldOut:
+def hold_out(
+    dataset: Dataset, split: str, first: int | None = None, last: int | None = None, direction: Direction = "both"
+) -> HeldOut:
     """The queries from `first` to `last` in the fixed order.
 
     Validation knows the entities and triples of train and valid only; the test knows all.
@@ -55,7 +61,7 @@ def hold_out(dataset: Dataset, split: str, first: int | None = None, last: int |
     triples, graph = getattr(dataset, split), dataset.graph
     others = [dataset.train, dataset.valid] + ([dataset.test] if split == "test" else [])
     entities = dataset.entity_count if split == "test" else dataset.valid_entities
-    queries, order = directed(triples), query_order(triples)[first:last]
+    queries, order = directed(triples), query_order(triples, direction)[first:last]
     head, relation, answer = (column.copy() for column in queries[order].T)
     _, same_query, answers = np.unique(query_keys(*queries.T[:2]), return_inverse=True, return_counts=True)
 

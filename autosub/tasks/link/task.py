@@ -21,8 +21,9 @@ from autosub.errors import InputError
 from autosub.sampling.subgraph.queries import Queries, make_queries
 from autosub.sampling.subgraph.sampler import SubgraphSampler
 from autosub.sampling.subgraph.sizes import sizes_of
+from autosub.tasks.link.cold_start import choose_cold
 from autosub.tasks.link.focus import Focus
-from autosub.tasks.link.heldout import HeldOut, directed, hold_out, query_keys, query_order
+from autosub.tasks.link.heldout import Direction, HeldOut, directed, hold_out, query_keys, query_order
 from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.task import Profile, Task
 from autosub.tasks.threads import MOST_THREADS
@@ -40,22 +41,29 @@ class LinkTask(Task):
     most_epochs = 16
     is_split_here = False
 
-    def __init__(self, dataset: Dataset, table: EntityTable | None = None) -> None:
+    def __init__(self, dataset: Dataset, table: EntityTable | None = None, direction: Direction = "both") -> None:
+        self.direction = direction
         self.table = table or load_entity_table(Entities(), dataset)
         self.dataset, self.fingerprint, self.examples = dataset, dataset.fingerprint, 2 * len(dataset.train)
-        self.held_out: Callable[..., HeldOut] = lru_cache(16)(partial(hold_out, dataset))
-        self.focus: Callable[[float, float, LeaveOut], Focus] = lru_cache(2)(partial(Focus, dataset))
-        probe = directed(dataset.valid)[query_order(dataset.valid)]
+        self.held_out: Callable[..., HeldOut] = lru_cache(16)(partial(hold_out, dataset, direction=direction))
+        self.focus: Callable[[float, float, LeaveOut], Focus] = lru_cache(2)(
+            partial(Focus, dataset, direction=direction)
+        )
+        probe = directed(dataset.valid)[query_order(dataset.valid, direction)]
         self._probe = probe[probe[:, 1] < dataset.graph.relations]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LinkTask, (self.dataset, self.table)
+        return LinkTask, (self.dataset, self.table, self.direction)
+
+    def with_table(self, table: EntityTable) -> "LinkTask":
+        """The same task with another table of its entities."""
+        return LinkTask(self.dataset, table, self.direction)
 
     @classmethod
     def load(cls, config: Config) -> "LinkTask":
         assert isinstance(config, LinkConfig)
         dataset = load_dataset(config)
-        task = cls(dataset, load_entity_table(config.entities, dataset))
+        task = cls(dataset, load_entity_table(config.entities, dataset), config.target_direction)
         task.is_split_here = Path(config.data).is_file()
         if not len(task._probe):
             raise InputError(f"{config.data}: no validation triple has a relation that training has.")
@@ -67,7 +75,7 @@ class LinkTask(Task):
         dataset = open_dataset(folder / "data")
         if data is not None:
             dataset = align(load_dataset(config.model_copy(update={"data": data})), dataset)
-        return cls(dataset, open_entity_table(folder / "entities", config.entities, dataset))
+        return cls(dataset, open_entity_table(folder / "entities", config.entities, dataset), config.target_direction)
 
     def store(self, folder: Path) -> None:
         """Write the data into a model's `folder`."""
@@ -79,18 +87,18 @@ class LinkTask(Task):
         return stage(data, config)
 
     def size(self, split: str) -> int:
-        return 2 * len(getattr(self.dataset, split))
+        return len(getattr(self.dataset, split)) * (2 if self.direction == "both" else 1)
 
     def distinct_queries(self, split: str, queries: slice) -> int:
         triples = getattr(self.dataset, split)
-        head, relation, _ = directed(triples)[query_order(triples)[queries]].T
+        head, relation, _ = directed(triples)[query_order(triples, self.direction)[queries]].T
         return len(np.unique(query_keys(head, relation)))
 
     def as_read(self) -> list[str]:
         return [f"As read: {line}" for line in self.dataset.report.as_read()]
 
     def notes(self) -> list[str]:
-        return self.dataset.report.notes()
+        return self.dataset.report.notes() + self.table.notes()
 
     def mismatches(self) -> list[str]:
         return self.dataset.report.mismatches()
@@ -106,17 +114,26 @@ class LinkTask(Task):
             return self
         stored = load_dataset(config.model_copy(update={"data": str(folder)}))
         assert isinstance(config, LinkConfig)
-        return LinkTask(stored, load_entity_table(config.entities, stored)) if same_facts(config, stored) else self
+        if not same_facts(config, stored):
+            return self
+        return LinkTask(stored, load_entity_table(config.entities, stored), self.direction)
 
     def learner(self, config: Config, device: torch.device) -> LinkLearner:
         assert isinstance(config, LinkConfig)
         return LinkLearner(self, config, device)
 
-    def training_queries(self, examples: np.ndarray, sampler: LinkSampler, key: int = 0) -> Queries:
-        """Example 2i asks for the tail of training triple i, and 2i + 1 for its head. `key` seeds anything random."""
+    def training_queries(
+        self, examples: np.ndarray, sampler: LinkSampler, key: int = 0, cold_start: float = 0.0
+    ) -> Queries:
+        """Example 2i asks for the tail of training triple i, and 2i + 1 for its head.
+
+        The share `cold_start` of them, drawn by `key`, hide all their known answers.
+        """
         triples, back = self.dataset.train[examples >> 1], examples & 1
         head, answer = np.where(back, triples[:, ::-2].T, triples[:, ::2].T)
-        return make_queries(self.dataset.graph, head, 2 * triples[:, 1] + back, answer, self.leave_out(sampler))
+        graph, relation = self.dataset.graph, 2 * triples[:, 1] + back
+        is_cold = choose_cold(graph, examples, head, relation, cold_start, key) if cold_start else None
+        return make_queries(graph, head, relation, answer, self.leave_out(sampler), is_cold)
 
     def leave_out(self, sampler: LinkSampler) -> LeaveOut:
         """What a training query hides, with `auto` settled by the data."""

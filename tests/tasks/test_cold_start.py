@@ -1,0 +1,61 @@
+"""Training for entities with no known answer, and for one direction."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+from autosub.tasks.link import cold_start
+from autosub.tasks.registry import load_task
+from tests.graphs import write_folder
+from tests.tasks.test_training import CPU, small
+
+
+def write_drugs(folder, drugs=240, kinds=6, targets=8):
+    """A drug binds all the genes of its kind. Held-out drugs have a kind, and no known target."""
+    facts = [(f"drug{drug}", "is", f"kind{drug % kinds}") for drug in range(drugs)]
+    binds = [(f"drug{d}", "binds", f"gene{d % kinds}.{gene}") for d in range(drugs) for gene in range(targets)]
+    held = 2 * kinds * targets
+    return write_folder(
+        folder, {"train": facts + binds[2 * held :], "valid": binds[:held], "test": binds[held:][:held]}
+    )
+
+
+def test_a_share_of_the_queries_is_cold_however_a_step_is_divided(tmp_path):
+    config = small(write_drugs(tmp_path))
+    task = load_task(config)
+
+    def is_cold(examples, key, share=0.25):
+        return task.training_queries(examples, config.sampler, key, share).is_cold
+
+    everyone = np.arange(task.examples)
+    assert is_cold(everyone, 1).mean() == pytest.approx(0.25, abs=0.03) and not is_cold(everyone, 1, 0).any()
+    assert is_cold(everyone[::3], 1).tolist() == is_cold(everyone, 1)[::3].tolist()
+    assert (is_cold(everyone, 1) & is_cold(everyone, 2)).mean() == pytest.approx(0.25**2, abs=0.02)
+
+
+def test_a_hub_is_never_cold(tmp_path, monkeypatch):
+    monkeypatch.setattr(cold_start, "MOST_HIDDEN", 8)
+    config = small(write_drugs(tmp_path))
+    task = load_task(config)
+    queries = task.training_queries(np.arange(task.examples), config.sampler, 0, 1.0)
+    assert queries.is_cold.tolist() == [task.dataset.entities[head].startswith("drug") for head in queries.head]
+
+
+@pytest.mark.parametrize(("direction", "side"), [("tail", 0), ("head", 1)])
+def test_a_task_holds_out_one_direction(family, direction, side):
+    config = small(family, target_direction=direction)
+    task = pickle.loads(pickle.dumps(load_task(config)))
+    assert task.size("test") == len(task.dataset.test) and set(task.probe(10)[1] % 2) == {side}
+    assert task.distinct_queries("valid", slice(None)) == len(set(task.dataset.valid[:, 2 * side]))
+    evaluation = task.learner(config, CPU).evaluate("valid")
+    assert [row.asks for row in evaluation.by_relation] == [direction] and evaluation.queries == task.size("valid")
+
+
+def test_focus_follows_the_direction(family):
+    task = load_task(small(family, target_direction="head"))
+    examples = task.focus(0.8, 0.0, "edge").examples(np.arange(task.examples), 1, is_focused=True)
+    is_target = task.dataset.train[:, 1] == task.dataset.valid[0, 1]
+    drawn = [np.mean(is_target[examples >> 1] & (examples & 1 == side)) for side in (0, 1)]
+    unfocused = 0.2 * is_target.mean() / 2
+    assert drawn == pytest.approx([unfocused, 0.8 + unfocused], abs=0.02)
