@@ -23,11 +23,10 @@ def add_entities(learner: Learner, entities: Any, warn: Callable[[str], object])
     if entities is None:
         return learner
     from autosub.tasks.link.learner import LinkLearner
-    from autosub.tasks.link.task import LinkTask
 
     if not isinstance(learner, LinkLearner):
         raise InputError("An entity table is for link prediction, and this model classifies nodes.")
     table = learner.task.table.with_rows(entities)
     for note in table.notes():
         warn(note)
-    return learner.on(LinkTask(learner.dataset, table))
+    return learner.on(learner.task.with_table(table))

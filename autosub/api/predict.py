@@ -24,16 +24,19 @@ def predict(
     type: str | None = None,
     candidates: PathLike | Iterable[str] | None = None,
     explain: bool = False,
+    probabilities: bool = True,
     data: Data = None,
+    entities: Data = None,
     device: str | None = None,
     trust_code: bool = False,
     warn: Callable[[str], object] = warnings.warn,
 ) -> Sequence[Any]:
-    """For each query, a result whose `answers` are the best tails or heads, or the tail of a whole triple, ranked.
+    """For each query, a result whose `answers` are the best tails, heads or relations, or the tail of a whole triple.
 
-    `queries` asks many at once: a file, a DataFrame, or rows with "?" or None for the end asked for. Answers that
-    the graph holds already are hidden, unless `include_known`. `type` and `candidates` (names, or a file of them)
-    restrict the answers, and `explain` adds the paths that support each. For many calls, `load` the model once.
+    Names may be labels. `queries` asks many at once: a file, a DataFrame, or rows with "?" or None for the part asked
+    for. Answers that the graph holds already are hidden, unless `include_known`. `type` ("any" for all) and
+    `candidates` (names, or a file of them) restrict the answers, and `explain` adds the reasons for each. `warn` is
+    told of unknown candidates, and of unknown queries in a batch. For many calls, `load` the model once.
 
     A model for node classification takes `nodes`, or `queries` that lists them, and its `answers` are classes.
     A model that names a plugin is refused, unless `trust_code` allows importing it.
@@ -42,7 +45,8 @@ def predict(
     asked |= {"candidates": candidates, "include_known": include_known, "explain": explain}
     # Only what was given is passed on, since each task takes its own kind of question.
     given = {key: value for key, value in asked.items() if value is not None and value is not False}
-    answer = load(model, data=data, device=device, trust_code=trust_code, warn=warn).answer
+    given |= {} if probabilities else {"probabilities": False}
+    answer = load(model, data=data, entities=entities, device=device, trust_code=trust_code, warn=warn).answer
     if foreign := [key for key in given if key not in signature(answer).parameters]:
         other = "is for link prediction" if foreign == ["nodes"] else "classifies nodes: give --node ID or --queries"
         raise InputError(f"{model} takes no {foreign[0]}. It {other}.")

@@ -1,7 +1,8 @@
 """What `autosub.load` returns: a saved model that answers questions by name."""
 
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
@@ -17,6 +18,10 @@ class Answerer(ABC):
 
     mismatches: Sequence[str] = ()
     """What had to be left out of other data, in sentences."""
+    entity_notes: Sequence[str] = ()
+    """How far an entity table and the graph cover each other, in sentences."""
+    warn: Callable[[str], object] = staticmethod(warnings.warn)
+    """Is told what a call leaves unanswered, and of queries that look mistaken."""
 
     @abstractmethod
     def __init__(self, learner: Learner, data: str | None) -> None:

@@ -83,7 +83,7 @@ def test_rankings_agree_with_brute_force(folder, model, entity, relation, for_he
     rivals = [name for name in ENTITIES if include_known or name not in known]
 
     end = {"tail" if for_heads else "head": entity}
-    (result,) = model.answer(relation=relation, top=top, include_known=include_known, **end)
+    (result,) = model.answer(relation=relation, top=top, include_known=include_known, probabilities=False, **end)
     names, scores = [a.entity for a in result.answers], [a.score for a in result.answers]
     expected = sorted((standing[name] for name in rivals), reverse=True)[:top]
     assert np.concatenate([standing[name] for name in names]) == pytest.approx(np.concatenate(expected), abs=1e-4)
@@ -94,9 +94,9 @@ def test_rankings_agree_with_brute_force(folder, model, entity, relation, for_he
 
 
 def test_a_triple_has_the_rank_that_the_list_gives_it(model):
-    (listed,) = model.answer("child5.1.0", "sibling", top=1000)
+    (listed,) = model.answer("child5.1.0", "sibling", top=1000, probabilities=False)
     for answer in listed.answers[:30] + listed.answers[30::40]:
-        (result,) = model.answer("child5.1.0", "sibling", answer.entity)
+        (result,) = model.answer("child5.1.0", "sibling", answer.entity, probabilities=False)
         assert result.answers == [answer]
         assert result.tied == sum(other.score == answer.score for other in listed.answers) - 1
 
@@ -126,20 +126,20 @@ def test_a_tiny_newer_graph_is_used_whole(folder):
 def test_a_larger_graph_keeps_the_stored_sizes_and_all_its_splits(folder, tmp_path):
     newer = autosub.load(folder, data=write_family(tmp_path, 120), device="cpu")
     facts = [triple for triple in family_triples(120) if triple[1] == "grandparent"]
-    assert newer.predict(queries=facts).known.all()
+    assert newer.predict(queries=facts, probabilities=False).known.all()
     stored = json.loads((folder / "sizes.json").read_text())["entities"][0]
-    assert newer.predict("elder1", "knows", top=1000, include_known=True).in_subgraph.sum() == stored
+    assert newer.predict("elder1", "knows", top=1000, include_known=True, probabilities=False).in_subgraph.sum() == stored
 
 
 def test_types_and_candidates_restrict_the_answers(folder, model, tmp_path):
     typed = pd.DataFrame(TRIPLES[:40], columns=["head", "relation", "tail"])
     typed = typed.assign(head_type=typed["head"].str[:5], tail_type=typed["tail"].str[:5])
     newer = autosub.load(folder, data=typed, device="cpu")
-    everyone = newer.predict("child:child0.0.0", "sibling", top=100).entity
+    everyone = newer.predict("child:child0.0.0", "sibling", top=100, type="any").entity
     elders = newer.predict("child:child0.0.0", "sibling", top=100, type="elder").entity
     assert list(elders) == [name for name in everyone if name.startswith("elder:")] != []
     asked = pd.DataFrame({"head": ["child0.0.0"], "head_type": ["child"], "relation": ["sibling"]})
-    assert list(newer.predict(queries=asked, top=100).entity) == list(everyone)
+    assert list(newer.predict(queries=asked, top=100, type="any").entity) == list(everyone)
     with pytest.raises(autosub.InputError, match="Did you mean 'elder:elder0'"):
         newer.predict("elder0", "knows")
 
@@ -152,12 +152,13 @@ def test_types_and_candidates_restrict_the_answers(folder, model, tmp_path):
 
 def test_queries_come_as_files_tables_or_rows(model, tmp_path):
     rows = [("child1.0.0", "sibling", None), (None, "parent", "elder2"), ("elder1", "knows", "elder2")] * 50
-    expected = [model.answer(*row)[0] for row in rows[:3]] * 50
+    alone = [model.predict(*row).drop(columns="query") for row in rows[:3]]
+    expected = pd.concat(alone * 50, ignore_index=True)
     text = "".join("\t".join(name or "?" for name in row) + "\n" for row in rows)
     (tmp_path / "a.tsv").write_text(text)
     (tmp_path / "b.csv").write_text("\ufeffHead,Relation,Tail\n\n" + text.replace("\t", " , "), newline="\r\n")
     for queries in (rows, pd.DataFrame(rows, columns=["head", "relation", "tail"]), *tmp_path.iterdir()):
-        assert model.answer(queries=queries) == expected
+        pd.testing.assert_frame_equal(model.predict(queries=queries).drop(columns="query"), expected, atol=1e-4)
 
 
 def test_explanations_are_real_paths_that_matter_more_than_other_edges(folder, model):
@@ -222,7 +223,8 @@ def test_the_command_prints_json_and_text(folder, capsys, tmp_path):
 
     (tmp_path / "asked.tsv").write_text("elder1\tknows\t?\n\n?\tknows\teldre2\n")
     code, out, error = run(capsys, folder, "--queries", tmp_path / "asked.tsv")
-    assert (code, out) == (2, "") and "asked.tsv, line 3: 'eldre2'" in error and "'elder2'" in error
+    assert code == 0 and "asked.tsv, line 3: 'eldre2'" in error and "'elder2'" in error
+    assert out.index("(elder1, knows, ?)") < out.index("(?, knows, eldre2)\nNo answers.")
 
 
 @pytest.mark.parametrize(
@@ -237,6 +239,8 @@ def test_the_command_prints_json_and_text(folder, capsys, tmp_path):
         ({"head": "elder1", "relation": "knows", "type": "elder"}, "no entity types"),
         ({"head": "elder1", "relation": "knows", "candidates": []}, "hold no entity"),
         ({"head": "elder1", "queries": []}, "not both"),
+        ({"queries": [("nobody", "knows", "?")]}, "Query 0: 'nobody' is no entity"),
+        ({"head": "elder1", "relation": "knows", "candidates": ["eldre2"]}, "hold no entity. 'eldre2' is no entity"),
         ({"queries": [("?", "knows", "?")]}, "Query 0: A query needs"),
         ({"queries": ("elder1", "knows", "?")}, r"should be \(head, relation, tail\)"),
         ({"queries": "nowhere.tsv"}, "nowhere.tsv: No such file"),

@@ -18,7 +18,9 @@ class Winner(PythonModel):
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """A row for each answer to the queries in `model_input`, as `autosub.load(MODEL).predict` gives them."""
-        options = {key: value for key, value in (params or {}).items() if value is not False}
+        # MLflow fills in every parameter, and has no None: an empty text or list stands for one that was not given.
+        given = {key: list(value) if key == "candidates" else value for key, value in (params or {}).items()}
+        options = {key: value for key, value in given.items() if value not in ("", [])}
         return self.answerer.predict(queries=model_input, **options)
 
 

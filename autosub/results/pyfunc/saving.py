@@ -8,12 +8,11 @@ from importlib import metadata
 from pathlib import Path
 from unittest import mock
 
+from autosub.results.pyfunc.signature import signature_of
+
 with warnings.catch_warnings(action="ignore"):  # MLflow warns about its own classes
     import mlflow.pyfunc
-    from mlflow.models import ModelSignature
-    from mlflow.types import ParamSchema, ParamSpec
 
-_OPTIONS = [ParamSpec("top", "long", 10), *(ParamSpec(name, "boolean", False) for name in ("include_known", "explain"))]
 _NOT_FOR_PREDICTING = {"greenlet", "jinja2", "matplotlib", "ogb", "optuna", "ray", "typer"}
 
 
@@ -29,7 +28,7 @@ def save_pyfunc(model: Path, out: Path) -> None:
             str(out),
             python_model=str(Path(__file__).with_name("model.py")),
             artifacts={"model": model.absolute().as_uri(), "source": source.as_uri()},
-            signature=ModelSignature(params=ParamSchema(_OPTIONS)),
+            signature=signature_of(model),
             pip_requirements=requirements(),
         )
 

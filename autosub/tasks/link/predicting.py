@@ -1,32 +1,48 @@
-"""Answers queries by name, over every triple that is known."""
+"""Answers queries by name or label, over every triple that is known."""
 
-import os
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, lru_cache, partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from functools import partial
+from itertools import batched, chain
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import torch
 
-from autosub.data.load import align, all_known
 from autosub.errors import InputError
-from autosub.sampling.subgraph.batch import Batch
-from autosub.sampling.subgraph.lookup import popularity
 from autosub.sampling.subgraph.queries import make_queries
 from autosub.tasks.answerer import Answerer
-from autosub.tasks.link.answers import Answer, Prediction, Step, SupportingPath, answer_table
-from autosub.tasks.link.explaining import Explainer
+from autosub.tasks.facts.judge import Judge
+from autosub.tasks.link.answers import LABEL_COLUMNS, TYPE_COLUMNS, Answer, Prediction, answer_table
+from autosub.tasks.link.beliefs import Beliefs
+from autosub.tasks.link.known import over_all_known, sources
 from autosub.tasks.link.learner import LinkLearner
-from autosub.tasks.link.questions import Question, question, read_questions
-from autosub.tasks.link.task import LinkTask
-from autosub.tasks.names import Names, read_names
-from autosub.tasks.task import Learner, finite
+from autosub.tasks.link.questions import Pair, Question, Unknown, question, read_questions
+from autosub.tasks.link.reasons import Reasoner
+from autosub.tasks.link.restrictions import Restrictions
+from autosub.tasks.link.standings import Standings
+from autosub.tasks.link.type_filter import ANY, TypeFilter
+from autosub.tasks.link.vocabulary import Vocabulary
+from autosub.tasks.names import MOST_LISTED, NameList
+from autosub.tasks.task import Learner
 from autosub.tasks.threads import available_cores, thread_pool
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _QUERIES_A_THREAD = 64
+_LEAST_PROBABILITY = 1e-300
+
+
+class _Options(NamedTuple):
+    restrictions: Restrictions
+    top: int
+    include_known: bool
+    explain: bool
+
+
+class _Answered(NamedTuple):
+    prediction: Prediction
+    triples: np.ndarray
+    """`[answers, 3]`: the head, relation and tail that each answer proposes."""
 
 
 class LinkAnswerer(Answerer):
@@ -34,20 +50,17 @@ class LinkAnswerer(Answerer):
 
     def __init__(self, learner: Learner, data: str | None) -> None:
         assert isinstance(learner, LinkLearner)
-        config, dataset = learner.config, learner.dataset
-        self._leave_out = learner.task.leave_out(config.sampler)
-        if data is not None:
-            from autosub.data.whole import load_whole
-
-            dataset = align(load_whole(config.model_copy(update={"data": data})), dataset)
-        self._dataset = all_known(dataset)
-        self.mismatches = [] if data is None else self._dataset.report.mismatches()
-        self._graph = self._dataset.graph
-        self._learner = LinkLearner(LinkTask(self._dataset), config, learner.device, learner.sizes)
-        self._learner.model = self._model = learner.model.eval().requires_grad_(False)
-        self._entities = Names(self._dataset.entities, f"entity of {self._dataset.name}")
-        self._relations = Names(self._dataset.relations, "relation that the model knows")
-        self._outside: Callable[[int], np.ndarray] = lru_cache(8)(self._below_subgraph)
+        self.learner = over_all_known(learner, data)
+        table = self.learner.task.table
+        self.mismatches = [] if data is None else table.dataset.report.mismatches()
+        self.entity_notes = table.notes()
+        self.vocabulary = Vocabulary(table)
+        self.entities, self.relations = self.vocabulary.entities, self.vocabulary.relations
+        self.types = TypeFilter(table, None if data is None else learner.task.table)
+        self.judge = Judge(learner, self.learner)
+        self._leave_out = learner.task.leave_out(learner.config.sampler)
+        self._graph = table.dataset.graph
+        self._standings = Standings(self._graph, by_popularity=learner.model.outside is not None)
 
     def answer(
         self,
@@ -59,138 +72,160 @@ class LinkAnswerer(Answerer):
         top: int = 10,
         include_known: bool = False,
         type: str | None = None,
-        candidates: str | os.PathLike[str] | Iterable[str] | None = None,
+        candidates: NameList | None = None,
         explain: bool = False,
+        probabilities: bool = True,
     ) -> list[Prediction]:
-        """The `top` tails of (head, relation, ?), the heads of (?, relation, tail), or the rank of a whole triple.
+        """Rank the tails, the heads or the relations that a query leaves open, or the tail of a whole triple.
 
-        `queries` asks many at once: a file, a DataFrame, or rows with "?" or None for the end asked for.
-        Answers that the graph holds already are hidden, unless `include_known`. `type` and `candidates`
-        (names, or a file of them) restrict the answers. `explain` adds the paths that support each.
+        Args:
+            head, relation, tail: One query, by names or labels.
+            queries: Many: a file, a DataFrame, or rows with "?" or None for the part asked for. One with an unknown
+                name keeps its place, with an `error` and no answers.
+            top: The most answers for each query.
+            include_known: Also rank the answers that the graph holds already.
+            type: Only answers of this type, or "any". By default, those of a type that the graph has at that end.
+            candidates: Only these answers: names, or a file of them. Unknown ones are left out.
+            explain: Give each answer its paths and its other reasons.
+            probabilities: Give each answer its probability, which takes about one more query for each.
+
+        Returns:
+            A `Prediction` for each query. `warn` is told of unknown names, and of queries from the wrong end.
+
+        Raises:
+            InputError: A query is malformed, the only query has an unknown name, or no candidate is left.
         """
         if not isinstance(top, int | np.integer) or top < 1:
             raise InputError(f"top is {top!r}: should be a whole number, 1 or more.")
+        questions: Sequence[Question | Pair | Unknown]
         if queries is None:
-            questions = [question(head, relation, tail, self._entities, self._relations)]
+            questions = [question(head, relation, tail, self.entities, self.relations)]
         elif any(given is not None for given in (head, relation, tail)):
             raise InputError("Give either queries, or a relation with a head or a tail, but not both.")
         else:
-            questions = read_questions(queries, self._entities, self._relations)
-        allowed = self._allowed(type, candidates)
-        one = partial(self._answer, allowed, int(np.count_nonzero(allowed)), top, include_known, explain)
-        with thread_pool(min(available_cores(), len(questions) // _QUERIES_A_THREAD)) as pool:
-            return list(pool.map(one, questions))
+            questions = read_questions(queries, self.entities, self.relations)
+        options = _Options(Restrictions(self.vocabulary, self.types, type, candidates), top, include_known, explain)
+
+        answered = self._rank_entities([asked for asked in questions if isinstance(asked, Question)], options)
+        if probabilities:
+            self._add_probabilities(answered)
+        in_order, predictions = iter(answered), []
+        for asked in questions:
+            if isinstance(asked, Question):
+                prediction = next(in_order).prediction
+            elif isinstance(asked, Pair):
+                prediction = self._rank_relations(asked, options)
+            else:
+                prediction = Prediction(**asked._asdict(), candidates=0, answers=[])
+            prediction.unknown_candidates = options.restrictions.unknown_candidates
+            predictions.append(prediction)
+        if any(answer.probability is not None for each in predictions for answer in each.answers):
+            for prediction in predictions:
+                prediction.probability_meaning = self.judge.meaning
+        for warning in (*options.restrictions.warnings(), *_warnings(predictions)):
+            self.warn(warning)
+        return predictions
 
     def table(self, results: Sequence[Prediction]) -> "pd.DataFrame":
-        return answer_table(results)
-
-    def _allowed(self, kind: str | None, candidates: Any) -> np.ndarray:
-        """By entity, whether it may be an answer."""
-        allowed = np.full(self._dataset.entity_count, candidates is None)
-        if candidates is not None:
-            allowed[read_names(candidates, self._entities)] = True
-        if kind is not None:
-            names, by_entity = self._types
-            allowed &= by_entity == names.find(kind)
-        if not allowed.any():
-            raise InputError("The candidates hold no entity" + ("." if kind is None else f" of type {kind!r}."))
-        return allowed
-
-    @cached_property
-    def _types(self) -> tuple[Names, np.ndarray]:
-        if not (types := self._dataset.entity_types):
-            raise InputError(
-                f"{self._dataset.name} has no entity types, which come from the columns head_type and tail_type. "
-                "Restrict the answers with candidates instead."
-            )
-        ids = {name: index for index, name in enumerate(sorted(set(types)))}
-        return Names(list(ids), f"entity type of {self._dataset.name}"), np.array([ids[name] for name in types])
-
-    def _answer(
-        self, allowed: np.ndarray, total: int, top: int, include_known: bool, explain: bool, asked: Question
-    ) -> Prediction:
-        known, target, names = self._known(asked), asked.target, self._entities.names
-        # A known triple is judged as in training: by the rest of the graph, not by its own edge.
-        left_out = np.array([target]) if target is not None and target in known else None
-        queries = make_queries(
-            self._graph, np.array([asked.entity]), np.array([asked.relation]), left_out, self._leave_out
+        described = (
+            *(LABEL_COLUMNS if self.entities.labels is not None else ()),
+            *(("relation_label",) if self.relations.labels is not None else ()),
+            *(TYPE_COLUMNS if self.entities.types is not None else ()),
         )
-        batch = self._learner.subgraphs(queries, self._learner.sizes)
-        with torch.no_grad():
-            inside = finite(self._model(batch)).astype(np.float64)
+        return answer_table(results, described)
 
-        hidden = known[:0] if include_known else known[allowed[known] & (known != target)]
-        total += int(target is not None and not allowed[target]) - len(hidden)
+    def reasons(self, head: int, relation: int, tail: int) -> list[str]:
+        """The evidence for a triple of ids, the strongest first. A known triple is judged without its own edge."""
+        beliefs = self._believe([Question(int(head), 2 * int(relation), int(tail))], explain=True)
+        return list(map(str, Reasoner(self.learner.model, beliefs, self.vocabulary).explain(int(tail))[1]))
 
-        def competing(entity: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            kept = (allowed[entity] & ~np.isin(entity, hidden)) | (entity == (-1 if target is None else target))
-            return entity[kept], score[kept]
+    def _rank_entities(self, questions: Sequence[Question], options: _Options) -> list[_Answered]:
+        size = 1 if options.explain else self.learner.scoring_batch(self.learner.sizes)
+        with thread_pool(min(available_cores(), len(questions) // _QUERIES_A_THREAD)) as pool:
+            batches = pool.map(partial(self._rank_batch, options), batched(questions, size))
+            return list(chain.from_iterable(batches))
 
-        entity, score = competing(batch.entity.astype(np.int64), inside)
-        if len(entity) < min(top, total) if target is None else target not in entity:
-            everyone = inside.min() + self._outside(asked.relation)
-            if left_out is not None:
-                everyone[left_out] = inside.min() + self._below_subgraph(
-                    asked.relation, left_out, queries.hidden_ptr[1]
-                )
-            everyone[batch.entity] = inside
-            entity, score = competing(np.arange(len(allowed)), everyone)
+    def _rank_batch(self, options: _Options, questions: Sequence[Question]) -> list[_Answered]:
+        beliefs = self._believe(questions, options.explain)
+        return [self._rank_one(beliefs, query, asked, options) for query, asked in enumerate(questions)]
 
-        chosen, first, tied = _best(entity, score, top) if target is None else _place(entity, score, target)
-        node_of = dict(zip(batch.entity.tolist(), range(len(inside)), strict=True))
-        explainer, is_known = Explainer(self._model, batch) if explain else None, np.isin(entity[chosen], known)
+    def _believe(self, questions: Sequence[Question], explain: bool) -> Beliefs:
+        """A known triple is judged as in training: by the rest of the graph, not by its own edge."""
+        rows = []
+        for entity, relation, target in questions:
+            is_known = target is not None and target in sources(self._graph, entity, relation ^ 1)
+            rows.append((entity, relation, target if is_known else -1))
+        heads, relations, left_out = np.array(rows).T
+        queries = make_queries(self._graph, heads, relations, left_out, self._leave_out)
+        return self.learner.believe(queries, explain=explain)
+
+    def _rank_one(self, beliefs: Beliefs, query: int, asked: Question, options: _Options) -> _Answered:
+        words, restrictions = self.vocabulary, options.restrictions
+        allowed = restrictions.allowed(asked.relation)
+        standing = self._standings.of(beliefs, query, allowed, options.top, options.include_known, asked.target)
+        in_subgraph = np.isin(standing.entity, beliefs.batch.entity[beliefs.batch.query == query])
+        relation = words.relation_fields(asked.relation >> 1)
         answers = [
             Answer(
-                entity=names[one],
-                score=score[chosen[i]],
-                rank=first + i,
-                in_subgraph=one in node_of,
-                known=bool(is_known[i]),
-                paths=self._paths(explainer, batch, node_of.get(one)) if explainer else None,
+                **words.entity_fields("entity", entity),
+                **relation,
+                score=standing.score[place],
+                rank=standing.first_rank + place,
+                in_subgraph=bool(in_subgraph[place]),
+                known=bool(standing.known[place]),
             )
-            for i, one in enumerate(entity[chosen].tolist())
+            for place, entity in enumerate(standing.entity.tolist())
         ]
-        ends = names[asked.entity], None if target is None else names[target]
-        head, tail = ends[::-1] if asked.relation & 1 else ends
-        relation = self._relations.names[asked.relation >> 1]
-        return Prediction(head=head, relation=relation, tail=tail, candidates=total, tied=tied, answers=answers)
+        if options.explain:
+            reasoner = Reasoner(self.learner.model, beliefs, words)
+            for answer, entity in zip(answers, standing.entity.tolist(), strict=True):
+                answer.paths, answer.reasons = reasoner.explain(entity)
 
-    def _known(self, asked: Question) -> np.ndarray:
-        """The answers that the graph holds."""
-        graph = self._graph
-        start, stop = graph.incoming_ptr[asked.entity : asked.entity + 2]
-        first, last = np.searchsorted(graph.incoming[start:stop], np.arange(2) + (asked.relation ^ 1)) + int(start)
-        return graph.source[graph.source_ptr[first] : graph.source_ptr[last]].astype(np.int64)
+        given_end, open_end = ("tail", "head") if asked.relation & 1 else ("head", "tail")
+        prediction = Prediction(
+            **words.entity_fields(given_end, asked.entity),
+            **words.entity_fields(open_end, asked.target),
+            **relation,
+            candidates=standing.ranked,
+            answer_types=restrictions.answer_types(asked.relation),
+            tied=standing.tied,
+            answers=answers,
+            notes=restrictions.notes(asked),
+        )
+        triples = np.column_stack(np.broadcast_arrays(asked.entity, asked.relation >> 1, standing.entity))
+        return _Answered(prediction, triples[:, ::-1] if asked.relation & 1 else triples)
 
-    def _below_subgraph(self, relation: int, entity: np.ndarray | None = None, left_out: int = 0) -> np.ndarray:
-        """How far below a subgraph's lowest score each entity outside it stands, having lost `left_out` edges."""
-        graph = self._graph
-        entity = np.arange(len(graph.degree)) if entity is None else entity
-        if self._model.outside is None:
-            return np.full(len(entity), -1.0)
-        count, degree = np.divmod(popularity(graph, entity, np.full(len(entity), relation)), 2**32)
-        fame = count - (left_out > 0) + (degree - left_out) / (graph.degree.max() + 1)
-        return np.log1p(fame) - np.log(graph.frequency[relation] + 2) - 1
+    def _add_probabilities(self, answered: Sequence[_Answered]) -> None:
+        if answers := [answer for each in answered for answer in each.prediction.answers]:
+            values = self.judge.probabilities(np.concatenate([each.triples for each in answered]))
+            for answer, probability in zip(answers, values.tolist(), strict=True):
+                answer.probability = probability
 
-    def _paths(self, explainer: Explainer, batch: Batch, node: int | None) -> list[SupportingPath]:
-        def step(edge: int) -> Step:
-            source, target, relation = (int(column[edge]) for column in batch.edges)
-            ends = [self._entities.names[batch.entity[end]] for end in (source, target)]
-            head, tail = ends[::-1] if relation & 1 else ends
-            return Step(head=head, relation=self._relations.names[relation >> 1], tail=tail, forwards=not relation & 1)
-
-        found = [] if node is None else explainer.paths(node)
-        return [SupportingPath(steps=list(map(step, edges)), support=fall) for fall, edges in found]
-
-
-def _best(entity: np.ndarray, score: np.ndarray, top: int) -> tuple[np.ndarray, int, None]:
-    """The positions of the `top` scores, best first. Equal scores go by id."""
-    near = np.flatnonzero(score >= np.partition(score, -top)[-top]) if len(score) > top else np.arange(len(score))
-    return near[np.lexsort((entity[near], -score[near]))[:top]], 1, None
+    def _rank_relations(self, pair: Pair, options: _Options) -> Prediction:
+        """Each relation is an answer, whose score is its log-probability."""
+        relations, values = self.judge.rank_relations(pair.head, pair.tail, options.top, options.include_known)
+        triples = [Question(pair.head, 2 * relation, pair.tail) for relation in relations.tolist()]
+        unrestricted = options._replace(restrictions=Restrictions(self.vocabulary, self.types, ANY, None))
+        answers = [each.prediction.answers[0] for each in self._rank_entities(triples, unrestricted)]
+        for rank, (answer, probability) in enumerate(zip(answers, values.tolist(), strict=True), 1):
+            answer.rank, answer.probability = rank, probability
+            answer.score = float(np.log(max(probability, _LEAST_PROBABILITY)))
+        ends = self.vocabulary.entity_fields("head", pair.head) | self.vocabulary.entity_fields("tail", pair.tail)
+        every = np.column_stack(np.broadcast_arrays(pair.head, np.arange(self._graph.relations // 2), pair.tail))
+        hidden = 0 if options.include_known else int(self.judge.known(every).sum())
+        return Prediction(**ends, candidates=len(every) - hidden, answers=answers)
 
 
-def _place(entity: np.ndarray, score: np.ndarray, target: int) -> tuple[np.ndarray, int, int]:
-    """The position of `target`, its rank in the order of `_best`, and how many others have its score."""
-    own = np.flatnonzero(entity == target)
-    level = score == score[own]
-    return own, 1 + int(((score > score[own]) | (level & (entity < target))).sum()), int(level.sum()) - 1
+def _warnings(predictions: Sequence[Prediction]) -> list[str]:
+    """One message for the queries that have no answers, and one for the distinct remarks on the others."""
+    errors = [each.error for each in predictions if each.error]
+    notes = list(dict.fromkeys(note for each in predictions for note in each.notes))
+    warnings = []
+    if errors:
+        warnings.append(f"No answers for {len(errors):,} of the {len(predictions):,} queries:\n{_lines(errors)}")
+    return [*warnings, _lines(notes)] if notes else warnings
+
+
+def _lines(messages: Sequence[str]) -> str:
+    rest = len(messages) - MOST_LISTED
+    return "\n".join(messages[:MOST_LISTED]) + (f"\nThe results list {rest:,} more." if rest > 0 else "")

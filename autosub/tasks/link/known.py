@@ -1,0 +1,48 @@
+"""The graph that a trained model reasons over when it is asked questions: every triple that is known."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from autosub.data.graph import Graph
+from autosub.data.load import align, all_known
+from autosub.tasks.link.learner import LinkLearner
+from autosub.tasks.link.task import LinkTask
+
+
+def over_all_known(saved: LinkLearner, data: str | None) -> LinkLearner:
+    """A `saved` model, reasoning over all splits of its own data, or of other `data`.
+
+    The graph has an empty row for each entity that only the entity table has.
+    """
+    dataset, table = saved.dataset, saved.task.table
+    if data is not None:
+        from autosub.data.whole import load_whole
+
+        dataset = align(load_whole(saved.config.model_copy(update={"data": data})), dataset)
+        table = table.on(dataset)
+    table = table.on(all_known(dataset))
+    dataset = replace(table.dataset, graph=_padded(table.dataset.graph, table.count))
+    saved.model.eval().requires_grad_(False)
+    return saved.on(LinkTask(dataset, replace(table, dataset=dataset)))
+
+
+def sources(graph: Graph, entity: int, relation: int) -> np.ndarray:
+    """The entities that lead to `entity` under a directed `relation`, sorted.
+
+    So the known answers of (entity, r, ?) are its sources under `r ^ 1`.
+    """
+    start, stop = graph.incoming_ptr[entity : entity + 2]
+    first, last = np.searchsorted(graph.incoming[start:stop], [relation, relation + 1]) + int(start)
+    return graph.source[graph.source_ptr[first] : graph.source_ptr[last]].astype(np.int64)
+
+
+def _padded(graph: Graph, rows: int) -> Graph:
+    if not (extra := rows - len(graph.degree)):
+        return graph
+    pointers = ("neighbour_ptr", "partner_ptr", "incoming_ptr")
+    arrays = {name: np.pad(getattr(graph, name), (0, extra), "edge") for name in pointers}
+    arrays["degree"] = np.pad(graph.degree, (0, extra))
+    for array in arrays.values():
+        array.flags.writeable = False  # as when memory-mapped, so that kernels compile for one type
+    return graph._replace(**arrays)
