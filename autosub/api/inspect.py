@@ -4,29 +4,35 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from autosub.api.entities import with_entities
 from autosub.api.inputs import Data, read
+from autosub.config.link import LinkConfig
 from autosub.config.reading import read_space
 from autosub.errors import InputError
 from autosub.paths import PathLike, as_path
 from autosub.privacy import no_more_open_than
 
 if TYPE_CHECKING:
+    from autosub.data.entities.table import EntityTable
     from autosub.data.nodes.dataset import NodeReport
     from autosub.data.report import DataReport
 
 
 def inspect(
-    data: Data, *, overrides: Mapping[str, Any] | None = None, save_splits: PathLike | None = None
+    data: Data, *, entities: Any = None, overrides: Mapping[str, Any] | None = None, save_splits: PathLike | None = None
 ) -> "DataReport | NodeReport":
     """What is read from `data`: counts, and anything dropped or suspicious.
 
     `data` may also be a space's YAML file, whose data is then read as a search would. `overrides` set `columns`,
-    `split` and `target_relations` by dotted key. The splits are written by name to the new folder `save_splits`.
+    `split` and the other settings for reading, by dotted key. `entities` is an entity table, as a path or a DataFrame.
+    The splits are written by name to the new folder `save_splits`. Raises `InputError` if the data cannot be read.
     """
+    from autosub.data.entities.table import load_entity_table
     from autosub.data.load import load_dataset
     from autosub.data.locate import source_paths
     from autosub.data.nodes.load import holds_nodes, load_nodes
 
+    overrides = with_entities(overrides, entities)
     if isinstance(data, str | os.PathLike) and os.fspath(data).lower().endswith((".yaml", ".yml")):
         source = read_space(data, overrides).base
     else:
@@ -38,8 +44,24 @@ def inspect(
     folder = None if save_splits is None else as_path(save_splits)
     if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists, and is never overwritten. Choose a new folder for the splits.")
+    assert isinstance(source, LinkConfig)
     dataset = load_dataset(source)
+    table = load_entity_table(source.entities, dataset)
     if folder:
         with no_more_open_than(*source_paths(source.data)):
             dataset.write_splits(folder)
-    return dataset.report
+    return dataset.report.model_copy(update={"table_notes": table.notes(), "example_labels": _example_labels(table)})
+
+
+def _example_labels(table: "EntityTable") -> list[list[str | None]]:
+    """See `DataReport.example_labels`."""
+    if table.labels is None and table.relation_labels is None:
+        return []
+    dataset, names = table.dataset, table.names()
+    relations = dict(zip(dataset.relations, table.relation_labels or (), strict=False))
+
+    def entity(name: str) -> str | None:
+        row = names.index(name).as_py()
+        return None if table.labels is None or row < 0 else table.labels[row].as_py()
+
+    return [[entity(head), relations.get(relation), entity(tail)] for head, relation, tail in dataset.report.examples]

@@ -17,17 +17,18 @@ _SIZES = ("entities", "relations", "nodes", "edges", "features", "classes")
 
 def inspect(
     data: Annotated[str, Argument(metavar="DATA", help="A file, a folder, a benchmark's name, or a space's YAML.")],
+    entities: options.Entities = None,
     assignments: options.Set = None,
     save_splits: Annotated[str | None, Option(metavar="DIR", help="Write the splits to this new folder.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Say what is read from data, and what looks suspicious.
 
-    --set takes columns, split and target_relations, as in --set columns.head=drug or --set columns.relation=3.
+    --set takes the settings for reading, as in --set columns.head=drug or --set split.by=date.
     """
     from autosub.data.report import DataReport
 
-    report = autosub.inspect(data, overrides=options.overrides(assignments), save_splits=save_splits)
+    report = autosub.inspect(data, entities=entities, overrides=options.overrides(assignments), save_splits=save_splits)
     if save_splits is not None:
         say(f"Wrote the splits to {save_splits}")
     if isinstance(report, DataReport):

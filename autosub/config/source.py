@@ -1,14 +1,22 @@
 """Settings that say which data to read, and how."""
 
-from typing import Annotated, Literal
+from datetime import date
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from autosub.config.fields import Seed, Settings
 
 HeldOutShare = Annotated[float, Field(gt=0, lt=0.5)]
 Column = str | Annotated[int, Field(ge=0, strict=True)]
 NO_COLUMN = "none"
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, date | int | float) else value
+
+
+Moment = Annotated[str, BeforeValidator(_as_text)]
 
 
 class Split(Settings):
@@ -18,8 +26,26 @@ class Split(Settings):
     """Seeds the split, and nothing else."""
     valid: HeldOutShare = 0.05
     """The share held out for validation."""
-    test: HeldOutShare = 0.05
-    """The share held out for the test."""
+    test: Annotated[float, Field(ge=0, lt=0.5)] = 0.05
+    """The share held out for the test; with 0 there is no test split."""
+    by: Column | None = None
+    """A column of dates, of which the latest are held out; or of the words train, valid and test."""
+    valid_from: Moment | None = None
+    """With dates, the first date of the validation split, in place of its share."""
+    test_from: Moment | None = None
+    """With dates, the first date of the test split, in place of its share."""
+    day_first: bool | None = None
+    """Whether 01/02/2024 is 1 February, where no date in the column shows it."""
+    unseen: Literal["head", "tail"] | None = None
+    """Hold out all target facts of some entities at this end. The shares are then of those entities."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.by is not None and self.unseen:
+            raise ValueError("give either `by` or `unseen`")
+        if self.test_from is not None and not self.test:
+            raise ValueError("give either `test_from` or `test: 0`")
+        return self
 
 
 class Columns(Settings):
@@ -47,9 +73,11 @@ class Source(Settings):
     data: str = "wordnet-small"
     """A built-in or benchmark name, or a file or folder, relative to the YAML file."""
     split: Split = Split()
-    """How a single file is split."""
+    """How the data is split."""
     columns: Columns = Columns()
     """Which columns hold the triples."""
+    incomplete_rows: Literal["refuse", "skip"] = "refuse"
+    """What becomes of a row with an empty head, relation or tail. Skipped rows are counted."""
     target_relations: tuple[str, ...] | None = None
     """Hold out and score only these relations."""
     target_direction: Literal["tail", "head", "both"] = "both"

@@ -16,10 +16,10 @@ def same_facts(source: Source, stored: Dataset) -> bool:
     """Whether the file of `source` holds, by name, exactly the triples of `stored`, however they would be split now.
 
     Restatements that `stored` dropped under `target_relations` are known only by their number, and by joining the
-    entities of a held-out triple. A folder brings its own split, which must be the same too.
+    entities of a held-out triple. A folder, or a column `split.by`, brings its own split, which must be the same too.
     Raises `InputError` if the data cannot be read.
     """
-    if not locate(source.data)[1].is_file():
+    if source.split.by is not None or not locate(source.data)[1].is_file():
         return load_dataset(source).fingerprint == stored.fingerprint
     whole = load_whole(source)
     if sorted(whole.entities) != sorted(stored.entities) or sorted(whole.relations) != sorted(stored.relations):

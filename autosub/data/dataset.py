@@ -18,12 +18,14 @@ from autosub.errors import InputError
 
 FORMAT = 1
 SPLITS = ("train", "valid", "test")
+DESCRIBED_FILES = ("described.parquet", "described_relations.parquet")
+"""What the data says of its entities and of its relations: see `described.py`. The fingerprint leaves them out."""
 LeaveOut = Literal["edge", "mirror", "pair"]
 
 
 class Manifest(BaseModel):
     """`dataset.json`. Beside it lie `entities.json`, `<split>.npy` and, where the data has them,
-    `entity_types.json` and `<split>_negatives.npy`."""
+    `entity_types.json`, `<split>_negatives.npy` and the `DESCRIBED_FILES`."""
 
     model_config = ConfigDict(defer_build=True)
 

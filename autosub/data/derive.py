@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from autosub.data import limits
 from autosub.data.dataset import SPLITS, Dataset
+from autosub.data.described import Described
 from autosub.data.draft import Draft
 from autosub.data.keys import occur_in
 from autosub.data.links import Links
@@ -18,6 +19,8 @@ _DROPPED_IN_READING = {
     "duplicates",
     "false_rows",
     "held_out_in_train",
+    "incomplete_rows",
+    "later_off_target",
     "literals",
     "off_target",
     "restated_off_target",
@@ -48,7 +51,7 @@ def aligned(dataset: Dataset, trained_on: Dataset) -> Draft:
     learnt = np.column_stack([ours[head], relation, ours[tail]])
     learnt = learnt[(learnt >= 0).all(1)]
     if dataset.report.grouping:  # a user's own split loses only the very triples that were learnt
-        learnt = _restating(np.concatenate(list(draft.splits.values())), learnt)
+        learnt = restating(np.concatenate(list(draft.splits.values())), learnt)
     for split in SPLITS[1:]:
         moved = occur_in(draft.splits[split], learnt)
         draft.splits["train"] = np.concatenate([draft.splits["train"], draft.splits[split][moved]])
@@ -57,7 +60,7 @@ def aligned(dataset: Dataset, trained_on: Dataset) -> Draft:
     return draft
 
 
-def _restating(triples: np.ndarray, learnt: np.ndarray) -> np.ndarray:
+def restating(triples: np.ndarray, learnt: np.ndarray) -> np.ndarray:
     """Those of `triples` that state a fact of `learnt`, in whatever direction and under whatever relation."""
     links = Links(np.concatenate([triples, learnt]))
     # The facts that the split kept together must stay together, even if they are fewer than most among both sets.
@@ -85,5 +88,6 @@ def _draft(dataset: Dataset, relations: list[str], declared: int) -> Draft:
         splits={},
         types=pa.array(dataset.entity_types) if dataset.entity_types else None,
         declared_relations=declared,
+        described=Described.read(dataset.folder),
         counts=Counter(dataset.report.model_dump(include=_DROPPED_IN_READING | {"unknown_relation_edges"})),
     )

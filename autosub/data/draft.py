@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from autosub.data.dataset import SPLITS, Manifest, fingerprint_of
+from autosub.data.described import Described
 from autosub.data.keys import distinct, occur_in
 from autosub.data.linkage import Linkage
-from autosub.data.report import EXAMPLES, DataReport, Grouping, HeldOut, Mirrored
+from autosub.data.report import EXAMPLES, DataReport, Division, Grouping, HeldOut, Mirrored
 
 
 @dataclass
@@ -31,11 +32,13 @@ class Draft:
     declared_relations: int = 0
     counts: Counter[str] = field(default_factory=Counter)
     """What was dropped, by `DataReport`'s field."""
+    described: Described = field(default_factory=Described)
     grouping: Grouping | None = None
+    division: Division | None = None
     columns: dict[str, str | int] = field(default_factory=dict)
     dictionaries: list[str] = field(default_factory=list)
     examples: list[list[str]] = field(default_factory=list)
-    """This and the three fields above go into the `DataReport`."""
+    """This and the four fields above go into the `DataReport`."""
 
     def by_name(self, triples: np.ndarray) -> list[list[str]]:
         """The names in a few `triples`."""
@@ -77,6 +80,7 @@ class Draft:
         for name, names in (("entities", self.entities), ("entity_types", self.types)):
             if names is not None:
                 (folder / f"{name}.json").write_text(json.dumps(names.take(entity_order).to_pylist()))
+        self.described.write(folder)
         linkage = Linkage(arrays["train"])
         ends = entity_ends[0], relation_ends[0]
         manifest = Manifest(
@@ -136,6 +140,9 @@ class Draft:
             look_alikes=(_look_alikes(relations) + _look_alikes(entities))[:3],
             held_out={"valid": held_out(valid), "test": held_out(test)},
             grouping=self.grouping,
+            division=self.division,
+            described_entities=len(self.described.entities),
+            described_relations=len(self.described.relations),
             columns=self.columns,
             dictionaries=self.dictionaries,
             examples=self.examples or self.by_name(self.splits["train"][:EXAMPLES]),

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from autosub.config.source import Source
+from autosub.config.source import Source, Split
 from autosub.data import limits
 from autosub.data.cache import cached, digest
-from autosub.data.dataset import Dataset, open_dataset
+from autosub.data.dataset import DESCRIBED_FILES, Dataset, open_dataset
 from autosub.data.locate import locate
-from autosub.data.readers.layouts import find_dictionaries, find_files, stem_and_extension
+from autosub.data.readers.layouts import find_dictionaries, find_files, saved_beside_splits, stem_and_extension
 from autosub.data.readers.ogb_layout import ogb_files, ogb_name
 from autosub.errors import InputError
 
@@ -17,33 +17,73 @@ if TYPE_CHECKING:
     from autosub.data.draft import Draft
 
 
+class Located(NamedTuple):
+    """The files of some data."""
+
+    name: str
+    path: Path
+    files: dict[str, Path]
+    content: str
+    """Their `content_digest`."""
+    evaluator: str | None
+    """The name of OGB's Evaluator, for OGB sets."""
+
+    @classmethod
+    def of(cls, data: str) -> "Located":
+        """Find the data of a name or a path. Raises `InputError` if there is none, or it cannot be opened."""
+        try:
+            name, path = locate(data)
+            evaluator = ogb_name(path)
+            files = ogb_files(path, evaluator) if evaluator else find_files(path)
+            content = content_digest(path, files)
+        except OSError as error:
+            raise InputError(f"{error.filename or data}: {error.strerror}.") from error
+        name = name or evaluator or (stem_and_extension(path)[0] if path.is_file() else path.resolve().name)
+        return cls(name, path, files, content, evaluator)
+
+
 def load_dataset(source: Source) -> Dataset:
     """Read `source`, or open what the cache holds for the same file contents and settings."""
-    try:
-        name, path = locate(source.data)
-        evaluator = ogb_name(path)
-        files = ogb_files(path, evaluator) if evaluator else find_files(path)
-        content = content_digest(path, files)
-    except OSError as error:
-        raise InputError(f"{error.filename or source.data}: {error.strerror}.") from error
-    name = name or evaluator or (stem_and_extension(path)[0] if path.is_file() else path.resolve().name)
+    return _load(source, is_other=False)
+
+
+def load_other(source: Source, data: str | None = None) -> Dataset:
+    """Read `data`, by default `source.data`, under the settings of a model that may have trained on other data.
+
+    A folder keeps its own split, a file that lacks the column `split.by` is split by hash, and the data has its
+    test split even if the model had none. But a given `data` that is `source.data` is split as it was for training.
+    """
+    if data == source.data:
+        return load_dataset(source)
+    split = source.split.model_copy(update={"test": source.split.test or Split().test})
+    return _load(source.model_copy(update={"data": data or source.data, "split": split}), is_other=True)
+
+
+def _load(source: Source, is_other: bool) -> Dataset:
+    data, split = Located.of(source.data), source.split
+    if data.evaluator and not is_other and (split.by is not None or split.unseen or not split.test):
+        raise InputError(f"{data.name} is scored on OGB's own split. Leave out split.by, split.unseen and split.test.")
 
     def read() -> "Draft":
         from autosub.data.readers.ogb_link import read_ogb
         from autosub.data.readers.read import read_files, settle
 
-        if evaluator:
-            return settle(read_ogb(path, evaluator), source, path)
-        return read_files(name, path, files, source)
+        if not data.evaluator:
+            return read_files(data.name, data.path, data.files, source, is_other)
+        draft = read_ogb(data.path, data.evaluator)
+        draft.tidy()
+        return settle(draft, source, data.path)
 
     # `source` may be a whole config, whose other settings must not cause a second reading.
-    reading_settings = {*Source.model_fields} - {"data", "target_direction"}
-    return stored(read, name, content, source.model_dump(mode="json", include=reading_settings))
+    settings = source.model_dump(mode="json", include={*Source.model_fields} - {"data", "target_direction"})
+    is_read_otherwise = is_other and (split.by is not None or split.unseen is not None)
+    return stored(read, data.name, data.content, settings, is_read_otherwise)
 
 
 def content_digest(path: Path, files: dict[str, Path]) -> str:
-    """A hash of the `files` at `path`, and of the dictionaries that may name their ids. Refuses too large a file."""
+    """A hash of the `files` at `path`, and of those beside them that are read too. Refuses too large a file."""
     read = [*files.values(), *(file for found in find_dictionaries(path).values() for file in found)]
+    read += saved_beside_splits(path)
     for file in read:
         limits.refuse_over(limits.FILE_BYTES, file.stat().st_size, "bytes", file)
     return digest([file.name for file in read], *read)
@@ -52,16 +92,12 @@ def content_digest(path: Path, files: dict[str, Path]) -> str:
 def stage(table: Any, source: Source) -> str:
     """Store a DataFrame, a list of triples or PyKEEN's labelled triples as a file in the cache.
 
-    The table is read under `source.columns`. Returns the file's path, for `load_dataset`.
+    Three such tables, as (train, valid, test) or in a mapping with those keys, become a split folder. They are read
+    under the settings in `source`. Returns the path, for `load_dataset`.
     """
-    from autosub.data.readers.meaning import refuse_empty, true_triples
-    from autosub.data.readers.tables import as_parquet, read_python
+    from autosub.data.staging import stage_tables
 
-    [rows] = true_triples([read_python(table, source.columns)])
-    refuse_empty(rows)
-    content = as_parquet(rows)
-    key = digest(content)
-    return str(cached("tables", key, lambda to: (to / "table.parquet").write_bytes(content)) / "table.parquet")
+    return str(stage_tables(table, source))
 
 
 def align(dataset: Dataset, trained_on: Dataset) -> Dataset:
@@ -90,7 +126,8 @@ def all_known(dataset: Dataset) -> Dataset:
 
 
 def _identity(dataset: Dataset) -> tuple[Any, ...]:
-    return dataset.name, dataset.fingerprint, dataset.report.model_dump()
+    described = [file for name in DESCRIBED_FILES if (file := dataset.folder / name).exists()]
+    return dataset.name, dataset.fingerprint, dataset.report.model_dump(), *described
 
 
 def stored(read: Callable[[], "Draft"], *inputs: Any) -> Dataset:

@@ -1,15 +1,22 @@
 """What was read, dropped or found suspicious."""
 
+from itertools import zip_longest
+from typing import Any, Literal
+
 from pydantic import BaseModel, ConfigDict
 
 EXAMPLES = 3
 _DROPPED = {
     "false_rows": "Dropped {:,} rows that are marked false.",
+    "incomplete_rows": "Skipped {:,} rows that have an empty name.",
     "duplicates": "Dropped {:,} repeated triples.",
     "held_out_in_train": "Dropped {:,} held-out triples that also stand in training.",
     "test_in_valid": "{:,} test triples also stand in validation; they are scored in both.",
     "off_target": "Dropped {:,} held-out triples outside target_relations.",
     "restated_off_target": "Dropped {:,} triples outside target_relations that restate a held-out fact.",
+    "later_off_target": "Dropped {:,} triples outside target_relations that date from after training ends.",
+    "undated_rows": "{:,} rows have no date; they are in training, unless another row dates their fact.",
+    "unassigned_rows": "{:,} rows name no split; they are in training.",
     "literals": "Dropped {:,} statements whose object is a literal, not an entity.",
     "title_lines": "Lines skipped above a header: {:,}.",
     "self_loops": "{:,} training triples link an entity to itself.",
@@ -54,6 +61,19 @@ class Grouping(_Record):
     """The largest few pairs of relations of which one restates the other."""
 
 
+class Division(_Record):
+    """How the splits came about, where that was neither a file's hash nor a folder's three files."""
+
+    method: Literal["date", "column", "unseen", "validation_cut"]
+    settings: dict[str, Any]
+    """The setting `split`."""
+    summary: str
+    """A sentence on the outcome."""
+    valid_from: str | None = None
+    """Under `date`, the first date of the validation split."""
+    test_from: str | None = None
+
+
 class DataReport(_Record):
     """Counts are without inverses, and after dropping."""
 
@@ -72,6 +92,10 @@ class DataReport(_Record):
     off_target: int = 0
     restated_off_target: int = 0
     false_rows: int = 0
+    incomplete_rows: int = 0
+    later_off_target: int = 0
+    undated_rows: int = 0
+    unassigned_rows: int = 0
     literals: int = 0
     title_lines: int = 0
     unknown_relation_edges: int = 0
@@ -81,16 +105,30 @@ class DataReport(_Record):
     held_out: dict[str, HeldOut] = {}
     grouping: Grouping | None = None
     """None unless autosub made the split."""
+    division: Division | None = None
+    described_entities: int = 0
+    """The entities, with an edge or not, to which the data itself gives a label, a type or a description."""
+    described_relations: int = 0
     columns: dict[str, str | int] = {}
     """By role, the column that it was read from: its name or, where it has none, its position from 1."""
     dictionaries: list[str] = []
     """The files that gave names to ids."""
     examples: list[list[str]] = []
     """The first few triples, as head, relation and tail."""
+    example_labels: list[list[str | None]] = []
+    """The labels of the names in `examples`, if any has one. Only `inspect` fills in this field and the next."""
+    table_notes: list[str] = []
+    """How far the entity table and the triples cover each other."""
 
     def as_read(self) -> list[str]:
         """The `examples`, a line each. They are rows of the user's data: show them, but never upload them."""
-        return [f"head {head!r}, relation {relation!r}, tail {tail!r}" for head, relation, tail in self.examples]
+        lines = []
+        for names, labels in zip_longest(self.examples, self.example_labels, fillvalue=(None, None, None)):
+            shown = [
+                f"{name!r} ({label!r})" if label else repr(name) for name, label in zip(names, labels, strict=True)
+            ]
+            lines.append("head {}, relation {}, tail {}".format(*shown))
+        return lines
 
     def mismatches(self) -> list[str]:
         """What had to change for a model that trained on other data."""
@@ -101,11 +139,17 @@ class DataReport(_Record):
         return self.findings() + self.sources()
 
     def sources(self) -> list[str]:
-        """Plain sentences on where the roles and the names came from."""
+        """Plain sentences on where the roles, the names and the splits came from."""
         roles = [f"{role} from column {column!r}" for role, column in self.columns.items()]
         notes = [f"Read {', '.join(roles)}."] if roles else []
         if self.dictionaries:
             notes.append(f"Ids became the names in {' and '.join(self.dictionaries)}.")
+        if self.described_entities or self.described_relations:
+            counts = {"entities": self.described_entities, "relations": self.described_relations}
+            described = " and ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+            notes.append(f"The data itself describes {described}.")
+        if self.division:
+            notes.append(self.division.summary)
         return notes
 
     def findings(self) -> list[str]:
@@ -136,4 +180,4 @@ class DataReport(_Record):
             notes.append(f"Some names look alike, and are read as different: {groups}.")
         if self.relations > max(50, self.entities / 2):
             notes.append("There are very many relations for so few entities. Are the columns in order?")
-        return notes
+        return notes + self.table_notes

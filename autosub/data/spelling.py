@@ -1,6 +1,10 @@
 """When two spellings are one name."""
 
 import unicodedata
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\ufeff"
 
@@ -8,3 +12,13 @@ PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\ufeff"
 def canonical(name: str) -> str:
     """`name` as a dataset stores it: trimmed, in Unicode's composed form, with no non-breaking space."""
     return unicodedata.normalize("NFC", name.strip(PADDING).replace("\xa0", " "))
+
+
+def canonical_array(names: "pa.Array") -> "pa.Array":
+    """The `canonical` form of `names` that are trimmed already."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    unusual = pc.invert(pc.string_is_ascii(names))
+    respelt = pa.array(map(canonical, names.filter(unusual).to_pylist()), pa.string())
+    return pc.replace_with_mask(names, unusual, respelt)

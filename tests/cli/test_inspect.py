@@ -61,3 +61,11 @@ def test_columns_and_examples_are_shown(run, tmp_path):
     assert "relation from column 3" in text
     assert "head 'elder0', relation 'knows', tail 'elder1'" in text
     assert "Dropped 1 rows that are marked false" in text
+
+
+def test_an_entity_table_labels_the_examples_and_is_counted(run, frame, tmp_path):
+    head = TRIPLES[0][0]
+    (tmp_path / "nodes.csv").write_text(f"id,name\n{head},Ada\nnobody,Nemo\n")
+    out = run("inspect", "graph.csv", *SET, "--entities", "nodes.csv").out
+    assert f"head {head!r} ('Ada')" in out
+    assert "a row but no edge: 1" in out

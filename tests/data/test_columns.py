@@ -162,7 +162,7 @@ def test_gephi_without_labels(tmp_path, form):
     assert named(read(columns=advised(read, "whether an edge is directed")[0])) == PAIRS
 
 
-@pytest.mark.parametrize("header", [["source", "target"], ["source", "target", "weight"], ["from", "to", "score"]])
+@pytest.mark.parametrize("header", [["drug", "gene"], ["drug", "gene", "weight"]])
 def test_a_header_without_a_relation_gets_advice_that_works(tmp_path, header):
     read = reader("csv", tmp_path, header, [(h, t, 0.5)[: len(header)] for h, _, t in ROWS])
     assert named(read(columns=advised(read, "`columns`")[0])) == PAIRS

@@ -52,8 +52,8 @@ def test_folder_faults(tmp_path):
     with pytest.raises(InputError, match=r"both train\.csv and train\.txt"):
         load(tmp_path)
     (tmp_path / "train.csv").unlink()
-    (tmp_path / "valid.txt").unlink()
-    with pytest.raises(InputError, match="no valid file"):
+    (tmp_path / "valid.txt").rename(tmp_path / "valid_set.txt")
+    with pytest.raises(InputError, match=r"no valid file, but there is valid_set\.txt"):
         load(tmp_path)
     with pytest.raises(InputError, match=r"no such file.*Did you mean 'train\.txt'"):
         load(tmp_path / "trian.txt")

@@ -115,7 +115,7 @@ REFUSED = {
     "line 1: two columns are named 'tail'": "head,relation,tail,Tail\na,r,b,c\n",
     "line 1: both ',' and ';' may separate": "a,b,c;r;d\n",
     "line 3: this is a header, but the lines above": "a,r,b\nb,r,c\nsubject,type,object\n",
-    "line 1: expected a known header, or a head": "New York,United States\nSan Jose,Costa Rica\n",
+    "line 1: expected a known header, or a head": "Paris\nLima\n",
     "holds no triples": "head,relation,tail\n",
     "too few can be held out": "a,r,b\n",
 }

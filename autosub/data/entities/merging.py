@@ -18,7 +18,7 @@ from autosub.data.entities.matching import Texts, typed_names
 from autosub.data.entities.rows import FIELDS, SCHEMA, read_rows
 from autosub.data.entities.sources import DESCRIBED
 from autosub.data.entities.vectors import Vectors, read_vectors
-from autosub.data.readers.read import _unreadable
+from autosub.data.readers.lines import unreadable
 from autosub.errors import InputError
 
 _BLOCK_BYTES = 2**24
@@ -38,7 +38,7 @@ def merge_sources(
     layers, relations, vectors = [], [], None
     for key, into, chosen in (("table", layers, columns), ("relations", relations, EntityColumns())):
         if key in files:
-            with _unreadable(files[key]):
+            with unreadable(files[key]):
                 into.append(Layer(files[key], read_rows(files[key], chosen)))
     if earlier:
         rows, labels, vectors = _stored_layers(earlier)

@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 from autosub.data import limits
 from autosub.data.readers.layouts import PARQUET, stem_and_extension
 from autosub.data.readers.lines import read_lines, scan
-from autosub.data.readers.rows import _as_text
-from autosub.data.readers.text import _records
+from autosub.data.readers.rows import as_text
+from autosub.data.readers.text import split_records
 from autosub.data.readers.values import SAMPLE_ROWS
 from autosub.data.spelling import PADDING, canonical
 from autosub.errors import InputError
@@ -51,7 +51,7 @@ def as_names(column: pa.Array, where: Where) -> pa.Array:
     """Any column as text that is spelt as a dataset spells names. An empty cell is null."""
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)
-    text = pc.utf8_trim(_as_text(column, "head", where), PADDING)
+    text = pc.utf8_trim(as_text(column, "head", where), PADDING)
     unusual = pc.invert(pc.string_is_ascii(text)).fill_null(False)
     respelt = pa.array(map(canonical, text.filter(unusual).to_pylist()), pa.string())
     text = pc.replace_with_mask(text, unusual, respelt)
@@ -80,7 +80,9 @@ class _TextSheet(Sheet):
         if not top:
             raise InputError(f"{path}: the file is empty.")
         self._delimiter = _delimiter(list(top.values()))
-        rows = {number: next(_records([line], self._delimiter)) for number, line in islice(top.items(), _MOST_TITLES)}
+        rows = {
+            number: next(split_records([line], self._delimiter)) for number, line in islice(top.items(), _MOST_TITLES)
+        }
         header_line = next((number for number, row in rows.items() if is_header(row)), None)
         self.has_header = header_line is not None
         self.header = [cell.strip(PADDING) for cell in rows[header_line or min(rows)]]
@@ -97,7 +99,7 @@ class _TextSheet(Sheet):
 
     def _tabs_are_quoted(self) -> bool:
         """Programs write tab-separated text with no quoting, in which a stray quote would swallow the rows below."""
-        records = _records(islice(read_lines(self.path), self._skip, None), "\t", strict=True)
+        records = split_records(islice(read_lines(self.path), self._skip, None), "\t", strict=True)
         try:
             return not any("\n" in cell and "\t" in cell for row in records for cell in row)
         except csv.Error:
@@ -106,7 +108,7 @@ class _TextSheet(Sheet):
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row with its line, at least as wide as the header."""
         lines = islice(read_lines(self.path), self._skip, None)
-        records = _records(lines, self._delimiter, strict=True, quoted=self._is_quoted)
+        records = split_records(lines, self._delimiter, strict=True, quoted=self._is_quoted)
         line, width = self._skip + 1, len(self.header)
         try:
             for row in records:
@@ -126,7 +128,7 @@ def _delimiter(lines: list[str]) -> str:
     """The delimiter that splits most `lines` into one number of fields. Of equals, the first in `_DELIMITERS`."""
 
     def agreeing(delimiter: str) -> int:
-        widths = Counter(len(next(_records([line], delimiter))) for line in lines)
+        widths = Counter(len(next(split_records([line], delimiter))) for line in lines)
         if delimiter == "\t" and widths[1] < len(lines) / 2:  # text holds commas, but hardly ever tabs
             return len(lines)
         return max((count for width, count in widths.items() if width > 1), default=0)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from autosub.config.entities import EntityColumns
 from autosub.data.entities.rows import id_column, is_header, is_index, refuse_bad_ids
 from autosub.data.entities.sheets import Sheet, Where, as_names, open_sheet
-from autosub.data.readers.read import _unreadable
+from autosub.data.readers.lines import unreadable
 from autosub.data.readers.values import NUMBER, is_like, share_like
 from autosub.errors import InputError
 
@@ -33,7 +33,7 @@ class Vectors:
 
 def read_vectors(path: Path) -> Vectors:
     """The vectors in `path`. A row with an id and no numbers has no vector."""
-    with _unreadable(path):
+    with unreadable(path):
         sheet = open_sheet(path, _is_header)
         id_position = id_column(sheet) or 0
         positions, is_list = _number_columns(sheet, id_position)
@@ -45,7 +45,7 @@ def read_vectors(path: Path) -> Vectors:
     def blocks() -> Iterator[np.ndarray]:
         width = None
         for _, columns, where in filled_rows():
-            with _unreadable(path):
+            with unreadable(path):
                 block = _from_lists(columns[0], width, where) if is_list else _from_columns(columns, where)
             width = block.shape[1]
             if width > MOST_DIMENSIONS:

@@ -26,6 +26,8 @@ def load_nodes(source: Source, like: NodeDataset | None = None) -> NodeDataset:
 
     With `like`, the data is read for a model trained on that, and needs no labels.
     """
+    if triple_keys := source.split.model_dump(exclude={"seed", "valid", "test"}, exclude_none=True):
+        raise InputError(f"split.{next(iter(triple_keys))}: only `task: link` has this setting.")
     try:
         name, path = locate(source.data, "node")
         if not (layout := layout_of(path)):

@@ -4,11 +4,12 @@ import json
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from autosub.config.source import NO_COLUMN
-from autosub.data.readers.column_names import ANY_NAME, PERHAPS_TRUTH, ROLES, fold, is_named
+from autosub.data.readers.column_names import ANY_NAME, PERHAPS_TRUTH, ROLES, SPLIT_ROLE, fold, is_named
+from autosub.data.readers.exports import Export
 from autosub.data.readers.values import Sample, are_flags, are_measurements, sample_column
 
 Positions = Mapping[str, int | None]
@@ -27,6 +28,10 @@ class Choice:
     """Whether only the order of the columns says which is the relation."""
     spare: Sequence[int]
     """Columns without a role that are read too, since they may show that the choice is wrong."""
+    describing: dict[str, int] = field(default_factory=dict)
+    """By key, the columns that hold labels, types or descriptions."""
+    export: Export | None = None
+    """The tool's table that the header shows this to be."""
 
     def name(self, position: int) -> str:
         """What the header calls a column; empty if it has no name."""
@@ -37,8 +42,8 @@ class Choice:
         return self.name(position) or position + 1
 
     def columns(self) -> dict[str, int]:
-        """The position of each column to read, by its key in the table of `Rows`: its role, or `spare_key`."""
-        return self.positions | {spare_key(position): position for position in self.spare}
+        """The position of each column to read, by its key in the table of `Rows`: its role, or another key."""
+        return self.positions | self.describing | {spare_key(position): position for position in self.spare}
 
     def advice(self, origin: object, **changes: int | None) -> str:
         """The settings that make `changes` to this choice."""
@@ -53,17 +58,30 @@ def spare_key(position: int) -> str:
 
 
 def advice(origin: object, header: Sequence[str] | None, positions: Positions) -> str:
-    """The settings for `positions`, ready to paste: options for a file, and `overrides` for a table from Python."""
+    """The settings for `positions`, ready to paste."""
     names = [cell.strip() for cell in header or ()]
     can_name = bool(names) and all(at is None or names[at].isdecimal() for at in positions.values())
 
     def value(at: int | None) -> str | int:
         return NO_COLUMN if at is None else names[at] if can_name else _word(header, at) or at + 1
 
-    settings = {f"columns.{role}": value(at) for role, at in positions.items()}
+    return as_options(origin, {setting_of(role): value(at) for role, at in positions.items()})
+
+
+def setting_of(role: str) -> str:
+    """The dotted key that names a role's column."""
+    return "split.by" if role == SPLIT_ROLE else f"columns.{role}"
+
+
+def as_options(origin: object, settings: Mapping[str, object]) -> str:
+    """`settings`, ready to paste: options for a file, and `overrides` for a table from Python."""
     if isinstance(origin, Path):
-        return " ".join(f"--set {shlex.quote(f'{key}={column}')}" for key, column in settings.items())
+        return " ".join(f"--set {shlex.quote(f'{key}={_as_yaml(value)}')}" for key, value in settings.items())
     return f"overrides={json.dumps(settings, ensure_ascii=False)}"
+
+
+def _as_yaml(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool) else value
 
 
 def likely_columns(origin: object, header: Sequence[str] | None, sample: Sample) -> str:
@@ -121,5 +139,5 @@ def _word(header: Sequence[str] | None, position: int) -> str | None:
     if not header or position >= len(header):
         return None
     name = header[position].strip()
-    is_plain = re.fullmatch(r"[^\W\d][\w .]*", name) and name != "null"
+    is_plain = re.fullmatch(r"[^\W\d]([\w .]|[:;]\w)*", name) and name != "null"
     return name if is_plain and [*map(fold, header)].count(fold(name)) == 1 else None

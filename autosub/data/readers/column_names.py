@@ -5,6 +5,8 @@ import re
 ROLES = ("head", "relation", "tail")
 TYPE_ROLES = ("head_type", "tail_type")
 TRUTH_ROLES = ("truth", "negated")
+SPLIT_ROLE = "split"
+"""The role of the column `split.by`."""
 
 USUAL = (ROLES, ("subject", "predicate", "object"), ("source", "type", "target"))
 """The names that are read without any setting."""
@@ -15,10 +17,13 @@ _SUFFIX = "(id|name|label|node|entity)?"
 _RELATION_PREFIX = "(rel|relation|relationship|predicate|interaction|edge|link)"
 ANY_NAME = {
     "head": f"(head|subject|subj|source|src|from|start|origin){_SUFFIX}|(node|entity|ent|e)1",
-    "relation": f"{_RELATION_PREFIX}(id|name|label|type|kind)?|type|label|kind",
+    "relation": f"{_RELATION_PREFIX}(id|name|label|type|kind)?|type|label|kind|metaedge",
     "tail": f"(tail|object|obj|target|tgt|dst|dest|destination|to|end){_SUFFIX}|(node|entity|ent|e)2",
 }
 """Patterns for the names that hint at a role."""
+
+EDGE_MEASURE = "(edge)?(weight|score|confidence|count|date|year|time|timestamp|id|key|index)|unnamed:0|"
+"""Names of the columns that an edge list may have beside its ends, none of which is a relation."""
 
 TRUTH = (
     "(is|ground|gold)?(truth|true|valid|correct|positive|pos|fact|real)(value|label|fact|triple|edge|link)?"

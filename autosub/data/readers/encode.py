@@ -8,20 +8,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from autosub.data import limits
+from autosub.data.described import Described
 from autosub.data.draft import Draft
+from autosub.data.readers.column_names import ROLES, TYPE_ROLES
+from autosub.data.readers.describing import described_in_rows
 from autosub.data.readers.rows import Rows
 from autosub.data.report import EXAMPLES
-from autosub.data.spelling import canonical
+from autosub.data.spelling import canonical_array
 from autosub.errors import InputError
 
 
 def encode(name: str, files: Sequence[tuple[str, Rows]]) -> Draft:
     """A draft of the (split, rows) in `files`, with its names sorted. A typed entity is named `type:name`."""
     parts = [rows for _, rows in files]
-    for part in parts:
-        if part.table.num_columns != parts[0].table.num_columns:
+    tables = [
+        part.table.select([role for role in ROLES + TYPE_ROLES if role in part.table.column_names]) for part in parts
+    ]
+    for part, names in zip(parts, tables, strict=True):
+        if names.num_columns != tables[0].num_columns:
             raise InputError(f"Only one of {parts[0].origin} and {part.origin} has type columns.")
-    table = pa.concat_tables(part.table for part in parts)
+    table = pa.concat_tables(tables)
     ends = pa.chunked_array(table["head"].chunks + table["tail"].chunks, pa.string())
     types = None
     if "head_type" in table.column_names:
@@ -41,6 +47,9 @@ def encode(name: str, files: Sequence[tuple[str, Rows]]) -> Draft:
     for part in parts:  # the first file speaks for all, but only the held-out ones may have a truth column
         draft.columns |= {role: column for role, column in part.columns.items() if role not in draft.columns}
     draft.examples = draft.by_name(triples[:EXAMPLES])
+    draft.described = Described.merge(
+        each for part in parts for each in (part.described, *described_in_rows(part.table))
+    )
     if types is not None:
         draft.types = _types_by_entity(types, entity, entities, parts[0].origin)
     return draft
@@ -49,9 +58,7 @@ def encode(name: str, files: Sequence[tuple[str, Rows]]) -> Draft:
 def _number(names: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     """The distinct names, sorted, and the position of each of `names` among them."""
     coded = names.dictionary_encode().combine_chunks()
-    unusual = pc.invert(pc.string_is_ascii(coded.dictionary))
-    respelt = pa.array(map(canonical, coded.dictionary.filter(unusual).to_pylist()), pa.string())
-    spellings = pc.replace_with_mask(coded.dictionary, unusual, respelt)
+    spellings = canonical_array(coded.dictionary)
     ordered = spellings.unique().sort()
     return ordered, pc.index_in(spellings, ordered).to_numpy()[coded.indices.to_numpy()]
 

@@ -1,10 +1,25 @@
 """Gives the columns of a table their roles: by the user's settings, by the header's names, or by their order."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from autosub.config.source import NO_COLUMN, Columns
 from autosub.data.readers.choice import Choice, Positions, advice, likely_columns
-from autosub.data.readers.column_names import ANY_NAME, ROLES, TRUTH_ROLES, TYPE_ROLES, USUAL, VAGUE, fold, is_named
+from autosub.data.readers.column_names import (
+    ANY_NAME,
+    EDGE_MEASURE,
+    ROLES,
+    SPLIT_ROLE,
+    TRUTH_ROLES,
+    TYPE_ROLES,
+    USUAL,
+    VAGUE,
+    fold,
+    is_named,
+)
+from autosub.data.readers.describing import describing_columns, node_columns
+from autosub.data.readers.exports import find_export
+from autosub.data.readers.options import DEFAULT_OPTIONS, Options
 from autosub.data.readers.truth import may_mark_rows
 from autosub.data.readers.values import (
     Sample,
@@ -30,9 +45,12 @@ class Chooser:
     Its methods take a row's `cells`, and the `sample` of rows that hold data. `where` names the row in messages.
     """
 
-    def __init__(self, origin: object, columns: Columns, is_split: bool = False) -> None:
+    def __init__(
+        self, origin: object, columns: Columns, is_split: bool = False, options: Options = DEFAULT_OPTIONS
+    ) -> None:
         self._origin, self._is_split = origin, is_split
-        self._settings: dict[str, str | int] = {role: value for role, value in columns if value is not None}
+        settings = {**dict(columns), SPLIT_ROLE: options.split_column}
+        self._settings: dict[str, str | int] = {role: value for role, value in settings.items() if value is not None}
 
     def by_header(self, cells: Sequence[str], sample: Sample, where: object) -> Choice | None:
         """The choice if `cells` are the header; None if neither they nor the settings say which column is which."""
@@ -43,8 +61,9 @@ class Chooser:
             return None
         if is_counting(cells):
             return self._fill(cells, filled(cells), given, sample, where)
-        found = self._find_names(cells, given, sample, where)
-        return None if found is None else _checked(found, cells, given, sample, where, is_by_order=False)
+        if found := self._find_names(cells, given, sample, where):
+            return _checked(found, cells, given, sample, where, is_by_order=False)
+        return self._as_export(cells, given, sample, where) or self._as_edge_list(cells, given, sample, where)
 
     def if_header(self, cells: Sequence[str], sample: Sample, where: object) -> Choice | None:
         """As `by_header`, for a row that may just as well be a triple."""
@@ -70,7 +89,7 @@ class Chooser:
         """The error for a table whose columns were not found. `cells` are its header or a row."""
         shown = ", ".join(repr(cell[:40]) for cell in cells[:12])
         for role, value in self._settings.items():
-            if self._position(value, cells) is not None or value == NO_COLUMN:
+            if self._position(value, cells) is not None or value == NO_COLUMN or role == SPLIT_ROLE:
                 continue
             if _is_number(value):
                 return InputError(f"{where}: columns.{role} is {value}, but positions run from 1 to {len(cells)}.")
@@ -78,6 +97,36 @@ class Chooser:
             return InputError(f"{where}: columns.{role} is {value!r}, but the columns are {shown}.{hint}")
         likely = likely_columns(self._origin, cells if is_header else None, sample)
         return InputError(f"{where}: cannot tell which of {shown} are head, relation and tail. {likely}")
+
+    def _as_export(self, cells: Sequence[str], given: Positions, sample: Sample, where: object) -> Choice | None:
+        """The choice for a well-known tool's header, unless the settings name the ends themselves."""
+        if given.keys() & {"head", "tail"} or not (known := find_export(cells, sample)):
+            return None
+        export, positions = known
+        decided = {**positions, **given}
+        found = decided if "relation" in decided else self._find_names(cells, decided, sample, where) or decided
+        choice = _checked(found, cells, decided, sample, where, is_by_order=False)
+        nodes = node_columns(cells, export.node_id, choice.positions) if export.node_id else {}
+        return replace(choice, export=export, describing=choice.describing | nodes)
+
+    def _as_edge_list(self, cells: Sequence[str], given: Positions, sample: Sample, where: object) -> Choice | None:
+        """The choice for a header that names two ends, and no column that could hold a relation."""
+        if given.get("relation") is not None:
+            return None
+        ends = dict(given)
+        for end in {"head", "tail"} - given.keys():
+            # Not names such as e1 and node2, which entities have too.
+            named = [at for at, cell in enumerate(cells) if is_named(cell, ANY_NAME[end]) and fold(cell).isalpha()]
+            named = [at for at in named if at not in given.values()]
+            if not named:
+                return None
+            ends[end] = named[0]
+        found = self._find_names(cells, {**ends, "relation": None}, sample, where)
+        assert found is not None
+        choice = _checked(found, cells, given, sample, where, is_by_order=False)
+        explained = {*choice.positions.values(), *choice.describing.values()}
+        others = [at for at in filled(cells) if at not in explained and not is_named(cells[at], EDGE_MEASURE)]
+        return choice if all(are_measurements(sample_column(sample, at)) for at in others) else None
 
     def _numbers_are_names(self, cells: Sequence[str]) -> bool:
         """Numbers in the settings are names if the header has them all. Python's integers are so only beside a 0."""
@@ -98,7 +147,7 @@ class Chooser:
             position = self._position(value, cells)
             if position is not None or (value == NO_COLUMN and role in ("relation", *TRUTH_ROLES)):
                 given[role] = position
-            elif role not in TRUTH_ROLES or width > len(ROLES):
+            elif role != SPLIT_ROLE and (role not in TRUTH_ROLES or width > len(ROLES)):
                 return None
         return given
 
@@ -120,6 +169,10 @@ class Chooser:
         missing = [role for role in ROLES if role not in given]
         if missing == ["relation"] and all(are_measurements(sample_column(sample, at)) for at in free):
             return _checked({**given, "relation": None}, header, given, sample, where, is_by_order=False)
+        if len(missing) == len(ROLES) and len(free) == 2 and all(set(filled(row)) <= set(present) for row in sample):
+            return _checked(
+                {**given, "head": free[0], "tail": free[1]}, header, given, sample, where, is_by_order=False
+            )
         if missing and len(free) != len(missing):
             return None
         is_by_order = "relation" in missing and len(missing) > 1
@@ -217,15 +270,19 @@ def _numbers_stand_out(cells: Sequence[str], sample: Sample) -> bool:
 def _checked(
     found: Positions, header: Sequence[str] | None, given: Positions, sample: Sample, where: object, is_by_order: bool
 ) -> Choice:
-    positions = {role: at for role in ROLES + TYPE_ROLES + TRUTH_ROLES if (at := found.get(role)) is not None}
+    positions = {
+        role: at for role in (*ROLES, *TYPE_ROLES, *TRUTH_ROLES, SPLIT_ROLE) if (at := found.get(role)) is not None
+    }
     if len(positions.keys() & TYPE_ROLES) == 1:
         raise InputError(f"{where}: give both columns.head_type and columns.tail_type, or neither.")
     exclusive = [at for role, at in positions.items() if role not in TYPE_ROLES]
     if len(set(exclusive)) < len(exclusive):
-        raise InputError(f"{where}: the setting `columns` gives one column two roles.")
+        settings = "settings `columns` and `split.by` give" if SPLIT_ROLE in positions else "setting `columns` gives"
+        raise InputError(f"{where}: the {settings} one column two roles.")
 
     names = [*map(fold, header)] if header else [""] * max(map(len, sample[:1]), default=0)
     is_vague = any(role not in given and names[positions[role]] == VAGUE[role] for role in ROLES if role in positions)
     unused = [at for at in range(len(names)) if at not in positions.values()]
     spare = [at for at in unused if is_vague or may_mark_rows(names[at], sample_column(sample, at))]
-    return Choice(positions, header, frozenset(given), is_by_order, spare)
+    describing = describing_columns(header, positions) if header else {}
+    return Choice(positions, header, frozenset(given), is_by_order, spare, describing)

@@ -3,13 +3,19 @@
 import re
 from pathlib import Path
 
-from autosub.data.dataset import SPLITS
+from autosub.data.dataset import DESCRIBED_FILES, SPLITS
 from autosub.errors import InputError
 
 PARQUET = (".parquet", ".pq")
-_EXTENSIONS = ("", ".txt", ".tsv", ".csv", ".tab", ".nt", *PARQUET)
+RDF = (".nt", ".nq", ".ttl", ".trig")
+JSON_LINES = (".jsonl", ".ndjson")
+GRAPHML = ".graphml"
+SPLIT_SETTINGS_FILE = "split.json"
+"""In a folder of saved splits, the setting `split` that made them."""
+_EXTENSIONS = ("", ".txt", ".tsv", ".csv", ".tab", ".sif", ".kg", GRAPHML, *PARQUET, *RDF, *JSON_LINES)
 _OPENKE = ("train2id", "valid2id", "test2id", "entity2id", "relation2id")
-_SYNONYMS = {"validation": "valid", "val": "valid", "dev": "valid"}
+SPLIT_WORDS = {split: split for split in SPLITS} | dict.fromkeys(("validation", "val", "dev"), "valid")
+"""The splits, by the words for them."""
 _KINDS = {"entities": "(ent|ents|entity|entities|node|nodes)", "relations": "(rel|rels|relation|relations)"}
 _DICTIONARY_EXTENSIONS = ("", ".txt", ".tsv", ".csv", ".tab", ".dict", ".del", ".json")
 _MAPPING = "{0}((2|to)?(ids?|idx|index)(map|mapping)?|dict|map|mapping|vocab)|(id|idx|index)(2|to){0}"
@@ -51,8 +57,16 @@ def _is_named(path: Path, pattern: str) -> bool:
     return extension in _DICTIONARY_EXTENSIONS and bool(re.fullmatch(pattern, re.sub(r"[_\-. ]", "", stem.lower())))
 
 
+def saved_beside_splits(folder: Path) -> list[Path]:
+    """The files in `folder` that autosub saves along with splits."""
+    return [file for name in (*DESCRIBED_FILES, SPLIT_SETTINGS_FILE) if (file := folder / name).is_file()]
+
+
 def find_files(path: Path) -> dict[str, Path]:
-    """The files to read, by part: `all` for a single file, the splits and perhaps `facts`, or OpenKE's."""
+    """The files to read, by part: `all` for a single file, the splits and perhaps `facts`, or OpenKE's.
+
+    Of the splits, only `train` must be there.
+    """
     if path.is_file():
         return {"all": path}
     if not path.is_dir():
@@ -61,16 +75,29 @@ def find_files(path: Path) -> dict[str, Path]:
     for file in sorted(path.iterdir()):
         stem, extension = stem_and_extension(file)
         if extension in _EXTENSIONS and file.is_file():
-            found.setdefault(_SYNONYMS.get(stem.lower(), stem.lower()), []).append(file)
+            found.setdefault(SPLIT_WORDS.get(stem.lower(), stem.lower()), []).append(file)
     parts: tuple[str, ...] = ("facts", *SPLITS) if "facts" in found else SPLITS
     if "train2id" in found and "train" not in found:
         parts = _OPENKE
+    parts = tuple(part for part in parts if part in found or part not in ("valid", "test", "valid2id", "test2id"))
+    if not {"valid", "valid2id"} & {*parts}:
+        _refuse_unread_validation(path)
     for part in parts:
         if part not in found:
             raise InputError(
                 f"{path}: no {part} file, such as {part}.txt or {part}.csv.gz. A folder needs "
-                "train, valid and test files. To have one file split for you, give that file's path."
+                "train and test files. To have one file split for you, give that file's path."
             )
         if len(found[part]) > 1:
             raise InputError(f"{path}: both {found[part][0].name} and {found[part][1].name} could be {part}.")
     return {part: found[part][0] for part in parts}
+
+
+def _refuse_unread_validation(folder: Path) -> None:
+    """A validation file under a slightly other name must not be passed over in silence."""
+    for file in sorted(folder.iterdir()):
+        if file.is_file() and re.search(r"(^|[_\-. ])(valid|validation|val|dev)([_\-. ]|$)", file.name.lower()):
+            raise InputError(
+                f"{folder}: no valid file, but there is {file.name}. Name it valid.txt or the like, or move it out of "
+                "the folder to have validation cut from training."
+            )

@@ -3,6 +3,7 @@
 import gzip
 import io
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -42,6 +43,17 @@ def read_lines(path: Path) -> Iterator[str]:
             if len(line) > limits.LINE_CHARACTERS:
                 limits.refuse_over(limits.LINE_CHARACTERS, len(line), "characters", f"{path}, line {number}")
             yield line.removeprefix("\ufeff")  # on any line, as files joined end to end each bring a BOM
+
+
+@contextmanager
+def unreadable(path: Path) -> Iterator[None]:
+    """Turns a failure to unpack or parse `path` into a message."""
+    import pyarrow as pa
+
+    try:
+        yield
+    except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
+        raise InputError(f"{path}: cannot be read: {error}") from error
 
 
 @contextmanager

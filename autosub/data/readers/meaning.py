@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from autosub.data.readers.column_names import ROLES, TYPE_ROLES
+from autosub.data.readers.column_names import ROLES, SPLIT_ROLE, TYPE_ROLES
 from autosub.data.readers.column_order import refuse_wrong_order
+from autosub.data.readers.describing import DESCRIBING_KEYS
 from autosub.data.readers.first_row import without_unknown_headers
 from autosub.data.readers.rivals import refuse_rival_columns
 from autosub.data.readers.rows import Rows
@@ -12,9 +13,10 @@ from autosub.errors import InputError
 
 
 def true_triples(parts: list[Rows]) -> list[Rows]:
-    """The files of one dataset, without false rows and with only the columns that hold names."""
+    """The files of one dataset, without false rows and without the columns that were read only to be checked."""
     parts = without_unknown_headers(parts)
     refuse_wrong_order(parts)
+    _refuse_lost_relations(parts)
     return [_true_triples(part) for part in parts]
 
 
@@ -25,9 +27,17 @@ def refuse_empty(rows: Rows) -> None:
         raise InputError(f"{rows.origin} holds no triples{cause}.")
 
 
+def _refuse_lost_relations(parts: list[Rows]) -> None:
+    """A file of two columns is an edge list only if the other files are too."""
+    with_relations = [part for part in parts if "relation" in part.columns]
+    for part in parts:
+        if with_relations and part.choice and "relation" not in {*part.choice.positions, *part.choice.given}:
+            raise InputError(f"{part.origin} has no column of relations, but {with_relations[0].origin} has one.")
+
+
 def _true_triples(rows: Rows) -> Rows:
     if rows.choice:
         refuse_rival_columns(rows, rows.choice)
         rows = without_false_rows(rows, rows.choice)
-    names = [role for role in ROLES + TYPE_ROLES if role in rows.table.column_names]
+    names = [role for role in (*ROLES, *TYPE_ROLES, SPLIT_ROLE, *DESCRIBING_KEYS) if role in rows.table.column_names]
     return replace(rows, table=rows.table.select(names), choice=None, start=None)

@@ -15,7 +15,7 @@ from autosub.errors import InputError
 def read_openke(files: dict[str, Path]) -> list[tuple[str, Rows]]:
     """Each split's triples, by the names that entity2id and relation2id give."""
     entities, relations = _names(files["entity2id"]), _names(files["relation2id"])
-    return [(split, _triples(files[f"{split}2id"], entities, relations)) for split in SPLITS]
+    return [(split, _triples(files[f"{split}2id"], entities, relations)) for split in SPLITS if f"{split}2id" in files]
 
 
 def _entries(path: Path) -> Iterator[tuple[int, str]]:

@@ -1,77 +1,146 @@
 """Files of any format become a draft."""
 
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from autosub.config.source import Columns, Source
+from autosub.config.source import Columns, Source, Split
 from autosub.data.dataset import SPLITS
+from autosub.data.described import Described
 from autosub.data.draft import Draft
-from autosub.data.hash_split import hash_split
-from autosub.data.keys import distinct
+from autosub.data.readers.column_names import SPLIT_ROLE
 from autosub.data.readers.dictionaries import with_names
 from autosub.data.readers.encode import encode
-from autosub.data.readers.layouts import PARQUET, find_dictionaries, stem_and_extension
+from autosub.data.readers.graphml import read_graphml
+from autosub.data.readers.json_lines import read_json_lines
+from autosub.data.readers.layouts import GRAPHML, JSON_LINES, PARQUET, RDF, find_dictionaries, stem_and_extension
+from autosub.data.readers.lines import unreadable
 from autosub.data.readers.meaning import refuse_empty, true_triples
-from autosub.data.readers.ntriples import read_ntriples
 from autosub.data.readers.openke import read_openke
+from autosub.data.readers.options import DEFAULT_OPTIONS, Options
+from autosub.data.readers.rdf import read_rdf
 from autosub.data.readers.rows import Rows
 from autosub.data.readers.tables import read_parquet
 from autosub.data.readers.text import read_text
 from autosub.data.spelling import canonical
+from autosub.data.split_files import saved_division
+from autosub.data.splitting.choose import complete, split_anew
 from autosub.errors import InputError, did_you_mean
 
-_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".zip", ".tar", ".json", ".jsonl", ".ttl", ".rdf", ".owl", ".xml"}
-_OTHER_FORMATS |= {".graphml", ".gexf"}
+_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".zip", ".tar", ".json", ".rdf", ".owl", ".xml", ".gexf"}
 
 
-def read_files(name: str, path: Path, files: dict[str, Path], source: Source) -> Draft:
-    """The tidy splits of the `files` that `find_files` found at `path`."""
-    draft = read_triples(name, path, files, source.columns)
+def read_files(name: str, path: Path, files: dict[str, Path], source: Source, is_other: bool = False) -> Draft:
+    """The tidy splits of the `files` that `find_files` found at `path`.
+
+    `is_other` says that `source` has the settings of a model that trained on other data: see `load_other`.
+    """
+    if is_other and not files.keys() & {"all", "test", "test2id"}:
+        source = source.model_copy(update={"split": source.split.model_copy(update={"test": 0, "test_from": None})})
+    split = source.split
+    parts, dictionaries = _read_parts(path, files, source.columns, Options.of(source, can_be_set=not is_other))
+    draft = _draft(name, path, parts, dictionaries)
+    draft.division = saved_division(path, split)
+    is_asked_for = split.by is not None or split.unseen is not None
+    is_split_anew = "all" in files or (is_asked_for and not is_other and not draft.division)
+    cells = _split_cells([rows for _, rows in parts], split, is_needed=not is_other) if is_split_anew else None
+    del parts
     pa.default_memory_pool().release_unused()
-    if "all" in files:
-        rows = draft.splits["all"]
-        triples = distinct(rows)
-        draft.counts["duplicates"] += len(rows) - len(triples)
-        hash_split(draft, triples, _targets(draft, source, path), source.split)
+
+    targets = _targets(draft, source, path)
+    if is_split_anew:
+        split_anew(draft, cells, targets, split, path)
+        draft.tidy()
+    else:
+        complete(draft, targets, split, path)
     return settle(draft, source, path)
 
 
-def read_triples(name: str, path: Path, files: dict[str, Path], columns: Columns) -> Draft:
+def read_triples(
+    name: str, path: Path, files: dict[str, Path], columns: Columns, options: Options = DEFAULT_OPTIONS
+) -> Draft:
     """The true triples of the `files` at `path`, as they stand. Those of a single file are the split `all`."""
+    return _draft(name, path, *_read_parts(path, files, columns, options))
+
+
+def read_file(path: Path, columns: Columns, options: Options = DEFAULT_OPTIONS) -> Rows:
+    """The rows of one file, in the format that its name shows. Raises `InputError` if they cannot be read."""
+    extension = stem_and_extension(path)[1]
+    if extension in _OTHER_FORMATS:
+        raise InputError(
+            f"{path}: {extension} files are not read. Give CSV, TSV, Parquet, JSON Lines (.jsonl), "
+            "GraphML (.graphml), N-Triples (.nt) or Turtle (.ttl)."
+        )
+    with unreadable(path):
+        if extension in RDF:
+            return read_rdf(path)
+        if extension in PARQUET:
+            return read_parquet(path, columns, options)
+        if extension in JSON_LINES:
+            return read_json_lines(path, columns, options)
+        if extension == GRAPHML:
+            return read_graphml(path, columns, options)
+        return read_text(path, columns, options)
+
+
+def settle(draft: Draft, source: Source, path: Path) -> Draft:
+    """Apply `target_relations` to tidy splits. A split that ends up empty is refused, unless `source` wants that."""
+    targets = _targets(draft, source, path)
+    for split in SPLITS[1:]:
+        draft.drop(split, ~targets[draft.splits[split][:, 1]], "off_target")
+    for split in SPLITS if source.split.test else SPLITS[:2]:
+        if not len(draft.splits[split]):
+            scope = " of target_relations" if source.target_relations and split != "train" else ""
+            cause = " that are not in training" if draft.counts["held_out_in_train"] else ""
+            is_cut = split == "valid" and draft.division and draft.division.method == "validation_cut"
+            if is_cut or (path.is_file() and not draft.division):
+                cause = ": too few can be held out, since every entity and relation keeps one for training"
+            raise InputError(f"{path}: the {split} split has no triples{scope}{cause}.")
+    return draft
+
+
+def _read_parts(
+    path: Path, files: dict[str, Path], columns: Columns, options: Options
+) -> tuple[list[tuple[str, Rows]], list[str]]:
+    """Each file's split and its true rows, and the dictionaries that named their ids."""
     if "train2id" in files:
-        with _unreadable(path):
-            draft = encode(name, read_openke(files))
-        draft.dictionaries = [files["relation2id"].name, files["entity2id"].name]
-        return draft
-    parts = true_triples([_read_file(file, columns) for file in files.values()])
+        with unreadable(path):
+            return read_openke(files), [files["relation2id"].name, files["entity2id"].name]
+    parts = true_triples([read_file(file, columns, options) for file in files.values()])
     if "all" in files:
         refuse_empty(parts[0])
     parts, dictionaries = with_names(parts, find_dictionaries(path), path.is_dir())
     splits = ["train" if part == "facts" else part for part in files]
-    draft = encode(name, list(zip(splits, parts, strict=True)))
-    draft.dictionaries = dictionaries
+    return list(zip(splits, parts, strict=True)), dictionaries
+
+
+def _draft(name: str, path: Path, parts: list[tuple[str, Rows]], dictionaries: list[str]) -> Draft:
+    draft = replace(encode(name, parts), dictionaries=dictionaries)
+    if path.is_dir():
+        draft.described = Described.merge([draft.described, Described.read(path)])
     return draft
 
 
-def settle(draft: Draft, source: Source, path: Path) -> Draft:
-    """Tidy the splits and apply `target_relations`. A split that ends up empty is refused."""
-    draft.tidy()
-    targets = _targets(draft, source, path)
-    for split in SPLITS[1:]:
-        draft.drop(split, ~targets[draft.splits[split][:, 1]], "off_target")
-    for split in SPLITS:
-        if not len(draft.splits[split]):
-            scope = " of target_relations" if source.target_relations and split != "train" else ""
-            cause = " that are not in training" if draft.counts["held_out_in_train"] else ""
-            if path.is_file():
-                cause = ": too few can be held out, since every entity and relation keeps one for training"
-            raise InputError(f"{path}: the {split} split has no triples{scope}{cause}.")
-    return draft
+def _split_cells(parts: list[Rows], split: Split, is_needed: bool) -> pa.ChunkedArray | None:
+    """The cells of the column `split.by` in all `parts`; None if it is not set, or is missing and not needed."""
+    if split.by is None:
+        if split.valid_from is not None or split.test_from is not None:
+            raise InputError("split.valid_from and split.test_from need split.by, the column of dates.")
+        return None
+    lacking = [part for part in parts if SPLIT_ROLE not in part.table.column_names]
+    if not lacking:
+        return pa.concat_tables(part.table.select([SPLIT_ROLE]) for part in parts)[SPLIT_ROLE]
+    if not is_needed:
+        return None
+    header = lacking[0].header
+    found = (
+        f"the columns are {', '.join(repr(name[:40]) for name in header[:12])}" if header else "there is no such column"
+    )
+    raise InputError(
+        f"{lacking[0].origin}: split.by is {split.by!r}, but {found}.{did_you_mean(str(split.by), header)}"
+    )
 
 
 def _targets(draft: Draft, source: Source, path: Path) -> np.ndarray:
@@ -80,21 +149,3 @@ def _targets(draft: Draft, source: Source, path: Path) -> np.ndarray:
         if name not in names:
             raise InputError(f"{path}: target_relations: no relation {name!r}.{did_you_mean(name, names)}")
     return np.array([not targets or name in targets for name in names], bool)
-
-
-def _read_file(path: Path, columns: Columns) -> Rows:
-    extension = stem_and_extension(path)[1]
-    if extension in _OTHER_FORMATS:
-        raise InputError(f"{path}: {extension} files are not read. Give CSV, TSV, Parquet or N-Triples.")
-    with _unreadable(path):
-        if extension in PARQUET:
-            return read_parquet(path, columns)
-        return read_ntriples(path) if extension == ".nt" else read_text(path, columns)
-
-
-@contextmanager
-def _unreadable(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
-        raise InputError(f"{path}: cannot be read: {error}") from error

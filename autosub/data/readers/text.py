@@ -12,8 +12,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
+from statistics import median_high
 from typing import Any
 
 import pyarrow as pa
@@ -23,15 +24,18 @@ import pyarrow.csv
 from autosub.config.source import Columns
 from autosub.data.readers.brackets import refuse_bracketed_rows
 from autosub.data.readers.choice import Choice
-from autosub.data.readers.column_names import ROLES
+from autosub.data.readers.column_names import ROLES, SPLIT_ROLE
+from autosub.data.readers.exports import KGTK
 from autosub.data.readers.header import Chooser, filled, is_counting, may_be_header
 from autosub.data.readers.layouts import is_split_file
 from autosub.data.readers.lines import open_bytes, read_lines, scan
+from autosub.data.readers.options import DEFAULT_OPTIONS, Options
 from autosub.data.readers.rows import Rows, Start, chosen_rows, clean
 from autosub.data.readers.values import SAMPLE_ROWS, Sample
 from autosub.errors import InputError
 
 _DELIMITERS = "\t,;| "
+_COMMENT = re.compile("[#%]( |$)")
 _TITLE_ADVICE = " Remove the title, or put the header head, relation, tail below it."
 
 
@@ -52,26 +56,34 @@ class _Layout:
         return not is_explained and self.width > len(self.choice.positions)
 
 
-def read_text(path: Path, columns: Columns) -> Rows:
+def read_text(path: Path, columns: Columns, options: Options = DEFAULT_OPTIONS) -> Rows:
     """The rows of a delimited file."""
-    layout = _find_layout(path, columns)
-    table = None
+    layout = _find_layout(path, columns, options)
+    table, quoted = None, not _is_plain_kgtk(path, layout)
     if scan(path) and not layout.has_margins:
         with suppress(pa.ArrowInvalid, InputError):  # read again below, to get past it or to name the line
-            table = _read_regular(path, layout)
+            table = _read_regular(path, layout, options)
     if table is None:
         try:
-            table = _read_records(path, layout, quoted=True)
+            table = _read_records(path, layout, options, quoted)
         except InputError:
             # Programs write tab-separated names such as "Weird_Al"_Yankovic without any quoting.
             if layout.delimiter != "\t" or not _quotes_are_text(path):
                 raise
-            table = _read_records(path, layout, quoted=False)
+            table = _read_records(path, layout, options, quoted=False)
     choice = layout.choice
     if choice.header and not is_counting(choice.header):  # exports that were joined end to end repeat it
         differs = [pc.field(role) != choice.name(at) for role, at in choice.positions.items() if role in ROLES]
         table = table.filter(reduce(operator.or_, differs))
-    return replace(chosen_rows(path, table, choice), counts=Counter(title_lines=layout.titles), start=layout.start)
+    rows = chosen_rows(path, table, choice)
+    return replace(rows, counts=rows.counts + Counter(title_lines=layout.titles), start=layout.start)
+
+
+def _is_plain_kgtk(path: Path, layout: _Layout) -> bool:
+    """Whether quotes mark KGTK's strings. They do not if some program has quoted the header too."""
+    if layout.choice.export is not KGTK or layout.delimiter != "\t":
+        return False
+    return '"' not in next(islice(read_lines(path), layout.skip - 1, None))
 
 
 def _quotes_are_text(path: Path) -> bool:
@@ -85,7 +97,8 @@ def _quotes_are_text(path: Path) -> bool:
     return stray
 
 
-def _records(lines: Iterable[str], delimiter: str, strict: bool = False, quoted: bool = True) -> Any:
+def split_records(lines: Iterable[str], delimiter: str, strict: bool = False, quoted: bool = True) -> Any:
+    """A `csv.reader` of `lines`, which allows spaces around quotes."""
     padded = re.compile(f'("[^"]*")(?: +(?=[{delimiter}\n]|$))?')  # csv allows no space after a closing quote
     return csv.reader(
         (padded.sub(r"\1", line) if quoted and '" ' in line else line for line in lines),
@@ -96,23 +109,28 @@ def _records(lines: Iterable[str], delimiter: str, strict: bool = False, quoted:
     )
 
 
-def _find_layout(path: Path, columns: Columns) -> _Layout:
+def _find_layout(path: Path, columns: Columns, options: Options) -> _Layout:
     numbered = islice(enumerate(read_lines(path), 1), 100 * SAMPLE_ROWS)
     lines = dict(islice((item for item in numbered if item[1].strip(_DELIMITERS + '"\n')), SAMPLE_ROWS))
     if not lines:
         raise InputError(f"{path}: the file holds no triples.")
-    samples = {d: [next(_records([line], d)) for line in lines.values()] for d in _DELIMITERS}
+    samples = {d: [next(split_records([line], d)) for line in lines.values()] for d in _DELIMITERS}
 
     def usual(delimiter: str, width: int) -> bool:
         return 2 * sum(len(row) >= width for row in samples[delimiter]) > len(lines)
 
-    chooser = Chooser(path, columns, is_split_file(path))
+    chooser = Chooser(path, columns, is_split_file(path), options)
     separators = [d for d in _DELIMITERS[:-1] if usual(d, 2)] or _DELIMITERS
     for above, number in enumerate(lines):
         for delimiter in _DELIMITERS[:-1] + " " * (" " in separators):
             if layout := _below_header(samples[delimiter], above, number, delimiter, chooser, path):
                 return layout
 
+    # Edge lists, such as SNAP's, start with comments.
+    comments = len(list(takewhile(_COMMENT.match, list(lines.values())[:-1])))
+    lines = dict(list(lines.items())[comments:])
+    samples = {delimiter: rows[comments:] for delimiter, rows in samples.items()}
+    separators = [d for d in _DELIMITERS[:-1] if usual(d, 2)] or _DELIMITERS
     fitting = [d for d in separators if usual(d, len(ROLES))]
     delimiter = (fitting or [d for d in separators if usual(d, 2)] or separators)[0]
     sample, number = samples[delimiter], min(lines)
@@ -120,8 +138,13 @@ def _find_layout(path: Path, columns: Columns) -> _Layout:
     refuse_bracketed_rows(sample, where)
     if delimiter != "\t" and len(fitting) > 1:
         raise InputError(f"{where}: both {fitting[0]!r} and {fitting[1]!r} may separate names. Add a header.")
-    if choice := chooser.by_order(first, sample, where):
-        return _Layout(delimiter, choice, len(first), number - 1, start=Start(number, sample))
+    whole = first
+    if options.skips_incomplete:  # the first row may be one of those to skip
+        usual_count = median_high(len(filled(row)) for row in sample)
+        whole = next(row for row in sample if len(filled(row)) >= usual_count)
+    if choice := chooser.by_order(whole, sample, where):
+        start = Start(number, sample) if whole is first else None
+        return _Layout(delimiter, choice, len(whole), number - 1, comments, start)
 
     widest = max(range(len(sample)), key=lambda at: len(filled(sample[at])))
     is_titled = len(filled(first)) == 1 and bool(fitting) and delimiter != " "
@@ -129,9 +152,12 @@ def _find_layout(path: Path, columns: Columns) -> _Layout:
     if columns != Columns() or is_header or len(filled(sample[widest] if is_titled else first)) > len(ROLES):
         where = f"{path}, line {list(lines)[widest]}"
         raise chooser.refusal(sample[widest], sample[widest + is_header :], where, is_header)
+    advice = (
+        _TITLE_ADVICE if is_titled else options.advice_on_incomplete() * (bool(fitting) and len(filled(first)) == 2)
+    )
     raise InputError(
         f"{where}: expected a known header, or a head, a relation and a tail separated by tabs, commas, "
-        f"semicolons or spaces, but found {lines[number].strip()[:80]!r}.{_TITLE_ADVICE * is_titled}"
+        f"semicolons or spaces, but found {lines[number].strip()[:80]!r}.{advice}"
     )
 
 
@@ -151,7 +177,7 @@ def _below_header(
     return _Layout(delimiter, choice, len(cells), line, titles=above)
 
 
-def _read_regular(path: Path, layout: _Layout) -> pa.Table:
+def _read_regular(path: Path, layout: _Layout, options: Options) -> pa.Table:
     names, chosen = [str(position) for position in range(layout.width)], layout.choice.columns()
     with open_bytes(path) as file:
         table = pyarrow.csv.read_csv(
@@ -163,11 +189,11 @@ def _read_regular(path: Path, layout: _Layout) -> pa.Table:
                 include_columns=[names[position] for position in sorted(set(chosen.values()))],
             ),
         )
-    return clean(pa.table({key: table[names[position]] for key, position in chosen.items()}), str)
+    return clean(pa.table({key: table[names[position]] for key, position in chosen.items()}), str, options)
 
 
-def _read_records(path: Path, layout: _Layout, quoted: bool) -> pa.Table:
-    rows, tables = _checked_rows(path, layout, quoted), []
+def _read_records(path: Path, layout: _Layout, options: Options, quoted: bool) -> pa.Table:
+    rows, tables = _checked_rows(path, layout, options, quoted), []
     while True:
         batch = list(islice(rows, 2**12))  # larger batches keep the garbage collector busy
         cells = {key: [row[at] for _, row in batch] for key, at in layout.choice.columns().items()}
@@ -176,16 +202,17 @@ def _read_records(path: Path, layout: _Layout, quoted: bool) -> pa.Table:
         for role in layout.choice.positions:
             if (row := pc.index(pc.match_substring(pc.utf8_trim_whitespace(table[role]), "\n"), True).as_py()) >= 0:
                 raise InputError(f"{path}, line {lines[row]}: the {role} runs over lines. Is a quote open?")
-        tables.append(clean(table, lambda row, lines=lines: f"{path}, line {lines[row]}"))  # type: ignore[misc]
+        tables.append(clean(table, lambda row, lines=lines: f"{path}, line {lines[row]}", options))  # type: ignore[misc]
         if not batch:
             return pa.concat_tables(tables)
 
 
-def _checked_rows(path: Path, layout: _Layout, quoted: bool) -> Iterator[tuple[int, list[str]]]:
+def _checked_rows(path: Path, layout: _Layout, options: Options, quoted: bool) -> Iterator[tuple[int, list[str]]]:
     """Each row with its line, at least as wide as the layout."""
-    reader = _records(islice(read_lines(path), layout.skip, None), layout.delimiter, True, quoted)
+    reader = split_records(islice(read_lines(path), layout.skip, None), layout.delimiter, True, quoted)
     used, width = sorted(layout.choice.positions.values()), layout.width
     has_margins = layout.has_margins
+    last_needed = max(at for role, at in layout.choice.positions.items() if role != SPLIT_ROLE)
     line, usual_width = layout.skip + 1, 0
     try:
         for row in reader:
@@ -196,8 +223,9 @@ def _checked_rows(path: Path, layout: _Layout, quoted: bool) -> Iterator[tuple[i
                 # Where an unused column comes last, even an empty cell too many may mean shifted names.
                 shifted = used[-1] < width - 1 and 0 < usual_width < len(row) and len(row) > width
                 spare = present[-1] >= width or (not set(present) <= set(used) if has_margins else shifted)
-                if spare or len(row) <= used[-1]:
-                    advice = f" Put quotes around a name that holds {layout.delimiter!r}." if spare else ""
+                if spare or (len(row) <= last_needed and not options.skips_incomplete):
+                    advice = f" Put quotes around a name that holds {layout.delimiter!r}."
+                    advice = advice if spare else options.advice_on_incomplete()
                     raise InputError(f"{path}, line {line}: expected {width} fields, found {len(row)}.{advice}")
             usual_width = usual_width or len(row)
             yield line, row if len(row) >= width else row + [""] * width
