@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from autosub.cli.figures import figure
-from autosub.cli.output import Heading, paragraph, table, width
+from autosub.cli.output import Heading, fitted, paragraph, table, width
 
 _HEADERS = {"mrr_interval": "95% interval", "popularity_mrr": "popularity"}
 _REMARKS = {
+    "auroc": "the share of its rivals that an answer is ahead of",
+    "average_precision": "of all the held-out answers of one query",
     "coverage": "the share of answers inside their subgraph",
     "popularity_mrr": "the baseline: the most frequent answers, no model",
     "majority_micro_f1": "the baseline: the most frequent label, no model",
@@ -23,6 +25,11 @@ def evaluation_lines(evaluation: dict[str, Any]) -> Iterator[str]:
         if isinstance(value, float)
     ]
     yield from table((), rows, left=(0, 2))
+    if cold := evaluation.get("no_known_answer"):
+        mrr, popularity = (figure(key, cold[key]) for key in ("mrr", "popularity_mrr"))
+        yield from paragraph(
+            f"Queries with no known answer: {cold['queries']:,}, with mrr {mrr} where popularity has {popularity}."
+        )
     yield from paragraph(f"{evaluation['protocol']}.", "Protocol: ")
     if warning := evaluation.get("warning"):
         yield from paragraph(warning)
@@ -30,10 +37,10 @@ def evaluation_lines(evaluation: dict[str, Any]) -> Iterator[str]:
 
 def relation_lines(results: list[dict[str, Any]]) -> Iterator[str]:
     """A row for each relation and end. Where names leave no room for the figures, they get lines of their own."""
-    keys = [key for key in results[0] if key not in ("relation", "asks")]
-    header = ["asks", *(_HEADERS.get(key, key.replace("_at_", "@")) for key in keys)]
+    keys = [key for key in results[0] if key not in ("relation", "relation_label", "asks")]
+    header = ["asks", *map(_header, keys)]
     rows = [[result["asks"], *(_cell(key, result[key]) for key in keys)] for result in results]
-    names = [result["relation"] for result in results]
+    names = [_relation_name(result) for result in results]
     lines = table(["relation", *header], [[name, *row] for name, row in zip(names, rows, strict=True)], left=(0, 1))
     if max(map(len, lines)) <= width():
         yield from lines
@@ -42,6 +49,32 @@ def relation_lines(results: list[dict[str, Any]]) -> Iterator[str]:
     yield first
     for previous, name, line in zip([None, *names], names, lines, strict=False):
         yield from [line] if name == previous else [name, line]
+
+
+def degree_lines(evaluation: dict[str, Any]) -> Iterator[str]:
+    """A table by the degree of the entity that is asked about, and one by that of the answer."""
+    keys = ("queries", "mrr", "mrr_interval", "popularity_mrr", "hits_at_10", "coverage")
+    for whose in ("entity", "answer"):
+        bands = evaluation[f"by_{whose}_degree"]
+        rows = [[_band_name(band), *(_cell(key, band[key]) for key in keys)] for band in bands]
+        yield ""
+        yield from fitted([f"{whose}'s degree", *map(_header, keys)], rows, least=3)
+
+
+def _band_name(band: dict[str, Any]) -> str:
+    least, most = band["least_degree"], band["most_degree"]
+    if most is None:
+        return f"{least} or more"
+    return str(least) if least == most else f"{least} to {most}"
+
+
+def _relation_name(result: dict[str, Any]) -> str:
+    label = result.get("relation_label")
+    return f"{label} ({result['relation']})" if label else result["relation"]
+
+
+def _header(key: str) -> str:
+    return _HEADERS.get(key, key.replace("_at_", "@"))
 
 
 def _cell(key: str, value: Any) -> str:

@@ -121,7 +121,7 @@ class LinkTraining(Training):
     matching: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """The share of queries drawn so that their entities are as well connected as those of validation triples."""
     cold_start: Share = 0.1
-    """The share of queries that hide all of their known answers, to prepare the model for entities that have none."""
+    """The least share of queries that hide all their known answers, to prepare for entities with none; 0 for never."""
     small_entities: Count | All = 256
     """The most entities in a small subgraph (see `full_size`); `all` trains at full size throughout."""
 

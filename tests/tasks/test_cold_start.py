@@ -22,7 +22,7 @@ def write_drugs(folder, drugs=240, kinds=6, targets=8):
 
 
 def test_a_share_of_the_queries_is_cold_however_a_step_is_divided(tmp_path):
-    config = small(write_drugs(tmp_path))
+    config = small(write_drugs(tmp_path), target_direction="head")  # every gene has known drugs
     task = load_task(config)
 
     def is_cold(examples, key, share=0.25):
@@ -32,6 +32,15 @@ def test_a_share_of_the_queries_is_cold_however_a_step_is_divided(tmp_path):
     assert is_cold(everyone, 1).mean() == pytest.approx(0.25, abs=0.03) and not is_cold(everyone, 1, 0).any()
     assert is_cold(everyone[::3], 1).tolist() == is_cold(everyone, 1)[::3].tolist()
     assert (is_cold(everyone, 1) & is_cold(everyone, 2)).mean() == pytest.approx(0.25**2, abs=0.02)
+
+
+def test_the_share_rises_only_where_validation_has_no_known_answers(tmp_path):
+    config = small(write_drugs(tmp_path))
+    task = load_task(config)
+    queries = task.training_queries(np.arange(task.examples), config.sampler, 0, 0.1)
+    asks_for_genes = queries.relation == 2 * task.dataset.relations.index("binds")
+    shares = [queries.is_cold[chosen].mean() for chosen in (asks_for_genes, ~asks_for_genes)]
+    assert shares == pytest.approx([cold_start.MOST_RAISED, 0.1], abs=0.03)
 
 
 def test_a_hub_is_never_cold(tmp_path, monkeypatch):

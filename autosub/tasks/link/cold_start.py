@@ -12,6 +12,10 @@ from autosub.tasks.link.draws import Purpose, draws
 
 MOST_HIDDEN = 1000
 """A query with more answers is never cold. Hiding takes time for each, and such a hub is like no new entity."""
+MOST_RAISED = 0.5
+"""Validation raises a relation's share of cold queries no higher than this."""
+PRIOR_QUERIES = 10
+"""Count as having known answers, so that a handful of validation queries raises a share little."""
 
 
 def known_answers(graph: Graph, head: np.ndarray, relation: np.ndarray) -> np.ndarray:
@@ -19,9 +23,25 @@ def known_answers(graph: Graph, head: np.ndarray, relation: np.ndarray) -> np.nd
     return popularity(graph, head.astype(np.int64), relation.astype(np.int64) ^ 1) >> 32
 
 
+def wanted_shares(graph: Graph, head: np.ndarray, relation: np.ndarray) -> np.ndarray:
+    """By directed relation, the share of cold queries with which training resembles the held-out (head, relation, ?).
+
+    A training query that has one answer lacks a known answer already, so only the excess over those counts.
+    """
+    asked = np.bincount(relation, minlength=graph.relations)
+    lacking = np.bincount(relation, known_answers(graph, head, relation) == 0, graph.relations)
+    held_out = lacking / (asked + PRIOR_QUERIES)
+    single = np.bincount(graph.incoming[graph.incoming_count == 1] ^ 1, minlength=graph.relations)
+    natural = single / (graph.frequency + 1)
+    return np.clip((held_out - natural) / (1 - natural), 0, MOST_RAISED)
+
+
 def choose_cold(
-    graph: Graph, examples: np.ndarray, head: np.ndarray, relation: np.ndarray, share: float, key: int
+    graph: Graph, examples: np.ndarray, head: np.ndarray, relation: np.ndarray, share: np.ndarray, key: int
 ) -> np.ndarray:
-    """Whether each of the training `examples`, which ask (head, relation, ?), is cold in the step that has `key`."""
+    """Whether each of the training `examples` is cold in the step that has `key`.
+
+    Each asks (head, relation, ?), and is cold with the chance `share`.
+    """
     is_drawn = draws(key, Purpose.COLD_START, examples) < share
     return is_drawn & (known_answers(graph, head, relation) <= MOST_HIDDEN)

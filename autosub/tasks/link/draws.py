@@ -13,6 +13,7 @@ class Purpose(IntEnum):
 
     COLD_START = -1
     DIRECTION = -2
+    ADDED = -3
 
 
 def draws(key: int, purpose: Purpose, examples: np.ndarray) -> np.ndarray:

@@ -95,6 +95,7 @@ class GroupResult(BaseModel):
 
 class _Relation(BaseModel):
     relation: str
+    relation_label: str | None = None
     asks: str
 
 
@@ -135,8 +136,13 @@ class LinkEvaluation(Evaluation):
     """By the degree of the entity that is asked about, and by that of the answer."""
 
 
-def summarise(ranked: Ranked, relations: list[str], split: str, protocol: str) -> LinkEvaluation:
-    """The metrics of `ranked`, whose relations are named `relations`. Raises `InputError` if it has no query."""
+def summarise(
+    ranked: Ranked, relations: list[str], split: str, protocol: str, labels: list[str | None] | None = None
+) -> LinkEvaluation:
+    """The metrics of `ranked`, whose relations have the names `relations`, and perhaps `labels`.
+
+    Raises `InputError` if it has no query.
+    """
     if not len(ranked.rank):
         raise InputError(f"The {split} split is empty, so there is nothing to score.")
     figures, scores = ranked.figures(), ranked.scores()
@@ -155,7 +161,9 @@ def summarise(ranked: Ranked, relations: list[str], split: str, protocol: str) -
         ]
 
     by_relation = [
-        {"relation": relations[asked >> 1], "asks": SIDES[asked & 1]} | results(members)
+        {"relation": relations[asked >> 1], "asks": SIDES[asked & 1]}
+        | {"relation_label": labels[asked >> 1] if labels else None}
+        | results(members)
         for asked, members in _groups(ranked.relation).items()
     ]
     cold = np.flatnonzero(ranked.known_answers == 0)

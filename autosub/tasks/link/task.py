@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +16,17 @@ from autosub.config.settings import Config
 from autosub.config.space import Range, Space
 from autosub.data.dataset import Dataset, LeaveOut, check_fingerprint, open_dataset
 from autosub.data.entities.table import EntityTable, load_entity_table, open_entity_table
-from autosub.data.load import align, load_dataset, stage
+from autosub.data.load import align, load_dataset, load_other, stage
 from autosub.errors import InputError
 from autosub.sampling.subgraph.queries import Queries, make_queries
 from autosub.sampling.subgraph.sampler import SubgraphSampler
 from autosub.sampling.subgraph.sizes import sizes_of
-from autosub.tasks.link.cold_start import choose_cold
+from autosub.tasks.link.cold_start import choose_cold, wanted_shares
+from autosub.tasks.link.evaluation import protocol
 from autosub.tasks.link.focus import Focus
 from autosub.tasks.link.heldout import Direction, HeldOut, directed, hold_out, query_keys, query_order
 from autosub.tasks.link.learner import LinkLearner
+from autosub.tasks.link.metrics import LinkEvaluation, Ranked, summarise
 from autosub.tasks.task import Profile, Task
 from autosub.tasks.threads import MOST_THREADS
 
@@ -74,7 +76,7 @@ class LinkTask(Task):
         """The data that `store` wrote into `folder`; or other `data`, as the model in that folder needs it."""
         dataset = open_dataset(folder / "data")
         if data is not None:
-            dataset = align(load_dataset(config.model_copy(update={"data": data})), dataset)
+            dataset = align(load_other(config, data), dataset)
         return cls(dataset, open_entity_table(folder / "entities", config.entities, dataset), config.target_direction)
 
     def store(self, folder: Path) -> None:
@@ -93,6 +95,13 @@ class LinkTask(Task):
         triples = getattr(self.dataset, split)
         head, relation, _ = directed(triples)[query_order(triples, self.direction)[queries]].T
         return len(np.unique(query_keys(head, relation)))
+
+    def summarise(self, ranked: Ranked, split: str) -> LinkEvaluation:
+        """The figures for people, of all the queries of `split` or of a sample."""
+        words = protocol(self.dataset, split, self.direction)
+        if len(ranked.rank) < self.size(split):
+            words += f"; a fixed sample of the {self.size(split):,} queries"
+        return summarise(ranked, self.dataset.relations, split, words, self.table.relation_labels)
 
     def as_read(self) -> list[str]:
         return [f"As read: {line}" for line in self.dataset.report.as_read()]
@@ -127,13 +136,21 @@ class LinkTask(Task):
     ) -> Queries:
         """Example 2i asks for the tail of training triple i, and 2i + 1 for its head.
 
-        The share `cold_start` of them, drawn by `key`, hide all their known answers.
+        The share `cold_start` of them, drawn by `key`, hide all their known answers. Unless it is 0, the share rises
+        for a relation whose validation queries often have no known answer.
         """
         triples, back = self.dataset.train[examples >> 1], examples & 1
         head, answer = np.where(back, triples[:, ::-2].T, triples[:, ::2].T)
         graph, relation = self.dataset.graph, 2 * triples[:, 1] + back
-        is_cold = choose_cold(graph, examples, head, relation, cold_start, key) if cold_start else None
+        is_cold = None
+        if cold_start:
+            share = np.maximum(cold_start, self._cold_shares[relation])
+            is_cold = choose_cold(graph, examples, head, relation, share, key)
         return make_queries(graph, head, relation, answer, self.leave_out(sampler), is_cold)
+
+    @cached_property
+    def _cold_shares(self) -> np.ndarray:
+        return wanted_shares(self.dataset.graph, self._probe[:, 0], self._probe[:, 1])
 
     def leave_out(self, sampler: LinkSampler) -> LeaveOut:
         """What a training query hides, with `auto` settled by the data."""

@@ -1,0 +1,142 @@
+"""Adds triples to the training split of a stored dataset.
+
+The held-out splits keep all that they had. Splitting the grown data anew could hold out a triple that an earlier model
+trained on, and its weights would then flatter the figures.
+"""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from autosub.config.source import Source
+from autosub.data import limits
+from autosub.data.dataset import DESCRIBED_FILES, SPLITS, Dataset
+from autosub.data.derive import restating
+from autosub.data.described import Described
+from autosub.data.draft import Draft
+from autosub.data.keys import distinct, occur_in
+from autosub.data.load import Located, stored
+from autosub.data.readers.options import Options
+from autosub.data.readers.read import read_triples
+from autosub.data.spelling import canonical
+from autosub.errors import InputError
+
+_SHOWN_RELATIONS = 5
+
+
+class Grown(NamedTuple):
+    """A dataset with more training triples. The earlier training entities and relations keep their ids."""
+
+    dataset: Dataset
+    added: np.ndarray
+    """The rows of `dataset.train` that are new."""
+    notes: list[str]
+    """What became of the given triples, in sentences. They quote the data, so they are shown and never stored."""
+
+
+def add_triples(dataset: Dataset, source: Source) -> Grown:
+    """`dataset` with all the triples at `source.data`, which are read under `source.columns`.
+
+    A triple that is held out stays so. Where autosub made the split, its restatements join it there.
+
+    Raises:
+        InputError: The file cannot be read, does not type its entities as `dataset` does, or has nothing new.
+    """
+    data = Located.of(source.data)
+    given = read_triples(data.path.name, data.path, data.files, source.columns, Options.of(source))
+    draft, rows = _joined(dataset, given)
+
+    is_trained = occur_in(rows, dataset.train)
+    fresh = rows[~is_trained]
+    for split in SPLITS[1:]:
+        fresh = _without_held_out(draft, split, fresh, source.target_relations)
+    if not len(fresh):
+        raise InputError(f"{data.path}: the model's data has all of these triples already, so there is nothing to add.")
+    draft.splits["train"] = np.concatenate([dataset.train, fresh])
+
+    reading = source.model_dump(mode="json", include={"columns", "incomplete_rows", "target_relations"})
+    earlier = dataset.name, dataset.fingerprint, dataset.report.model_dump()
+    described = [file for name in DESCRIBED_FILES if (file := dataset.folder / name).is_file()]
+    grown = stored(lambda: draft, "added", *earlier, *described, data.content, reading)
+    notes = _notes(dataset, grown, rows, trained=int(is_trained.sum()))
+    return Grown(grown, np.flatnonzero(~occur_in(grown.train, dataset.train)), notes)
+
+
+def _joined(dataset: Dataset, given: Draft) -> tuple[Draft, np.ndarray]:
+    """A draft of `dataset` with the new names of `given` after its own; and the given triples under those ids."""
+    entities, entity_id = _appended(pa.array(dataset.entities), given.entities)
+    relations, relation_id = _appended(pa.array(dataset.relations), given.relations)
+    limits.refuse_over(limits.ENTITIES, len(entities), "entities, the model's included", given.name)
+    limits.refuse_over(limits.RELATIONS, len(relations), "relations, the model's included", given.name)
+    draft = Draft(
+        dataset.name,
+        entities,
+        relations,
+        splits={split: getattr(dataset, split) for split in SPLITS},
+        types=_types(dataset, given, is_new=entity_id >= dataset.entity_count),
+        negatives=dict(dataset.negatives),
+        evaluator=dataset.evaluator,
+        declared_entities=dataset.graph.entities,
+        declared_relations=dataset.graph.relations // 2,
+        counts=Counter(given.counts),
+        described=Described.merge([given.described, Described.read(dataset.folder)]),
+        grouping=dataset.report.grouping,
+        columns=given.columns,
+        examples=given.examples,
+    )
+    head, relation, tail = np.concatenate(list(given.splits.values())).T
+    return draft, distinct(np.column_stack([entity_id[head], relation_id[relation], entity_id[tail]]))
+
+
+def _appended(names: pa.Array, others: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """`names`, followed by those of `others` that they lack; and the position there of each of `others`."""
+    joined = pa.concat_arrays([names, others.filter(pc.invert(pc.is_in(others, names)))])
+    return joined, pc.index_in(others, joined).to_numpy()
+
+
+def _types(dataset: Dataset, given: Draft, is_new: np.ndarray) -> pa.Array | None:
+    """A type is part of its entity's name, so typed and untyped entities would never match."""
+    if dataset.entity_types is None:
+        if given.types is not None:
+            raise InputError(f"{given.name} has type columns, and the model's data has none. Leave them out.")
+        return None
+    own = pa.array(dataset.entity_types)
+    if given.types is not None:
+        return pa.concat_arrays([own, given.types.filter(is_new)])
+    if is_new.any():
+        raise InputError(f"{given.name} needs the columns head_type and tail_type, as the model's data has them.")
+    return own
+
+
+def _without_held_out(draft: Draft, split: str, fresh: np.ndarray, targets: tuple[str, ...] | None) -> np.ndarray:
+    """The `fresh` triples that give away nothing in `split`. Restatements that can be scored are added to that."""
+    held = draft.splits[split]
+    fresh = fresh[~occur_in(fresh, held)]
+    if not (draft.grouping and len(held) and len(fresh)):
+        return fresh
+    everything = np.concatenate([*draft.splits.values(), fresh])
+    restates = occur_in(fresh, restating(everything, held))
+    draft.splits[split] = np.concatenate([held, fresh[restates]])
+    if targets:
+        is_target = np.isin(draft.relations.to_pylist(), [canonical(name) for name in targets])
+        draft.drop(split, ~is_target[draft.splits[split][:, 1]], "restated_off_target")
+    return fresh[~restates]
+
+
+def _notes(before: Dataset, after: Dataset, given: np.ndarray, trained: int) -> list[str]:
+    added, entities = len(after.train) - len(before.train), after.entity_count - before.entity_count
+    relations = after.relations[before.graph.relations // 2 : after.graph.relations // 2]
+    notes = [f"Added {added:,} triples, with {entities:,} new entities and {len(relations):,} new relations."]
+    if relations:
+        shown = ", ".join(map(repr, relations[:_SHOWN_RELATIONS]))
+        notes.append(f"The new relations are {shown}{' and more' * (len(relations) > _SHOWN_RELATIONS)}.")
+    if trained:
+        notes.append(f"{trained:,} of the given triples stand in training already.")
+    if held_out := len(given) - trained - added:
+        notes.append(f"{held_out:,} of the given triples state a held-out fact, and stay out of training.")
+    if (given[:, ::2] >= before.entity_count).all():
+        notes.append("None of the given entities is in the model's data. Are they spelt as they are there?")
+    return notes
