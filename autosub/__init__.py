@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from autosub.api.compare import compare as compare
     from autosub.api.coverage import coverage as coverage
     from autosub.api.evaluate import evaluate as evaluate
     from autosub.api.export import export as export
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from autosub.api.show import show as show
     from autosub.api.train import train as train
     from autosub.api.ui import ui as ui
+    from autosub.api.update import update as update
     from autosub.errors import AutosubError as AutosubError
     from autosub.errors import InputError as InputError
     from autosub.models.messages import Message as Message
@@ -57,6 +59,8 @@ _MODULES = {
     "show": "api.show",
     "train": "api.train",
     "ui": "api.ui",
+    "update": "api.update",
+    "compare": "api.compare",
 }
 __all__ = list(_MODULES)
 
