@@ -19,6 +19,7 @@ from autosub.sampling.subgraph.sampler import SubgraphSampler
 from autosub.sampling.subgraph.selection import cutoff
 from autosub.sampling.subgraph.sizes import Sizes, sizes_of
 from tests.graphs import directed, graph_of, random_triples
+from tests.plugins import TwoHops
 from tests.sampling.test_analogies import defined
 
 HEURISTICS = [*RANKERS, "tests.plugins:TwoHops"]
@@ -362,3 +363,11 @@ def test_ratios_become_counts_and_never_round_to_nothing():
 def test_a_faulty_plugin_gets_a_clear_error(heuristic, cause):
     with pytest.raises(autosub.InputError, match=cause):
         sample(GRAPH, [(3, 0)], heuristic=heuristic)
+
+
+def test_a_ranker_that_reads_the_arrays_is_told_all_that_it_must_not_see(monkeypatch):
+    told = []
+    monkeypatch.setattr(TwoHops, "rank", lambda self, query: told.append(query) or ([], []))
+    graph = graph_of(np.array([[0, 0, 1], [0, 0, 2], [0, 0, 3], [3, 1, 0], [0, 1, 4]]))
+    sample(graph, [(0, 0, 2), (0, 0, 2)], heuristic="tests.plugins:TwoHops", is_cold=[False, True])
+    assert [(query.unlinked, query.all_unlinked) for query in told] == [(2, (2,)), (2, (1, 2))]
