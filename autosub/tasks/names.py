@@ -76,14 +76,18 @@ class Names:
         """What a sentence calls an id: its label, or else its name."""
         return self.label(index) or self.names[index]
 
-    def _labelled(self, text: str) -> list[int]:
-        """The ids whose label is `text`; or, if there are none, those whose label is so in another letter case."""
+    def labelled_like(self, text: str) -> list[int]:
+        """The ids whose label is `text`, in any letter case."""
         if self.labels is None:
             return []
         groups, starts, order = self._label_index
         if (group := groups.get(text.casefold())) is None:
             return []
-        owners = order[starts[group] : starts[group + 1]].tolist()
+        return order[starts[group] : starts[group + 1]].tolist()
+
+    def _labelled(self, text: str) -> list[int]:
+        """The ids whose label is `text`; or, if there are none, those whose label is so in another letter case."""
+        owners = self.labelled_like(text)
         return [owner for owner in owners if self.label(owner) == text] or owners
 
     @cached_property

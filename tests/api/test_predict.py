@@ -128,7 +128,9 @@ def test_a_larger_graph_keeps_the_stored_sizes_and_all_its_splits(folder, tmp_pa
     facts = [triple for triple in family_triples(120) if triple[1] == "grandparent"]
     assert newer.predict(queries=facts, probabilities=False).known.all()
     stored = json.loads((folder / "sizes.json").read_text())["entities"][0]
-    assert newer.predict("elder1", "knows", top=1000, include_known=True, probabilities=False).in_subgraph.sum() == stored
+    assert (
+        newer.predict("elder1", "knows", top=1000, include_known=True, probabilities=False).in_subgraph.sum() == stored
+    )
 
 
 def test_types_and_candidates_restrict_the_answers(folder, model, tmp_path):

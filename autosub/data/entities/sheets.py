@@ -117,7 +117,9 @@ class _TextSheet(Sheet):
                         f"{self.path}, line {line}: expected {width} fields, found {len(row)}. "
                         f"Put quotes around a text that holds {self._delimiter!r}."
                     )
-                if not (self.has_header and row == self.header):  # exports that were joined end to end repeat it
+                is_header = self.has_header and row == self.header  # exports that were joined end to end repeat it
+                is_fence = len(row) == 1 and row[0].startswith("```")  # around a table that was copied from a page
+                if not (is_header or is_fence):
                     yield line, row + [""] * (width - len(row))
                 line = self._skip + records.line_num + 1
         except csv.Error as error:

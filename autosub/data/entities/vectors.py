@@ -13,7 +13,7 @@ from autosub.config.entities import EntityColumns
 from autosub.data.entities.rows import id_column, is_header, is_index, refuse_bad_ids
 from autosub.data.entities.sheets import Sheet, Where, as_names, open_sheet
 from autosub.data.readers.lines import unreadable
-from autosub.data.readers.values import NUMBER, is_like, share_like
+from autosub.data.readers.values import NUMBER, share_like
 from autosub.errors import InputError
 
 MOST_DIMENSIONS = 16_384
@@ -58,9 +58,11 @@ def read_vectors(path: Path) -> Vectors:
 
 
 def _is_header(row: Sequence[str]) -> bool:
-    is_data = len(row) > 1 and all(is_like(cell, _LIST) for cell in row[1:] if cell.strip())
-    is_counting = [cell.strip() for cell in row[1:]] == [str(number) for number in range(len(row) - 1)]
-    return is_header(EntityColumns(), row) or (len(row) > 1 and (is_counting or not is_data) and row[-1] != "")
+    """A row with a usual name, with the numbers 0, 1, ... that pandas gives to columns, or with no vector."""
+    cells = [cell.strip() for cell in row[1:] if cell.strip()]
+    is_counting = cells == [str(number) for number in range(len(cells))]
+    has_numbers = share_like(pa.array(cells, pa.string()), _LIST) > 0
+    return is_header(EntityColumns(), row) or (bool(cells) and (is_counting or not has_numbers))
 
 
 def _number_columns(sheet: Sheet, id_position: int) -> tuple[list[int], bool]:

@@ -84,11 +84,11 @@ class Reasoner:
         if not (rule := (self._traits.rule_of_answer if kind else self._traits.rule_of_head)(relation, answer)):
             return None
         if kind:
-            holder, outcome, who = answer, self._pattern(self._head, self._relation), "entities"
+            holder, outcome, who = answer, self._pattern(self._head, self._relation), "all that do"
         else:
-            holder, outcome, who = self._head, self._pattern(answer, self._relation ^ 1), "others"
-        trait = self._pattern(*rule.trait)
-        return f"{self._shown(holder)} fits {trait}, and {rule.agreeing:,} of {rule.among:,} such {who} fit {outcome}"
+            holder, outcome, who = self._head, self._pattern(answer, self._relation ^ 1), "others that do"
+        share = f"{rule.agreeing:,} of {rule.among:,}"
+        return f"{self._shown(holder)} fits {self._pattern(*rule.trait)}; among {who}, {share} fit {outcome}"
 
     def _analogies(self, node: int, answer: int) -> Iterator[Reason]:
         kinds = (
@@ -105,7 +105,7 @@ class Reasoner:
                 yield Reason(kind="analogy", text=text, support=support)
 
     def _popularity(self, node: int | None, answer: int, is_candidate: bool) -> Reason:
-        count = len(self._traits.sources(answer, self._relation))
+        count = int((self._traits.sources(answer, self._relation) != self._head).sum())
         pattern = self._pattern(answer, self._relation ^ 1)
         text = f"{count:,} other {'entity fits' if count == 1 else 'entities fit'} {pattern}"
         if node is not None:

@@ -79,6 +79,9 @@ class Restrictions:
         """For an entity that stands where answers of a directed `relation` do."""
         entities = self._vocabulary.entities
         note = f"{entities.shown(entity)!r} has the type {entities.type(entity)}, but {self._usual(relation)}."
+        namesakes = entities.labelled_like(entities.shown(entity))
+        if fitting := [other for other in namesakes if not self._types.is_unusual(other, relation)]:
+            return f"{note} Did you mean {entities.names[fitting[0]]!r}, labelled {entities.shown(fitting[0])!r}?"
         if self._types.is_unusual(entity, relation ^ 1):
             return note
         return f"{note} Did you mean it as the {'tail' if relation & 1 else 'head'}?"
