@@ -78,7 +78,9 @@ def _by_id(tables: list[pa.Table]) -> pa.Table:
         pa.table({name: pc.if_else(pc.equal(cells, ""), None, cells) for name, cells in trimmed.items()})
     )
     # Respelling is slow, so it waits until each spelling stands once.
-    table = _first_values(table.set_column(0, "id", canonical_array(table["id"].combine_chunks())))
+    table = _first_values(
+        pa.table({name: canonical_array(table[name].combine_chunks()) for name in table.column_names})
+    )
     says_something = pc.is_valid(pc.coalesce(*(table[name] for name in fields)))
     return table.filter(says_something).sort_by("id")
 

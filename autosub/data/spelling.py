@@ -15,10 +15,10 @@ def canonical(name: str) -> str:
 
 
 def canonical_array(names: "pa.Array") -> "pa.Array":
-    """The `canonical` form of `names` that are trimmed already."""
+    """The `canonical` form of `names` that are trimmed already. Nulls stay."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    unusual = pc.invert(pc.string_is_ascii(names))
+    unusual = pc.invert(pc.string_is_ascii(names)).fill_null(False)
     respelt = pa.array(map(canonical, names.filter(unusual).to_pylist()), pa.string())
     return pc.replace_with_mask(names, unusual, respelt)

@@ -115,6 +115,19 @@ def test_apoc_csv(tmp_path, form):
     assert (named(dataset), described(dataset)) == (set(ROWS), APOC_NODES)
 
 
+def test_apoc_ids_that_became_floats(tmp_path):
+    rows = [(1, ":A", "Zoe\u0308", "", "", ""), *(("", "", "", h[1:], t[1:], r) for h, r, t in ROWS)]
+    (tmp_path / "all.csv").write_text(as_text([("_id", "_labels", "name", "_start", "_end", "_type"), *rows]))
+    text = pd.read_csv(tmp_path / "all.csv").to_csv()
+    dataset = load(tmp_path / "saved.csv", text)
+    assert (named(dataset), described(dataset)) == (
+        {(h[1:], r, t[1:]) for h, r, t in ROWS},
+        {"1": ("Zo\xeb", "A", None)},
+    )
+    with pytest.raises(InputError, match=r"the id '1E\+00' has an exponent"):
+        load(tmp_path / "saved.csv", text.replace(",1.0,", ",1E+00,"))
+
+
 def test_apoc_json(tmp_path):
     lines = [
         {"type": "node", "id": "e1", "labels": ["Person"], "properties": {"name": "Ada", "description": "Two\nlines"}},
@@ -254,6 +267,21 @@ def test_edge_list_below_comments(tmp_path):
     )
     dataset = load(tmp_path / "web.txt", text)
     assert (named(dataset), dataset.report.title_lines) == (PAIRS, 2)
+
+
+def test_a_triple_that_starts_like_a_comment_is_kept(tmp_path):
+    rows = [("% fat", "r0", "e1"), *ROWS]
+    assert named(load(tmp_path / "graph.tsv", "# made by hand\n" + as_text(rows, "\t"))) == set(rows)
+
+
+def test_an_unknown_third_column_may_be_the_relation_or_not(tmp_path):
+    read = reader("csv", tmp_path, ["source", "target", "how"], [(h, t, r) for h, r, t in ROWS])
+    assert [named(read(columns=columns)) for columns in advised(read, "`columns`")] == [set(ROWS), PAIRS]
+
+
+def test_a_folder_s_text_files_win_over_other_formats(tmp_path):
+    (write_folder(tmp_path, ROWS[:50], ROWS[50:60], ROWS[60:]) / "train.jsonl").write_text("{}")
+    assert named(load(tmp_path)) == set(ROWS)
 
 
 def test_a_file_that_lost_its_relations_is_no_edge_list(tmp_path):

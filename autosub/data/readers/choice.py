@@ -88,7 +88,12 @@ def likely_columns(origin: object, header: Sequence[str] | None, sample: Sample)
     """A sentence on the setting `columns`, with the values that `header` and `sample` suggest."""
     sentence = "Say which is which in the setting `columns`, by name or by position from 1"
     if guess := _guess_by_names(header or ()) or _guess_by_values(header, sample):
-        return f"{sentence}: probably {advice(origin, header, guess)}."
+        sentence += f": probably {advice(origin, header, guess)}."
+        if header and (at := guess["relation"]) is not None and not is_named(header[at], ANY_NAME["relation"]):
+            sentence += (
+                f" To read all rows as one relation, give {advice(origin, header, {**guess, 'relation': None})}."
+            )
+        return sentence
     if header:
         return f"{sentence}: give columns.head, columns.relation and columns.tail."
     return f"{sentence}, as in {advice(origin, None, dict(zip(ROLES, range(3), strict=True)))}."

@@ -22,7 +22,9 @@ ANY_NAME = {
 }
 """Patterns for the names that hint at a role."""
 
-EDGE_MEASURE = "(edge)?(weight|score|confidence|count|date|year|time|timestamp|id|key|index)|unnamed:0|"
+EDGE_MEASURE = (
+    "(edge)?(weight|score|confidence|count|date|year|time|timestamp|id|key|index)|(remark|note|comment)s?|unnamed:0|"
+)
 """Names of the columns that an edge list may have beside its ends, none of which is a relation."""
 
 TRUTH = (

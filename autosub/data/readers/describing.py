@@ -40,7 +40,7 @@ def describing_columns(header: Sequence[str], positions: Mapping[str, int]) -> d
         stem = re.sub("(?<=.)(id|index|name)$", "", names[positions[role]])
         return next((free[stem + suffix] for suffix in _SUFFIXES[field] if stem and stem + suffix in free), None)
 
-    found = {}
+    found: dict[str, int] = {}
     for field in _SUFFIXES:
         head, tail = (beside(end, field) for end in _ENDS)
         if head is not None and tail is not None:

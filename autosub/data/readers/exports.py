@@ -9,12 +9,14 @@ from autosub.data.readers.values import Sample, are_flags, are_measurements, sam
 
 @dataclass(frozen=True, eq=False)
 class Export:
-    """One tool's table. Each pattern matches a whole column name, in any case."""
+    """One tool's table. Each pattern matches a whole column name, in any case, perhaps with spaces for `_`."""
 
     roles: dict[str, str]
     """By role, its column's pattern. A group in the head's and the tail's catches the name of their id space."""
     node_id: str | None = None
     """The pattern of the ids in rows that describe a node, if the table has such rows."""
+    has_number_ids: bool = False
+    """Whether the tool writes ids as whole numbers, which pandas and spreadsheets may rewrite as floats."""
 
     def positions(self, header: Sequence[str]) -> dict[str, int] | None:
         """By role, its position in `header`; None unless each role has exactly one column."""
@@ -36,13 +38,16 @@ KGTK = Export({"head": "node1", "relation": "label|relation|predicate|relationsh
 _EXPORTS = (
     KGTK,
     # PrimeKG's kg.csv, whose ids are unique only within a type, and its edges.csv.
-    Export({"head": "x_id", "relation": "relation", "tail": "y_id", "head_type": "x_type", "tail_type": "y_type"}),
-    Export({"head": "x_index", "relation": "relation", "tail": "y_index"}),
+    Export(
+        {"head": "x_id", "relation": "relation", "tail": "y_id", "head_type": "x_type", "tail_type": "y_type"},
+        has_number_ids=True,
+    ),
+    Export({"head": "x_index", "relation": "relation", "tail": "y_index"}, has_number_ids=True),
     # neo4j-admin import, which can also take the relation on its command line.
     Export({**_NEO4J_ENDS, "relation": "[^:]*:TYPE"}),
     Export(_NEO4J_ENDS),
     # Neo4j's apoc.export.csv.
-    Export({"head": "_start", "relation": "_type", "tail": "_end"}, node_id="_id"),
+    Export({"head": "_start", "relation": "_type", "tail": "_end"}, node_id="_id", has_number_ids=True),
     # RecBole's .kg and .inter.
     Export({"head": "head_id:token", "relation": "relation_id:token", "tail": "tail_id:token"}),
     Export({"head": "(user)_id:token", "tail": "(item)_id:token"}),
@@ -68,4 +73,4 @@ def matching(pattern: str, header: Sequence[str]) -> list[int]:
 
 
 def _match(pattern: str, name: str) -> re.Match[str] | None:
-    return re.fullmatch(pattern, name.strip(), re.IGNORECASE)
+    return re.fullmatch(pattern.replace("_", "[_ ]"), name.strip(), re.IGNORECASE)

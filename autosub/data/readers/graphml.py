@@ -79,7 +79,7 @@ def _elements(path: Path) -> Iterator[tuple[str, Element]]:
 
 def _attributes(element: Element, names: dict[str, str]) -> Record:
     """By name, the data of a node or an edge. Neo4j also writes XML attributes, and yEd draws its labels."""
-    found = {name: element.attrib[name] for name in ("label", "labels") if name in element.attrib}
+    found: Record = {name: element.attrib[name] for name in ("label", "labels") if name in element.attrib}
     for data in element.iterfind("{*}data"):
         key = data.get("key", "")
         if not len(data):

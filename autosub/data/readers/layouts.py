@@ -12,7 +12,8 @@ JSON_LINES = (".jsonl", ".ndjson")
 GRAPHML = ".graphml"
 SPLIT_SETTINGS_FILE = "split.json"
 """In a folder of saved splits, the setting `split` that made them."""
-_EXTENSIONS = ("", ".txt", ".tsv", ".csv", ".tab", ".sif", ".kg", GRAPHML, *PARQUET, *RDF, *JSON_LINES)
+_USUAL_EXTENSIONS = ("", ".txt", ".tsv", ".csv", ".tab", ".nt", *PARQUET)
+_EXTENSIONS = (*_USUAL_EXTENSIONS, ".sif", ".kg", GRAPHML, *RDF, *JSON_LINES)
 _OPENKE = ("train2id", "valid2id", "test2id", "entity2id", "relation2id")
 SPLIT_WORDS = {split: split for split in SPLITS} | dict.fromkeys(("validation", "val", "dev"), "valid")
 """The splits, by the words for them."""
@@ -76,6 +77,8 @@ def find_files(path: Path) -> dict[str, Path]:
         stem, extension = stem_and_extension(file)
         if extension in _EXTENSIONS and file.is_file():
             found.setdefault(SPLIT_WORDS.get(stem.lower(), stem.lower()), []).append(file)
+    for part, files in found.items():  # a train.jsonl beside train.txt holds the same, or some other program's input
+        found[part] = [file for file in files if stem_and_extension(file)[1] in _USUAL_EXTENSIONS] or files
     parts: tuple[str, ...] = ("facts", *SPLITS) if "facts" in found else SPLITS
     if "train2id" in found and "train" not in found:
         parts = _OPENKE

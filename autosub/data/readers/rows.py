@@ -53,6 +53,8 @@ def chosen_rows(origin: object, table: pa.Table, choice: Choice) -> Rows:
     """The rows of a clean `table` that has the columns of `choice`."""
     counts: Counter[str] = Counter()
     described = Described()
+    if choice.export and choice.export.has_number_ids:
+        table = _with_whole_ids(table, origin)
     if NODE_ID in choice.describing:
         table, described = _without_node_rows(table, choice)
     names = [table[role] for role in ROLES + TYPE_ROLES if role in choice.positions]
@@ -70,6 +72,20 @@ def chosen_rows(origin: object, table: pa.Table, choice: Choice) -> Rows:
             table = table.append_column(role, pa.repeat(space, len(table)))
     columns = {role: choice.label(position) for role, position in choice.positions.items()}
     return Rows(origin, table, counts, columns, choice, header=choice.header or (), described=described)
+
+
+def _with_whole_ids(table: pa.Table, origin: object) -> pa.Table:
+    """`table` with the id 3.0 as 3. An id with an exponent has probably lost digits, and is refused."""
+    for key in sorted({"head", "tail", NODE_ID} & {*table.column_names}):
+        ids = table[key]
+        if len(rounded := ids.filter(pc.match_substring_regex(ids, r"^\d([.,]\d+)?[eE]\+\d+$"))):
+            raise InputError(
+                f"{origin}: the id {rounded[0].as_py()!r} has an exponent, as spreadsheets write numbers, and may "
+                "have lost digits. Give the file as it was exported."
+            )
+        whole = pc.replace_substring_regex(ids, r"^(\d+)\.0+$", r"\1")
+        table = table.set_column(table.column_names.index(key), key, whole)
+    return table
 
 
 def _without_node_rows(table: pa.Table, choice: Choice) -> tuple[pa.Table, Described]:

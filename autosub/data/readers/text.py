@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 from statistics import median_high
 from typing import Any
@@ -126,8 +126,7 @@ def _find_layout(path: Path, columns: Columns, options: Options) -> _Layout:
             if layout := _below_header(samples[delimiter], above, number, delimiter, chooser, path):
                 return layout
 
-    # Edge lists, such as SNAP's, start with comments.
-    comments = len(list(takewhile(_COMMENT.match, list(lines.values())[:-1])))
+    comments = _leading_comments(list(lines.values()), [samples[d] for d in separators if usual(d, len(ROLES))])
     lines = dict(list(lines.items())[comments:])
     samples = {delimiter: rows[comments:] for delimiter, rows in samples.items()}
     separators = [d for d in _DELIMITERS[:-1] if usual(d, 2)] or _DELIMITERS
@@ -159,6 +158,17 @@ def _find_layout(path: Path, columns: Columns, options: Options) -> _Layout:
         f"{where}: expected a known header, or a head, a relation and a tail separated by tabs, commas, "
         f"semicolons or spaces, but found {lines[number].strip()[:80]!r}.{advice}"
     )
+
+
+def _leading_comments(lines: list[str], samples: list[Sample]) -> int:
+    """How many of the first `lines` are comments, as above SNAP's edge lists.
+
+    `samples` are the same lines as rows of triples, if they can be. A line that is as wide as those is one of them.
+    """
+    for at, line in enumerate(lines[:-1]):
+        if not _COMMENT.match(line) or any(len(sample[at]) == len(sample[-1]) for sample in samples):
+            return at
+    return len(lines) - 1
 
 
 def _below_header(
