@@ -7,14 +7,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from autosub.api.audit import audit as audit
     from autosub.api.compare import compare as compare
     from autosub.api.coverage import coverage as coverage
+    from autosub.api.discover import discover as discover
     from autosub.api.evaluate import evaluate as evaluate
     from autosub.api.export import export as export
     from autosub.api.inspect import inspect as inspect
     from autosub.api.load import load as load
     from autosub.api.predict import predict as predict
     from autosub.api.report import report as report
+    from autosub.api.score import score as score
     from autosub.api.search import search as search
     from autosub.api.show import show as show
     from autosub.api.train import train as train
@@ -59,6 +62,9 @@ _MODULES = {
     "show": "api.show",
     "train": "api.train",
     "ui": "api.ui",
+    "audit": "api.audit",
+    "score": "api.score",
+    "discover": "api.discover",
     "update": "api.update",
     "compare": "api.compare",
 }

@@ -25,6 +25,9 @@ COMMANDS = [
     "compare",
     "inspect",
     "predict",
+    "discover",
+    "score",
+    "audit",
     "coverage",
 ]
 """Each is a function of that name in the module of that name, which imports nothing heavy until it is called."""

@@ -46,7 +46,9 @@ class Calibration:
         relations, entities = dataset.graph.relations // 2, dataset.graph.entities
         self.valid = dataset.valid[(dataset.valid < [entities, relations, entities]).all(axis=1)]
         """The validation triples whose names training has."""
-        self._valid_share = (len(dataset.valid) + 1) / (len(dataset.valid) + len(dataset.test) + 2)
+        self._valid_share = max(len(dataset.valid), 1) / (max(len(dataset.valid), 1) + len(dataset.test))
+        self.test_share = 1 - self._valid_share or 1.0
+        """Of the held-out facts, the share that a probability speaks of: the test's or, without one, all."""
 
         known, held_out = dataset.graph.frequency[::2], np.bincount(self.valid[:, 1], minlength=relations)
         rate = (len(self.valid) + 1) / (known[held_out > 0].sum() + 1)
@@ -96,7 +98,7 @@ class Calibration:
 
     def held_out_curve(self, classifier: Classifier) -> Curve:
         """The chance of being a test fact, from a classifier that was fitted on the survey."""
-        return Curve(classifier, float(np.log1p(-self._valid_share)))
+        return Curve(classifier, float(np.log(self.test_share)))
 
     def classifier(self, name: str, examples: Callable[[], Examples]) -> Classifier:
         """The classifier that the cache has under `name`, which is fitted on `examples()` if there is none."""

@@ -10,7 +10,7 @@ from autosub.tasks.facts.evidence import Features
 
 UNITS = 16
 _STEPS = 150
-_PENALTIES = {"linear": 1.0, "inner": 3.0, "outer": 1.0, "bias": 0.01, "by_relation": 3.0}
+_PENALTIES = {"linear": 1.0, "inner": 10.0, "outer": 8.0, "bias": 0.01, "by_relation": 2.0}
 """The precision of each part's normal prior."""
 
 

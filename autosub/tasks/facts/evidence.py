@@ -140,7 +140,7 @@ class Evidence:
         log_gaps = []
         for entity, relation, _ in (claims.T, reverse(claims).T):
             answers = self.gaps.answers(entity, relation) - own.astype(np.int64)
-            log_gaps.append(np.log(self.gaps.of(entity, relation, answers) + np.minimum(implied, 1)))
+            log_gaps.append(np.log(self.gaps.of(entity, relation, own > 0) + np.minimum(implied, 1)))
             columns += [log_gaps[-1], np.log1p(answers), answers == 0, np.log1p(self.graph.degree[entity] - hidden)]
         guess = np.mean([log_gap + end[:, 0] for log_gap, end in zip(log_gaps, ends, strict=False)], axis=0)
         return Features(np.column_stack([guess, *columns, *ends]), claims[:, 1], guess)

@@ -45,13 +45,17 @@ class Gaps:
         """How many answers the graph holds for each query."""
         return values_at(self._answers, entity, relation).astype(np.int64)
 
-    def of(self, entity: np.ndarray, relation: np.ndarray, answers: np.ndarray) -> np.ndarray:
-        """The gap of each query, if it had so many known `answers`. It is above zero."""
-        odds, empty = self._odds_of_more(relation, answers), np.flatnonzero(answers == 0)
-        for block in np.split(empty, range(_BLOCK, len(empty), _BLOCK)):
-            has = self._has[entity[block]]
-            others = np.diff(has.indptr) - values_at(self._has, entity[block], relation[block])
-            odds[block] = has.multiply(self._suggested_by[relation[block]]).sum(axis=1) / np.maximum(others, 1)
+    def of(self, entity: np.ndarray, relation: np.ndarray, is_hiding: np.ndarray | bool = False) -> np.ndarray:
+        """The gap of each query, above zero. One that `is_hiding` a known answer is counted without it throughout."""
+        hidden = np.broadcast_to(is_hiding, entity.shape).astype(np.int64)
+        answers = self.answers(entity, relation) - hidden
+        odds = self._odds_of_more(relation, answers, hidden)
+        for hides, suggested_by in enumerate(self._suggested_by):
+            empty = np.flatnonzero((answers == 0) & (hidden == hides))
+            for block in np.split(empty, range(_BLOCK, len(empty), _BLOCK)):
+                has = self._has[entity[block]]
+                others = np.maximum(np.diff(has.indptr) - hides, 1)
+                odds[block] = has.multiply(suggested_by[relation[block]]).sum(axis=1) / others
         floor = _UNFORESEEN * (self._singles[relation] + 1) / self._graph.entities
         return np.minimum(self._rates[relation] * (odds + floor), np.maximum(answers, 1))
 
@@ -69,7 +73,7 @@ class Gaps:
     def _listed(self, rows: slice) -> csr_array:
         has, more = self._has[rows], self._answers[rows].astype(np.float64)
         more.data = self._odds_of_more(more.indices.astype(np.int64), more.data.astype(np.int64))
-        first = (has @ self._suggested_by.T).multiply(1 / np.maximum(np.diff(has.indptr), 1)[:, None]).tocsr()
+        first = (has @ self._suggested_by[0].T).multiply(1 / np.maximum(np.diff(has.indptr), 1)[:, None]).tocsr()
         first = first - first.multiply(has)
         first.data = np.minimum(first.data, 1 / self._rates[first.indices]) * (first.data >= _LEAST_ODDS)
         gaps = first + more
@@ -90,7 +94,7 @@ class Gaps:
         values = np.minimum(lacking.data, 1).astype(np.float32)
         return csr_array((values, (end[lacking.row], lacking.col)), self._has.shape)
 
-    def _odds_of_more(self, relation: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    def _odds_of_more(self, relation: np.ndarray, answers: np.ndarray, hidden: np.ndarray | int = 0) -> np.ndarray:
         """For queries with some answers: the edges that would leave such a query if hidden, for each such query."""
 
         def queries_with(count: np.ndarray) -> np.ndarray:
@@ -99,14 +103,22 @@ class Gaps:
 
         among_several = 1 - (self._singles + 0.5) / (self._graph.frequency + 1)
         prior = _PRIOR_QUERIES * answers * among_several[relation]
-        return ((answers + 1) * queries_with(answers + 1) + prior) / (queries_with(answers) + _PRIOR_QUERIES)
+        larger, alike = queries_with(answers + 1) - hidden, queries_with(answers) + hidden
+        return ((answers + 1) * larger + prior) / (alike + _PRIOR_QUERIES)
 
     @cached_property
-    def _suggested_by(self) -> csr_array:
-        """Row q, column p: among entities that have relation p, those with one answer to q for each with none."""
+    def _suggested_by(self) -> list[csr_array]:
+        """Row q, column p: among entities that have relation p, those with one answer to q for each with none.
+
+        The second matrix is for an entity that hides its one answer, and so changes sides.
+        """
         single = cooccurrence(self._has, (self._answers == 1).astype(np.float32))
         given, suggested = single.coords
         both = values_at(cooccurrence(self._has, self._has).tocsr(), given, suggested)
-        holders = np.bincount(self._has.indices, minlength=self._graph.relations)
-        odds = single.data * (given != suggested) / (np.maximum(holders[given] - both, 0) + _SMOOTHING)
-        return largest_in_rows(coo_array((odds, (given, suggested)), single.shape), _SUGGESTED_RELATIONS).T.tocsr()
+        lacking = np.maximum(np.bincount(self._has.indices, minlength=self._graph.relations)[given] - both, 0)
+        matrices = []
+        for hidden in (0, 1):
+            odds = (single.data - hidden) * (given != suggested) / (lacking + hidden + _SMOOTHING)
+            matrix = largest_in_rows(coo_array((odds, (given, suggested)), single.shape), _SUGGESTED_RELATIONS)
+            matrices.append(matrix.T.tocsr())
+        return matrices

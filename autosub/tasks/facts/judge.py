@@ -6,13 +6,10 @@ import numpy as np
 
 from autosub.tasks.facts.calibration import Calibration
 from autosub.tasks.facts.evidence import QUICK, WHOLE, Evidence
+from autosub.tasks.facts.meanings import HELD_OUT
 from autosub.tasks.facts.pairs import forwards, reverse
 from autosub.tasks.link.learner import LinkLearner
 
-HELD_OUT_MEANING = (
-    "A probability is the share of such candidates that turn out to be held-out facts, as estimated on the model's "
-    "validation data. Most missing facts were never in the data, so it understates the chance of being true."
-)
 SHORTLIST = 16
 """The fewest relations between two entities that the model is asked about."""
 
@@ -24,7 +21,7 @@ class Judge:
     to reason over. Triples are `[n, 3]` arrays of (head, relation, tail), in the ids of `reasoning`.
     """
 
-    meaning = HELD_OUT_MEANING
+    meaning = HELD_OUT.sentence
 
     def __init__(self, saved: LinkLearner, reasoning: LinkLearner) -> None:
         self._saved, self._reasoning = saved, reasoning
@@ -61,7 +58,7 @@ class Judge:
         claims, is_known = forwards(triples), self.known(triples)
         fit = 1 / (graph.frequency[::2] + 1)
         for entity, relation, _ in (claims.T, reverse(claims).T):
-            fit = fit * gaps.of(entity, relation, gaps.answers(entity, relation))
+            fit = fit * gaps.of(entity, relation)
         edges = self.evidence.pairs.between(claims)
         fit += np.bincount(edges.claim, self.evidence.pairs.odds(edges.relation, claims[edges.claim, 1]), len(fit))
 

@@ -21,6 +21,8 @@ _LEAST_ODDS = 0.05
 _SMOOTHING = 2
 _MOSTLY = 0.5
 
+Ids = np.ndarray | int
+
 
 def forwards(triples: np.ndarray) -> np.ndarray:
     """The claims of `triples`, read from their heads."""
@@ -87,11 +89,16 @@ class Pairs:
         is_stated = edges.is_own | self.restates(edges.relation, claims[edges.claim, 1])
         return np.bincount(edges.claim[is_stated], minlength=len(claims)) > 0
 
-    def restates(self, given: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    def restates(self, given: Ids, asked: Ids) -> np.ndarray:
         """For directed relations between the same two entities: whether `asked` says again what `given` says."""
-        relations = self._graph.relations
-        is_other = np.isin((given >> 1) * relations + (asked >> 1), self._restatements @ [relations, 1])
-        return is_other | ((given ^ 1 == asked) & self._is_symmetric[asked])
+        keys, wanted = self._restatements, np.int64(given >> 1) << 32 | asked >> 1
+        is_restated = np.searchsorted(keys, wanted + 1) > np.searchsorted(keys, wanted)
+        return is_restated | ((given ^ 1 == asked) & self._is_symmetric[asked])
+
+    def has_loops(self) -> np.ndarray:
+        """By relation, whether it links any entity to itself."""
+        head, relation, tail = self._dataset.train.T
+        return np.bincount(relation[head == tail], minlength=self._graph.relations // 2) > 0
 
     def links(self, is_flipped: bool) -> csr_array:
         """`[pairs, directed relations]`: the edges of each pair, from its owner or, if flipped, to it."""
@@ -133,7 +140,8 @@ class Pairs:
 
     @cached_property
     def _restatements(self) -> np.ndarray:
-        return find_restatements(Links(self._dataset.train))
+        """Sorted `relation << 32 | a relation that restates it`."""
+        return np.sort(find_restatements(Links(self._dataset.train)) @ [2**32, 1])
 
     def _find(self, owner: np.ndarray, partner: np.ndarray) -> np.ndarray:
         wanted = owner << 32 | partner

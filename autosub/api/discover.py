@@ -1,0 +1,93 @@
+"""`autosub.discover`."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from autosub.api.fact_rows import check_count, ignore, load_link_model, ranked_rows, relation_ids, rows_to
+from autosub.api.inputs import Data
+from autosub.errors import InputError
+from autosub.paths import PathLike
+from autosub.tasks.facts.meanings import HELD_OUT
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+
+    from autosub.tasks.names import NameList, Names
+
+
+def discover(
+    model: PathLike,
+    *,
+    relations: str | Iterable[str] | None = None,
+    top: int = 100,
+    per_entity: int | None = None,
+    heads: PathLike | Iterable[str] | None = None,
+    tails: PathLike | Iterable[str] | None = None,
+    exhaustive: bool = False,
+    explain: bool = False,
+    out: PathLike | None = None,
+    force: bool = False,
+    data: Data = None,
+    entities: Data = None,
+    device: str | None = None,
+    trust_code: bool = False,
+    warn: Callable[[str], object] = warnings.warn,
+    watch: Callable[[str], object] = ignore,
+) -> "pd.DataFrame":
+    """The most probable links that the graph lacks. A fact and its restatements count once.
+
+    Args:
+        model: A model's folder, or the study that holds it.
+        relations: Only these. By default the model's `target_relations`, or else all.
+        top: The most rows.
+        per_entity: The most rows that any entity is in, at either end.
+        heads, tails: Only these entities: names, or a file with one on each line. Unknown ones are left out.
+        exhaustive: Ask every entity about every relation, and not only where an answer is likely to be missing.
+        explain: Add each row's `reasons`.
+        out: Also write the rows to this CSV, TSV or Parquet file. Only `force` overwrites one.
+        data, entities, device, trust_code, warn: As for `autosub.load`.
+        watch: Is told of progress, in sentences.
+
+    Returns:
+        Rows of `head`, `relation`, `tail`, `probability` and its `meaning`, best first, with any labels and types.
+
+    Raises:
+        InputError: A relation is unknown, a list has no known entity, or `out` cannot be written.
+
+    Example:
+        >>> autosub.discover("studies/kg", relations=["treats"], per_entity=3, out="new_links.csv")
+    """
+    check_count("top", top)
+    if per_entity is not None:
+        check_count("per_entity", per_entity)
+    lists = [given for given in (heads, tails) if isinstance(given, str | os.PathLike)]
+    with rows_to(out, force, HELD_OUT, model, data, entities, *lists) as write:
+        from autosub.tasks.facts.discovering import Wanted, most_probable
+
+        answerer = load_link_model(model, data=data, entities=entities, device=device, trust_code=trust_code, warn=warn)
+        if relations is None:
+            relations = answerer.learner.config.target_relations or None
+        ends = [_entity_ids(*end, answerer.entities, warn) for end in ((heads, "heads"), (tails, "tails"))]
+        wanted = Wanted(top, relation_ids(answerer, relations), *ends, per_entity=per_entity, is_exhaustive=exhaustive)
+        triples, probability = most_probable(answerer.judge, wanted, watch)
+        rows = ranked_rows(answerer, triples, probability, HELD_OUT, explain, watch)
+        write(rows)
+    return rows
+
+
+def _entity_ids(given: NameList | None, role: str, names: Names, warn: Callable[[str], object]) -> np.ndarray | None:
+    import numpy as np
+
+    from autosub.tasks.names import listed, read_known_names
+
+    if given is None:
+        return None
+    ids, unknown = read_known_names(given, names)
+    if not ids:
+        raise InputError(f"The {role} hold no known entity." + (f" {names.refusal(unknown[0])}" if unknown else ""))
+    if unknown:
+        warn(f"Left out {len(unknown):,} unknown or ambiguous {role}: {listed([repr(name[:80]) for name in unknown])}.")
+    return np.unique(ids)

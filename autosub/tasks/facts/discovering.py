@@ -1,0 +1,202 @@
+"""The most probable missing links of a whole graph.
+
+Queries are asked in the order of their gaps, until further ones stop reaching the top. Their answers, judged from that
+end alone, fill a pool, and only the pool is judged from both ends.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from autosub.data.keys import keys_of
+from autosub.tasks.facts.counting import places_in_groups, values_at
+from autosub.tasks.facts.evidence import OPINION, WHOLE, opinions
+from autosub.tasks.facts.judge import Judge
+from autosub.tasks.facts.pairs import Pairs, as_triples, forwards, reverse
+from autosub.tasks.link.beliefs import Beliefs
+
+LEAST_QUERIES = 3000
+"""So many are asked before the search may stop. If the lists allow no more than these, all are asked."""
+QUERIES_A_LINK = 30
+"""With `LEAST_QUERIES`, bounds the search by the number of links that are wanted."""
+_SETTLED = 0.02
+"""The search stops when the last third of its queries brought less than this share of the top."""
+_FIRST_ROUND, _LARGEST_ROUND = 64, 1024
+_POOL, _SPARE = 3, 100
+"""The pool holds so many times the links that are wanted, and so many more."""
+_MARGIN = 20
+"""An answer is judged if its query's gap times its belief comes within this factor of entering the pool."""
+_ALWAYS_JUDGED = 2
+"""A query's first answers are judged whatever its gap, which the model may know better than the counts."""
+_SHORT_LIST = 5000
+"""Each entity of so short a list is judged as an answer, also outside the subgraph."""
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Which links to look for. Relations and entities are arrays of distinct ids."""
+
+    top: int
+    relations: np.ndarray
+    heads: np.ndarray | None = None
+    tails: np.ndarray | None = None
+    per_entity: int | None = None
+    """The most links that an entity may be in, at either end."""
+    is_exhaustive: bool = False
+    """Ask every query, however small its gap."""
+
+
+class _Pool(NamedTuple):
+    """Candidates, as claims from the end that found them."""
+
+    claims: np.ndarray
+    said: np.ndarray
+    estimate: np.ndarray
+    found_at: np.ndarray
+    """How many queries had been asked before."""
+
+    def take(self, rows: np.ndarray) -> "_Pool":
+        return _Pool(*(array[rows] for array in self))
+
+
+def most_probable(judge: Judge, wanted: Wanted, tell: Callable[[str], object]) -> tuple[np.ndarray, np.ndarray]:
+    """The triples that are `wanted`, best first, and their probabilities. `tell` is told of progress."""
+    evidence = judge.evidence
+    tell("Calibrating, if this model is used for the first time")
+    pool = _Search(judge, wanted).run(tell)
+    tell(f"Judging the best {len(pool.claims):,} candidates from their other ends")
+    triples = as_triples(pool.claims)
+    claims, ends = evidence.oriented(triples), np.array([pool.said, evidence.ask(reverse(pool.claims), WHOLE)])
+    ends = np.where(claims[:, 1:2] == pool.claims[:, 1:2], ends, ends[::-1])
+    probability = judge.calibration.whole(evidence.combine(claims, WHOLE, *ends))
+    order = np.argsort(-probability, kind="stable")
+    best = order[choose(evidence.pairs, triples[order], wanted.top, wanted.per_entity)[0]]
+    return triples[best], probability[best]
+
+
+def choose(pairs: Pairs, triples: np.ndarray, top: int, per_entity: int | None) -> tuple[list[int], list[int]]:
+    """The rows of the first `top` distinct facts that keep within `per_entity`; and the rows that restate those."""
+    chosen: list[int] = []
+    restating: list[int] = []
+    uses: Counter[int] = Counter()
+    stated: dict[tuple[int, int], list[int]] = defaultdict(list)
+    claims = forwards(triples)
+    claims = np.where(claims[:, :1] > claims[:, 2:], reverse(claims), claims)
+    for row, (first, relation, second) in enumerate(claims.tolist()):
+        if len(chosen) == top:
+            break
+        earlier = stated[first, second]
+        if any(pairs.restates(other, relation) or pairs.restates(relation, other) for other in earlier):
+            restating.append(row)
+        elif per_entity is None or max(uses[first], uses[second]) < per_entity:
+            chosen.append(row)
+            earlier.append(relation)
+            uses.update({first, second})
+    return chosen, restating
+
+
+class _Search:
+    """Fills the pool."""
+
+    def __init__(self, judge: Judge, wanted: Wanted) -> None:
+        self._judge, self._evidence, self._wanted = judge, judge.evidence, wanted
+        graph, pairs = judge.evidence.graph, judge.evidence.pairs
+        # With lists, queries are asked from the shorter, and their answers must be in the other.
+        lists = [(ids, side) for side, ids in enumerate((wanted.heads, wanted.tails)) if ids is not None]
+        lists.sort(key=lambda each: len(each[0]))
+        self._askers = lists[0][0] if lists else np.arange(len(graph.degree))
+        self._answers = lists[1][0] if len(lists) > 1 else None
+        self._relations = (2 * wanted.relations[:, None] + ([lists[0][1]] if lists else [0, 1])).ravel()
+        self._has_loops = pairs.has_loops()
+
+        # An entity fills up with links that are later dropped, so a limit needs a deeper pool.
+        self._per_entity = wanted.per_entity and _POOL * wanted.per_entity
+        self._size = _POOL * wanted.top * (2 if wanted.per_entity else 1) + _SPARE
+        self._pool = _Pool(np.zeros((0, 3), np.int64), np.zeros((0, OPINION)), np.zeros(0), np.zeros(0, np.int64))
+        self._threshold = 0.0
+
+    def run(self, tell: Callable[[str], object]) -> _Pool:
+        """Ask until the top has settled."""
+        every, wanted = len(self._askers) * len(self._relations), self._wanted
+        asks_all = wanted.is_exhaustive or every <= LEAST_QUERIES
+        promising = None if asks_all else self._promising(LEAST_QUERIES + QUERIES_A_LINK * wanted.top)
+        total = every if promising is None else len(promising)
+        for rows in _rounds(total):
+            if promising is None:
+                asker, relation = np.divmod(rows, len(self._relations))
+                self._add(np.column_stack([self._askers[asker], self._relations[relation]]), rows[0])
+            else:
+                self._add(promising[rows], rows[0])
+            asked = rows[-1] + 1
+            tell(f"Asked {asked:,} of {'' if asks_all else 'at most '}{total:,} queries")
+            if not asks_all and asked >= LEAST_QUERIES and self._is_settled(asked):
+                break
+        return self._pool
+
+    def _promising(self, count: int) -> np.ndarray:
+        """The `count` queries with the largest gaps, largest first."""
+        listed = self._evidence.gaps.listed.tocoo()
+        rows = np.flatnonzero(np.isin(listed.row, self._askers) & np.isin(listed.col, self._relations))
+        rows = rows[np.argsort(-listed.data[rows], kind="stable")[:count]]
+        return np.column_stack([listed.row[rows], listed.col[rows]]).astype(np.int64)
+
+    def _is_settled(self, asked: int) -> bool:
+        pool, wanted = self._pool, self._wanted
+        top, _ = choose(self._evidence.pairs, as_triples(pool.claims), wanted.top, wanted.per_entity)
+        return len(top) == wanted.top and np.mean(pool.found_at[top] > 2 / 3 * asked) < _SETTLED
+
+    def _add(self, queries: np.ndarray, asked_before: int) -> None:
+        """Ask `queries`, and keep the best of their answers and of the pool, best first."""
+        evidence = self._evidence
+        claims, said, number = map(np.concatenate, zip(*evidence.each_batch(queries, WHOLE, self._read), strict=True))
+        estimate = self._judge.calibration.one_end(evidence.combine(claims, WHOLE, said))
+        found = _Pool(claims, said, estimate, asked_before + number).take(estimate >= self._threshold)
+        pool = _Pool(*map(np.concatenate, zip(self._pool, found, strict=True)))
+
+        _, first, same = np.unique(keys_of(as_triples(pool.claims)), return_index=True, return_inverse=True)
+        np.maximum.at(pool.estimate, first[same], pool.estimate.copy())
+        pool = pool.take(first[np.argsort(-pool.estimate[first], kind="stable")])
+        chosen, restating = choose(evidence.pairs, as_triples(pool.claims), self._size, self._per_entity)
+        self._pool = pool.take(np.array(sorted(chosen + restating), np.int64))
+        self._threshold = self._pool.estimate[-1] if len(chosen) == self._size else 0.0
+
+    def _read(self, beliefs: Beliefs, first: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The new answers of a batch that might enter the pool: as claims, their opinions, and their queries."""
+        asked = np.column_stack([beliefs.queries.head, beliefs.queries.relation])
+        query, answer = self._candidates(beliefs)
+        belief = np.exp(beliefs.log_probability(query, answer))
+        gap = values_at(self._evidence.gaps.listed, *asked.T)
+        order = np.argsort(-belief, kind="stable")
+        query, answer, belief = query[order], answer[order], belief[order]
+        place = places_in_groups(query)
+        is_near = (place < _ALWAYS_JUDGED) | ((_MARGIN * gap[query] * belief >= self._threshold) & (place < self._size))
+        query, answer = query[is_near], answer[is_near]
+
+        claims = np.column_stack([asked[query], answer])
+        is_odd_loop = (claims[:, 0] == answer) & ~self._has_loops[claims[:, 1] >> 1]
+        is_new = ~self._evidence.pairs.states(claims) & ~is_odd_loop
+        return claims[is_new], opinions(beliefs, query[is_new], answer[is_new]), first + query[is_new]
+
+    def _candidates(self, beliefs: Beliefs) -> tuple[np.ndarray, np.ndarray]:
+        """Pairs of a query's number and an entity that it may have as a new answer."""
+        answers, scored = self._answers, beliefs.scored
+        if answers is not None and len(answers) <= _SHORT_LIST:
+            query, answer = np.repeat(np.arange(len(beliefs.rest)), len(answers)), np.tile(answers, len(beliefs.rest))
+            claims = np.column_stack([beliefs.queries.head[query], beliefs.queries.relation[query], answer])
+            is_allowed = ~self._evidence.pairs.holds(claims)
+        else:
+            query, answer = scored.query, scored.entity.astype(np.int64)
+            is_allowed = ~beliefs.known if answers is None else ~beliefs.known & np.isin(answer, answers)
+        return query[is_allowed], answer[is_allowed]
+
+
+def _rounds(total: int) -> Iterator[np.ndarray]:
+    """The numbers below `total`, in runs that grow, since the first have no threshold to spare them work."""
+    first = 0
+    while first < total:
+        last = min(first + min(max(first, _FIRST_ROUND), _LARGEST_ROUND), total)
+        yield np.arange(first, last)
+        first = last

@@ -1,0 +1,71 @@
+"""Probabilities of being true, learnt from triples that the user has marked true or false."""
+
+from functools import cached_property
+
+import numpy as np
+
+from autosub.data.keys import occur_in
+from autosub.errors import InputError
+from autosub.tasks.facts.calibration import Curve
+from autosub.tasks.facts.classifier import Classifier, Examples
+from autosub.tasks.facts.evidence import ALONE, WHOLE, Features, View
+from autosub.tasks.facts.judge import Judge
+from autosub.tasks.facts.pairs import forwards, reverse
+from autosub.tasks.link.heldout import query_keys
+
+LEAST_EXAMPLES = 10
+"""Of each kind, true and false."""
+MOST_EXAMPLES = 20_000
+"""Beyond so many, a sample is taken."""
+
+
+class LabelledJudge:
+    """As `Judge.probabilities`, but calibrated on `triples` and on whether each `is_true`.
+
+    Raises `InputError`, which names `origin`, if there are too few of either kind.
+    """
+
+    def __init__(self, judge: Judge, triples: np.ndarray, is_true: np.ndarray, origin: object) -> None:
+        rows = np.unique(np.column_stack([triples, is_true]).astype(np.int64), axis=0)
+        rows = rows[np.random.RandomState(0).permutation(len(rows))[:MOST_EXAMPLES]]
+        false, true = np.bincount(rows[:, 3], minlength=2)
+        if min(false, true) < LEAST_EXAMPLES:
+            raise InputError(
+                f"{origin} has {true:,} true and {false:,} false triples whose names the model knows. "
+                f"Calibration needs at least {LEAST_EXAMPLES} of each, and gains from thousands."
+            )
+        self._judge, self._triples, self._is_true = judge, rows[:, :3], rows[:, 3] > 0
+        self._curves: dict[View, Curve] = {}
+
+    def probabilities(self, triples: np.ndarray) -> np.ndarray:
+        """`[n]`. A triple that the graph holds is judged without its edge."""
+        # If examples must hide their edges, all triples do. Otherwise the way of asking would give the truth away.
+        is_alone = self._judge.known(triples) | self._has_known
+        found = np.empty(len(triples))
+        for view, chosen in ((WHOLE, ~is_alone), (ALONE, is_alone)):
+            if chosen.any():
+                found[chosen] = self._curve(view)(self._features(triples[chosen], view))
+        return found
+
+    @cached_property
+    def _has_known(self) -> bool:
+        return bool(self._judge.known(self._triples).any())
+
+    def _curve(self, view: View) -> Curve:
+        if view not in self._curves:
+            examples = Examples(self._features(self._triples, view), self._is_true)
+            self._curves[view] = Curve(Classifier.fit(examples, self._judge.evidence.graph.relations))
+        return self._curves[view]
+
+    def _features(self, triples: np.ndarray, view: View) -> Features:
+        """With how many other examples of each kind share each of a triple's two queries."""
+        evidence, counts = self._judge.evidence, []
+        claims = evidence.oriented(triples)
+        for examples in (self._triples[self._is_true], self._triples[~self._is_true]):
+            asked = np.r_[forwards(examples), reverse(forwards(examples))]
+            queries, is_example = np.sort(query_keys(asked[:, 0], asked[:, 1])), occur_in(triples, examples)
+            for end in (claims, reverse(claims)):
+                keys = query_keys(end[:, 0], end[:, 1])
+                counts.append(np.searchsorted(queries, keys + 1) - np.searchsorted(queries, keys) - is_example)
+        features = evidence.features(triples, view)
+        return features._replace(values=np.column_stack([features.values, *np.log1p(counts)]))

@@ -1,0 +1,29 @@
+"""What each kind of probability means. A graph holds no false triples, so every output has to say."""
+
+from typing import NamedTuple
+
+WRONG_FACTS = 20
+"""`audit` assumes that one fact in so many is wrong."""
+
+
+class Meaning(NamedTuple):
+    phrase: str
+    """Short enough to stand in every row."""
+    sentence: str
+
+
+HELD_OUT = Meaning(
+    "share of such candidates that are held-out facts",
+    "A probability is the share of such candidates that turn out to be held-out facts, as estimated on the model's "
+    "validation data. Most missing facts were never in the data, so it understates the chance of being true.",
+)
+LABELLED = Meaning(
+    "share of such labelled triples that are true",
+    "A probability is the share of such triples that are true among your labelled ones. It holds for triples that "
+    "were chosen in the same way as those.",
+)
+CREDIBLE = Meaning(
+    f"chance of being true if 1 fact in {WRONG_FACTS} is wrong",
+    f"A probability is the chance that the fact is true, judged without its own edge, if one fact in {WRONG_FACTS} is "
+    "an error such as a replaced head or tail. A true but unusual fact scores low too.",
+)
