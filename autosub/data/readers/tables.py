@@ -64,7 +64,7 @@ def read_python(data: Any, columns: Columns, options: Options = DEFAULT_OPTIONS,
         raise InputError(f"{where} is not a DataFrame or a list of (head, relation, tail).") from error
     if frame.empty:
         return Rows(where, pa.table(dict.fromkeys(ROLES, pa.array([], pa.string()))))
-    choice, skipped = _choose_in_frame(frame, columns, options, where, is_labelled=frame is data)
+    choice, skipped = choose_in_frame(frame, columns, options, where, is_labelled=frame is data)
     cells = {}
     for key, position in choice.columns().items():
         column = frame.iloc[skipped:, position]
@@ -102,7 +102,7 @@ def _has_text(kind: pa.DataType) -> bool:
     return pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or kind in (pa.string(), pa.large_string())
 
 
-def _choose_in_frame(
+def choose_in_frame(
     frame: Any, columns: Columns, options: Options, where: str, is_labelled: bool
 ) -> tuple[Choice, int]:
     """The choice, and how many rows its header takes. A frame that was made from a list is not `is_labelled`."""

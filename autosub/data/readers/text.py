@@ -40,7 +40,9 @@ _TITLE_ADVICE = " Remove the title, or put the header head, relation, tail below
 
 
 @dataclass(frozen=True)
-class _Layout:
+class Layout:
+    """How a text file is divided into rows and columns."""
+
     delimiter: str
     choice: Choice
     width: int
@@ -58,7 +60,7 @@ class _Layout:
 
 def read_text(path: Path, columns: Columns, options: Options = DEFAULT_OPTIONS) -> Rows:
     """The rows of a delimited file."""
-    layout = _find_layout(path, columns, options)
+    layout = find_layout(path, columns, options)
     table, quoted = None, not _is_plain_kgtk(path, layout)
     if scan(path) and not layout.has_margins:
         with suppress(pa.ArrowInvalid, InputError):  # read again below, to get past it or to name the line
@@ -68,7 +70,7 @@ def read_text(path: Path, columns: Columns, options: Options = DEFAULT_OPTIONS) 
             table = _read_records(path, layout, options, quoted)
         except InputError:
             # Programs write tab-separated names such as "Weird_Al"_Yankovic without any quoting.
-            if layout.delimiter != "\t" or not _quotes_are_text(path):
+            if layout.delimiter != "\t" or not quotes_are_text(path):
                 raise
             table = _read_records(path, layout, options, quoted=False)
     choice = layout.choice
@@ -79,14 +81,14 @@ def read_text(path: Path, columns: Columns, options: Options = DEFAULT_OPTIONS) 
     return replace(rows, counts=rows.counts + Counter(title_lines=layout.titles), start=layout.start)
 
 
-def _is_plain_kgtk(path: Path, layout: _Layout) -> bool:
+def _is_plain_kgtk(path: Path, layout: Layout) -> bool:
     """Whether quotes mark KGTK's strings. They do not if some program has quoted the header too."""
     if layout.choice.export is not KGTK or layout.delimiter != "\t":
         return False
     return '"' not in next(islice(read_lines(path), layout.skip - 1, None))
 
 
-def _quotes_are_text(path: Path) -> bool:
+def quotes_are_text(path: Path) -> bool:
     """Whether a cell opens a quote and does not end with one, and no row is quoted throughout."""
     rows = ([cell.strip() for cell in line.split("\t")] for line in read_lines(path) if '"' in line)
     stray = False
@@ -109,7 +111,8 @@ def split_records(lines: Iterable[str], delimiter: str, strict: bool = False, qu
     )
 
 
-def _find_layout(path: Path, columns: Columns, options: Options) -> _Layout:
+def find_layout(path: Path, columns: Columns, options: Options) -> Layout:
+    """The layout that the first lines show. Raises `InputError`, with advice, if it is not clear."""
     numbered = islice(enumerate(read_lines(path), 1), 100 * SAMPLE_ROWS)
     lines = dict(islice((item for item in numbered if item[1].strip(_DELIMITERS + '"\n')), SAMPLE_ROWS))
     if not lines:
@@ -143,7 +146,7 @@ def _find_layout(path: Path, columns: Columns, options: Options) -> _Layout:
         whole = next(row for row in sample if len(filled(row)) >= usual_count)
     if choice := chooser.by_order(whole, sample, where):
         start = Start(number, sample) if whole is first else None
-        return _Layout(delimiter, choice, len(whole), number - 1, comments, start)
+        return Layout(delimiter, choice, len(whole), number - 1, comments, start)
 
     widest = max(range(len(sample)), key=lambda at: len(filled(sample[at])))
     is_titled = len(filled(first)) == 1 and bool(fitting) and delimiter != " "
@@ -171,9 +174,7 @@ def _leading_comments(lines: list[str], samples: list[Sample]) -> int:
     return len(lines) - 1
 
 
-def _below_header(
-    sample: Sample, above: int, line: int, delimiter: str, chooser: Chooser, path: Path
-) -> _Layout | None:
+def _below_header(sample: Sample, above: int, line: int, delimiter: str, chooser: Chooser, path: Path) -> Layout | None:
     """The layout if the row of `sample` that has `above` rows above it, on `line`, is a header."""
     cells, below, where = sample[above], sample[above + 1 :], f"{path}, line {line}"
     follows_triples = above > 0 and all(len(filled(row)) == len(filled(cells)) for row in sample[:above])
@@ -184,10 +185,10 @@ def _below_header(
     if follows_triples and above > 1:
         raise InputError(f"{where}: this is a header, but the lines above it look like triples.")
     refuse_bracketed_rows(below, where)
-    return _Layout(delimiter, choice, len(cells), line, titles=above)
+    return Layout(delimiter, choice, len(cells), line, titles=above)
 
 
-def _read_regular(path: Path, layout: _Layout, options: Options) -> pa.Table:
+def _read_regular(path: Path, layout: Layout, options: Options) -> pa.Table:
     names, chosen = [str(position) for position in range(layout.width)], layout.choice.columns()
     with open_bytes(path) as file:
         table = pyarrow.csv.read_csv(
@@ -202,8 +203,8 @@ def _read_regular(path: Path, layout: _Layout, options: Options) -> pa.Table:
     return clean(pa.table({key: table[names[position]] for key, position in chosen.items()}), str, options)
 
 
-def _read_records(path: Path, layout: _Layout, options: Options, quoted: bool) -> pa.Table:
-    rows, tables = _checked_rows(path, layout, options, quoted), []
+def _read_records(path: Path, layout: Layout, options: Options, quoted: bool) -> pa.Table:
+    rows, tables = checked_rows(path, layout, options, quoted), []
     while True:
         batch = list(islice(rows, 2**12))  # larger batches keep the garbage collector busy
         cells = {key: [row[at] for _, row in batch] for key, at in layout.choice.columns().items()}
@@ -217,7 +218,7 @@ def _read_records(path: Path, layout: _Layout, options: Options, quoted: bool) -
             return pa.concat_tables(tables)
 
 
-def _checked_rows(path: Path, layout: _Layout, options: Options, quoted: bool) -> Iterator[tuple[int, list[str]]]:
+def checked_rows(path: Path, layout: Layout, options: Options, quoted: bool) -> Iterator[tuple[int, list[str]]]:
     """Each row with its line, at least as wide as the layout."""
     reader = split_records(islice(read_lines(path), layout.skip, None), layout.delimiter, True, quoted)
     used, width = sorted(layout.choice.positions.values()), layout.width

@@ -29,8 +29,9 @@ from autosub.errors import InputError
 _TRUE_WORDS = ("positive", "pos", "correct", "valid", "real", "supported", "supports")
 _FALSE_WORDS = ("negative", "neg", "incorrect", "invalid", "fake", "refuted", "refutes", "wrong", "corrupted")
 _NEGATIONS = ("not", "negated")
-_KEEP = {"truth": YES + _TRUE_WORDS, "negated": NO + BLANK}
-_DROP = {"truth": NO + _FALSE_WORDS, "negated": YES + _NEGATIONS}
+KEEP = {"truth": YES + _TRUE_WORDS, "negated": NO + BLANK}
+"""By role, the flags of a true row."""
+DROP = {"truth": NO + _FALSE_WORDS, "negated": YES + _NEGATIONS}
 _WORDS = YES + NO + _TRUE_WORDS + _FALSE_WORDS + _NEGATIONS
 _HARMLESS = "key|(edge)?id|index|(is)?(un)?directed"
 """Columns of graph tools' exports that may hold only 0 and 1."""
@@ -44,7 +45,7 @@ def may_mark_rows(name: str, first_values: Texts) -> bool:
 
 def without_false_rows(rows: Rows, choice: Choice) -> Rows:
     """`rows` without those that are marked false. A column that may mark some, but not clearly, is refused."""
-    marks = {role: (at, as_flags(rows.table[role])) for role, at in choice.positions.items() if role in _KEEP}
+    marks = {role: (at, as_flags(rows.table[role])) for role, at in choice.positions.items() if role in KEEP}
     if "truth" in marks and "negated" not in marks and is_named(choice.name(marks["truth"][0]), NEGATED):
         marks["negated"] = marks.pop("truth")
     unclear = []
@@ -67,7 +68,7 @@ def without_false_rows(rows: Rows, choice: Choice) -> Rows:
     is_true = None
     for role, (at, flags) in marks.items():
         _refuse_other_values(rows, choice, role, at, flags)
-        is_kept = among(flags, _KEEP[role])
+        is_kept = among(flags, KEEP[role])
         is_true = is_kept if is_true is None else pc.and_(is_true, is_kept)
         columns[role] = choice.label(at)
     table = table.filter(is_true)
@@ -98,7 +99,7 @@ def _divides_rows(flags: Texts) -> bool:
     others = stated.filter(pc.invert(among(stated, _WORDS)))
     if len(others) > 0.1 * len(stated) or are_like(others, NUMBER):
         return False
-    has_yes, has_no = (share(among(stated, words["truth"])) > 0 for words in (_KEEP, _DROP))
+    has_yes, has_no = (share(among(stated, words["truth"])) > 0 for words in (KEEP, DROP))
     return (has_yes and has_no) or share(among(stated, _NEGATIONS)) > 0
 
 
@@ -113,7 +114,7 @@ def _unclear(rows: Rows, choice: Choice, position: int, truth: int | None) -> In
 
 
 def _refuse_other_values(rows: Rows, choice: Choice, role: str, position: int, flags: Texts) -> None:
-    row = pc.index(among(flags, _KEEP[role] + _DROP[role]), False).as_py()
+    row = pc.index(among(flags, KEEP[role] + DROP[role]), False).as_py()
     is_guessed = position in choice.spare
     if row >= 0:
         triple = ", ".join(repr(rows.table[part][row].as_py()[:40]) for part in ("head", "relation", "tail"))

@@ -20,9 +20,9 @@ from autosub.data.readers.layouts import PARQUET, stem_and_extension
 from autosub.data.readers.lines import scan, unreadable
 from autosub.data.readers.options import Options
 from autosub.data.readers.rows import ONLY_RELATION, as_text
-from autosub.data.readers.tables import _choose_in_frame
-from autosub.data.readers.text import _checked_rows, _find_layout, _quotes_are_text
-from autosub.data.readers.truth import _DROP, _KEEP
+from autosub.data.readers.tables import choose_in_frame
+from autosub.data.readers.text import checked_rows, find_layout, quotes_are_text
+from autosub.data.readers.truth import DROP, KEEP
 from autosub.data.readers.values import SAMPLE_ROWS, among, as_flags
 from autosub.errors import InputError
 from autosub.paths import as_path
@@ -65,7 +65,7 @@ class TripleTable:
         """Whether each row is marked true. Raises `InputError` if no column says so, or if it is unclear in a row."""
         role, position = self._truth_column(list(map(str, batch.columns)))
         flags = as_flags(self._column(batch.iloc[:, position], role))
-        is_true, is_false = (np.asarray(among(flags, words[role])) for words in (_KEEP, _DROP))
+        is_true, is_false = (np.asarray(among(flags, words[role])) for words in (KEEP, DROP))
         if len(unclear := np.flatnonzero(~is_true & ~is_false)):
             row = ", ".join(repr(self._text(batch, end)[unclear[0]].as_py()[:40]) for end in ("head", "tail"))
             raise InputError(
@@ -141,17 +141,17 @@ def _labels(choice: Choice, width: int) -> list[str]:
 
 def _from_text(path: Path, choices: Sequence[Columns]) -> TripleTable:
     scan(path)
-    layout = _choose(lambda columns: _find_layout(path, columns, _OPTIONS), lambda found: found.choice, choices)
+    layout = _choose(lambda columns: find_layout(path, columns, _OPTIONS), lambda found: found.choice, choices)
     labels, header = _labels(layout.choice, layout.width), list(layout.choice.header or ())
 
     def rows(quoted: bool) -> Iterator[list[str]]:
-        cells = (row[: layout.width] for _, row in _checked_rows(path, layout, _OPTIONS, quoted))
+        cells = (row[: layout.width] for _, row in checked_rows(path, layout, _OPTIONS, quoted))
         return (row for row in cells if "".join(row).strip() and row != header)  # joined exports repeat the header
 
     try:
         count, is_quoted = sum(1 for _ in rows(quoted=True)), True
     except InputError:
-        if layout.delimiter != "\t" or not _quotes_are_text(path):
+        if layout.delimiter != "\t" or not quotes_are_text(path):
             raise
         count, is_quoted = sum(1 for _ in rows(quoted=False)), False
 
@@ -194,5 +194,5 @@ def _from_python(given: Any, choices: Sequence[Columns]) -> TripleTable:
 def _choose_in(frame: pd.DataFrame, origin: Any, choices: Sequence[Columns], is_labelled: bool) -> tuple[Choice, int]:
     """The roles of a frame's columns, and how many rows its header takes."""
     return _choose(
-        lambda columns: _choose_in_frame(frame, columns, _OPTIONS, origin, is_labelled), lambda found: found[0], choices
+        lambda columns: choose_in_frame(frame, columns, _OPTIONS, origin, is_labelled), lambda found: found[0], choices
     )
