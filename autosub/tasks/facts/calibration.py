@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from autosub.data.cache import cached, digest
 from autosub.sampling.subgraph.queries import make_queries
-from autosub.tasks.facts.classifier import Classifier, Examples
+from autosub.tasks.facts.classifier import Classifier, Examples, Prior
 from autosub.tasks.facts.evidence import QUICK, WHOLE, Evidence, Features
 from autosub.tasks.facts.pairs import forwards, reverse
 from autosub.tasks.facts.survey import Survey, take_survey
@@ -21,6 +21,8 @@ _PRIOR_FACTS = 5
 _TELLING_FACTS = 7
 """Validation leaves a relation out on purpose if it has none of its facts where chance would give so many."""
 _PROBES = 4
+_SURVEY_PRIOR = Prior(linear=20, inner=15, outer=12, by_relation=15, guess=1)
+"""The guess is nearly right, and any freedom to leave it makes the best candidates promise too much."""
 
 
 class Curve(NamedTuple):
@@ -118,8 +120,8 @@ class Calibration:
 
     def _examples(self, features: Features, copies: int = 1) -> Examples:
         survey = self.survey
-        bias = np.log(survey.chance_if_held_out / survey.chance)
-        return Examples(features, np.tile(survey.is_held_out, copies), np.tile(bias, copies), self._valid_share, 1.0)
+        bias = np.tile(np.log(survey.chance_if_held_out / survey.chance), copies)
+        return Examples(features, np.tile(survey.is_held_out, copies), bias, self._valid_share, _SURVEY_PRIOR)
 
     @cached_property
     def _key(self) -> str:

@@ -10,8 +10,18 @@ from autosub.tasks.facts.evidence import Features
 
 UNITS = 16
 _STEPS = 150
-_PENALTIES = {"linear": 1.0, "inner": 10.0, "outer": 8.0, "bias": 0.01, "by_relation": 2.0}
-"""The precision of each part's normal prior."""
+
+
+class Prior(NamedTuple):
+    """What is assumed before any example is seen. All but `guess` are the precisions of normal priors on weights."""
+
+    linear: float = 1.0
+    inner: float = 10.0
+    outer: float = 8.0
+    bias: float = 0.01
+    by_relation: float = 2.0
+    guess: float = 0.0
+    """The weight of `Features.guess`."""
 
 
 class Examples(NamedTuple):
@@ -23,8 +33,7 @@ class Examples(NamedTuple):
     """The log of how much likelier a positive was to be sampled than a negative with the same features."""
     labelled_share: float = 1.0
     """The share of true examples that are marked positive. The others pass for negatives."""
-    trust: float = 0.0
-    """The weight that `Features.guess` has before any example is seen."""
+    prior: Prior = Prior()
 
     def take(self, rows: np.ndarray) -> "Examples":
         """Some of them."""
@@ -49,11 +58,11 @@ class Classifier:
         shapes = {"linear": (inputs,), "inner": (inputs, UNITS), "outer": (UNITS,), "bias": (UNITS + 1,)}
         shapes["by_relation"] = (len(seen), UNITS + 1)
         sizes = [int(np.prod(shape)) for shape in shapes.values()]
-        penalty = np.repeat([_PENALTIES[name] for name in shapes], sizes)
+        penalty = np.repeat([getattr(examples.prior, name) for name in shapes], sizes)
         count = max(len(values), 1)
         mean = values.sum(axis=0) / count
         deviation = np.sqrt(np.square(values - mean).sum(axis=0) / count)
-        fixed = {"mean": mean, "deviation": np.maximum(deviation, 0.3), "trust": np.array(examples.trust)}
+        fixed = {"mean": mean, "deviation": np.maximum(deviation, 0.3), "guess": np.array(examples.prior.guess)}
         features = examples.features._replace(relation=relation)
 
         def unpack(flat: np.ndarray) -> dict[str, np.ndarray]:
@@ -92,7 +101,7 @@ class Classifier:
         inputs = (features.values - weights["mean"]) / weights["deviation"]
         offsets = weights["by_relation"][features.relation] + weights["bias"]
         hidden = np.tanh(inputs @ weights["inner"] + offsets[:, 1:])
-        linear = weights["trust"] * features.guess + inputs @ weights["linear"] + offsets[:, 0]
+        linear = weights["guess"] * features.guess + inputs @ weights["linear"] + offsets[:, 0]
         return linear + hidden @ weights["outer"], inputs, hidden
 
     def _loss(self, features: Features, examples: Examples) -> tuple[float, dict[str, np.ndarray]]:

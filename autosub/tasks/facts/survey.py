@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from autosub.data.keys import distinct, occur_in
+from autosub.sampling.subgraph.queries import make_queries
 from autosub.tasks.facts.counting import values_at
 from autosub.tasks.facts.evidence import OPINION, WHOLE, Evidence, opinions
 from autosub.tasks.facts.pairs import as_triples, forwards, reverse
@@ -20,6 +21,9 @@ from autosub.tasks.link.beliefs import Beliefs
 
 QUERIES, BEST, DRAWN, FACTS = 1200, 1000, 500, 600
 """About how many queries are drawn, and how many triples come by each route."""
+_USUAL_EDGES, _OVERHEAD_EDGES, _MOST_GROWTH = 20_000, 6000, 2.5
+"""A survey grows where subgraphs have fewer edges than usual. Besides its edges, a query costs about so many more."""
+_PROBES = 16
 _LEAST_BEST = 0.01
 """An answer that is expected to be held out less often than this is not among the best."""
 
@@ -41,10 +45,11 @@ def take_survey(evidence: Evidence, valid: np.ndarray, is_covered: np.ndarray) -
     """Sample over the training graph of `evidence`, among the relations that validation covers."""
     generator = np.random.RandomState(0)  # a stream that NumPy never changes
     valid = valid[is_covered[valid[:, 1]]]
+    growth = _growth(evidence)
     facts = valid[generator.permutation(len(valid))[:FACTS]].astype(np.int64)
     listed = evidence.gaps.listed.tocoo()
     gaps = listed.data * is_covered[listed.col >> 1]
-    design = _Design(evidence, _scale_for(gaps, QUERIES), DRAWN / max(gaps.sum(), 1e-9))
+    design = _Design(evidence, _scale_for(gaps, round(growth * QUERIES)), DRAWN / max(gaps.sum(), 1e-9))
     is_drawn = generator.random_sample(len(gaps)) < design.query_scale * gaps
     queries = np.column_stack([listed.row[is_drawn], listed.col[is_drawn]]).astype(np.int64)
 
@@ -54,7 +59,7 @@ def take_survey(evidence: Evidence, valid: np.ndarray, is_covered: np.ndarray) -
     empty = np.zeros((0, 3), np.int64), np.zeros((0, OPINION)), np.zeros(0, bool)
     claims, said, is_chosen = map(np.concatenate, zip(empty, *evidence.each_batch(queries, WHOLE, read), strict=True))
     merit = design.merit(claims, said)
-    best_scale = _scale_for(merit, BEST)
+    best_scale = _scale_for(merit, round(growth * BEST))
     is_chosen |= generator.random_sample(len(claims)) < best_scale * merit
     triples = distinct(np.r_[as_triples(claims[is_chosen]), facts]).astype(np.int64)
     triples = triples[~evidence.pairs.holds(forwards(triples))]
@@ -66,6 +71,14 @@ def take_survey(evidence: Evidence, valid: np.ndarray, is_covered: np.ndarray) -
     fact_chance = len(facts) / max(len(valid), 1)
     survey = Survey(triples, occur_in(triples, valid), chance, chance + fact_chance * (1 - chance), *np.split(said, 2))
     return Survey(*(array[chance > 0] for array in survey))  # a fact that no rival could stand beside says nothing
+
+
+def _growth(evidence: Evidence) -> float:
+    """Sparse graphs need a larger survey, since their gaps are spread evenly. Their queries cost less, too."""
+    learner, train = evidence.learner, evidence.learner.dataset.train
+    head, relation, _ = forwards(train[:: len(train) // _PROBES + 1]).T
+    edges = len(learner.subgraphs(make_queries(evidence.graph, head, relation), learner.sizes).weight) / len(head)
+    return float(np.clip((_USUAL_EDGES + _OVERHEAD_EDGES) / (edges + _OVERHEAD_EDGES), 1, _MOST_GROWTH))
 
 
 class _Design(NamedTuple):
