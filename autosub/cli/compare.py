@@ -9,7 +9,7 @@ import autosub
 from autosub.cli import options
 from autosub.cli.figures import counted, signed
 from autosub.cli.output import Heading, emit, fitted, paragraph, say, table
-from autosub.cli.train import _numbers
+from autosub.cli.train import seed_numbers
 from autosub.cli.watching import watching
 from autosub.results.comparison_table import HEADERS, mean_and_deviation, shown_metrics
 
@@ -41,7 +41,7 @@ def compare(
 
     Another tool's scores can join them, and the table can be written for a paper.
     """
-    given: dict[str, Any] = {"data": data, "seeds": _numbers(seeds), "scores": scores or (), "split": split}
+    given: dict[str, Any] = {"data": data, "seeds": seed_numbers(seeds), "scores": scores or (), "split": split}
     given |= {"entities": entities, "budget": budget, "out": out, "force": force, "models": models, "device": device}
     with watching() as watch:
         comparison = autosub.compare(configs, **given, overrides=options.overrides(assignments), watch=watch)

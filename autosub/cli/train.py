@@ -33,7 +33,13 @@ def train(
 
     With --budget, the schedule is fitted to that time.
     """
-    given: dict[str, Any] = {"data": data, "budget": budget, "seed": seed, "seeds": _numbers(seeds), "device": device}
+    given: dict[str, Any] = {
+        "data": data,
+        "budget": budget,
+        "seed": seed,
+        "seeds": seed_numbers(seeds),
+        "device": device,
+    }
     given |= {"entities": entities}
     try:
         with watching() as watch:
@@ -41,17 +47,19 @@ def train(
     except KeyboardInterrupt:
         say("Interrupted. Only a model that finished training is saved.")
         raise
-    emit(trained, as_json, _lines)
+    emit(trained, as_json, trained_lines)
 
 
-def _numbers(seeds: str | None) -> list[int] | None:
+def seed_numbers(seeds: str | None) -> list[int] | None:
+    """What `--seeds` says."""
     try:
         return None if seeds is None else [int(seed) for seed in seeds.split(",")]
     except ValueError:
         raise InputError(f"--seeds is {seeds!r}: give whole numbers with commas between, such as 0,1,2.") from None
 
 
-def _lines(trained: Trained) -> Iterator[str]:
+def trained_lines(trained: Trained) -> Iterator[str]:
+    """The figures of each model, and where it is saved."""
     first, keys = trained.runs[0], metric_columns(trained.objective, trained.metrics)
     named = {str(run.seed): run.metrics for run in trained.runs}
     if trained.deviation:

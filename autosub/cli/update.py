@@ -7,7 +7,7 @@ from typer import Option
 import autosub
 from autosub.cli import options
 from autosub.cli.output import emit, say
-from autosub.cli.train import _lines
+from autosub.cli.train import trained_lines
 from autosub.cli.watching import watching
 
 
@@ -35,4 +35,4 @@ def update(
     except KeyboardInterrupt:
         say("Interrupted. Only a model that finished training is saved.")
         raise
-    emit(trained, as_json, _lines)
+    emit(trained, as_json, trained_lines)

@@ -146,17 +146,17 @@ def read_names(given: NameList, names: Names) -> list[int]:
 
 def read_known_names(given: NameList, names: Names) -> tuple[list[int], list[str]]:
     """The ids of those of some names that are known, and the distinct names that are unknown or ambiguous."""
-    found, unknown = [], {}
+    found, unknown = [], []
     for _, name in _each_name(given):
         text = canonical(str(name))
         index = names.get(text)
         if index is None and len(text) > 1 and text[0] == text[-1] == '"':  # as a spreadsheet saves a name with a comma
             index = names.get(text[1:-1].replace('""', '"'))
         if index is None:
-            unknown[text] = None
+            unknown.append(text)
         else:
             found.append(index)
-    return found, list(unknown)
+    return found, list(dict.fromkeys(unknown))
 
 
 def _each_name(given: NameList) -> Iterator[tuple[str, object]]:

@@ -113,11 +113,17 @@ def test_a_fact_has_one_probability_however_it_is_asked(model):
     assert all("held-out" in table.attrs["probability_meaning"] for table in ways)
 
 
-def test_relations_between_two_entities_are_ranked(model):
+def test_relations_between_two_entities_are_ranked(model, tmp_path):
     [every] = model.answer("child3.0.0", None, "elder3", include_known=True)
     assert (every.answers[0].relation, every.answers[0].known, every.candidates) == ("grandparent", True, 4)
     [missing] = model.answer(queries=pd.DataFrame({"head": ["child3.0.0"], "tail": ["elder3"]}))
     assert [answer.relation for answer in missing.answers] == [answer.relation for answer in every.answers[1:]]
+
+    (tmp_path / "pairs.csv").write_text("head,tail\nchild3.0.0,elder3\n")
+    assert model.answer(queries=tmp_path / "pairs.csv") == [missing]
+    (tmp_path / "short.csv").write_text("child3.0.0,parent\nchild4.0.0,parent\n")
+    with pytest.raises(autosub.InputError, match="three fields"):
+        model.answer(queries=tmp_path / "short.csv")
 
 
 def fitting(pattern, triples):

@@ -3,7 +3,8 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Texts = pa.Array | pa.ChunkedArray
+from autosub.data.readers.values import Texts
+
 _COLON = pa.scalar(":", pa.large_string())
 
 

@@ -14,11 +14,12 @@ from autosub.config.entities import EntityColumns
 from autosub.data import limits
 from autosub.data.dataset import Dataset
 from autosub.data.entities import stored
-from autosub.data.entities.matching import Texts, typed_names
+from autosub.data.entities.matching import typed_names
 from autosub.data.entities.rows import FIELDS, SCHEMA, read_rows
 from autosub.data.entities.sources import DESCRIBED
 from autosub.data.entities.vectors import Vectors, read_vectors
 from autosub.data.readers.lines import unreadable
+from autosub.data.readers.values import Texts
 from autosub.errors import InputError
 
 _BLOCK_BYTES = 2**24
@@ -35,7 +36,9 @@ def merge_sources(
     folder: Path, dataset: Dataset, files: dict[str, Path], columns: EntityColumns, earlier: Path | None
 ) -> None:
     """Write into `folder` the user's `files` by setting, over an `earlier` table, over what `dataset` itself says."""
-    layers, relations, vectors = [], [], None
+    layers: list[Layer] = []
+    relations: list[Layer] = []
+    vectors = None
     for key, into, chosen in (("table", layers, columns), ("relations", relations, EntityColumns())):
         if key in files:
             with unreadable(files[key]):

@@ -9,7 +9,7 @@ from autosub.tasks.link.answers import COLUMNS, LABEL_COLUMNS, TYPE_COLUMNS
 
 with warnings.catch_warnings(action="ignore"):  # MLflow warns about its own classes
     from mlflow.models import ModelSignature
-    from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
+    from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema, TensorSpec
     from mlflow.types.schema import AnyType, Array
 
 _KINDS = {int: "long", float: "double", str: "string", bool: "boolean"}
@@ -37,8 +37,8 @@ def signature_of(model: Path) -> ModelSignature:
         ParamSpec("type", "string", ""),
         ParamSpec("candidates", "string", [], shape=(-1,)),
     ]
-    return ModelSignature(Schema(inputs), Schema(outputs), ParamSchema(params))
+    return ModelSignature(Schema([*inputs]), Schema(outputs), ParamSchema(params))
 
 
-def _typed(columns: dict[str, type]) -> list[ColSpec]:
+def _typed(columns: dict[str, type]) -> list[ColSpec | TensorSpec]:
     return [ColSpec(_KINDS[kind], name) for name, kind in columns.items()]

@@ -1,6 +1,7 @@
 """The graph that a trained model reasons over when it is asked questions: every triple that is known."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def _padded(graph: Graph, rows: int) -> Graph:
     if not (extra := rows - len(graph.degree)):
         return graph
     pointers = ("neighbour_ptr", "partner_ptr", "incoming_ptr")
-    arrays = {name: np.pad(getattr(graph, name), (0, extra), "edge") for name in pointers}
+    arrays: dict[str, Any] = {name: np.pad(getattr(graph, name), (0, extra), "edge") for name in pointers}
     arrays["degree"] = np.pad(graph.degree, (0, extra))
     for array in arrays.values():
         array.flags.writeable = False  # as when memory-mapped, so that kernels compile for one type

@@ -114,12 +114,17 @@ def _file_rows(path: Path, entities: Names) -> tuple[Sequence[Any], Callable[[in
     with reading(path):
         if path.is_fifo() or path.is_char_device():  # the reader passes over a file more than once
             raise InputError(f"{path}: not a regular file. Save the queries to a file first.")
-        table = read_text(path, Columns()).table
+        rows = read_text(path, Columns())
+    table = rows.table
     refuse_over(MOST_QUERIES, len(table), "queries", path)
     if not len(table):
         raise InputError(f"{path}: the file holds no queries.")
     columns = {role: table[role].to_pylist() for role in ROLES + TYPE_ROLES if role in table.column_names}
-    written = list(zip(*(columns[role] for role in ROLES), strict=True))
+    written = list(zip(*(columns[role] for role in ROLES if role in rows.columns), strict=True))
+    if "relation" not in rows.columns:
+        if not isinstance(rows.columns["head"], str):  # with no header, the second column may well be the relation
+            raise InputError(f"{path}: a query has three fields: head, relation and tail, with ? for the open one.")
+        columns["relation"] = [ASKED] * len(table)
 
     def where(index: int) -> str:
         """The reader keeps no line numbers, so walk the file and the rows together."""
