@@ -144,6 +144,10 @@ def test_the_users_cells_win_over_what_the_data_says(dataset, tmp_path):
     assert by_name(table)["d2"] == ("Mine", "drug", None) and by_name(table)["g2"][0] == "Gene two"
     assert table.relation_labels == ["attaches to"] and table.count == dataset.entity_count
 
+    other = from_triples([("g1", "binds", "new")], [], [])
+    assert table.on(other).names().to_pylist() == ["g1", "new", "d2"]
+    assert by_name(table.on(from_triples([("g2", "binds", "new")], [], [])))["g2"][0] == "Gene two"
+
 
 def test_ids_find_entities_whose_names_hold_their_types(tmp_path):
     rows = [("drug", str(a), "binds", "gene", str(b)) for a in range(8) for b in range(4, 14)]

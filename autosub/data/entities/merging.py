@@ -30,6 +30,8 @@ class Layer(NamedTuple):
 
     origin: object
     rows: pa.Table
+    is_given: bool = True
+    """Whether a user gave these rows. If not, they came with some data, and add no entity to other data."""
 
 
 def merge_sources(
@@ -44,8 +46,8 @@ def merge_sources(
             with unreadable(files[key]):
                 into.append(Layer(files[key], read_rows(files[key], chosen)))
     if earlier:
-        rows, labels, vectors = _stored_layers(earlier)
-        layers.append(rows)
+        rows, labels, vectors = _stored_layers(earlier, dataset)
+        layers += rows
         relations.append(labels)
     layers += _described(dataset.folder / DESCRIBED[0])
     relations += _described(dataset.folder / DESCRIBED[1])
@@ -67,7 +69,7 @@ def _merge(
     relation_names = pa.array(dataset.relations, pa.large_string())
     only_relations = relation_names.filter(pc.invert(pc.is_in(relation_names, linked)))
     tables, relation_tables = [], []
-    for origin, rows in layers:
+    for origin, rows, _ in layers:
         is_relation = pc.is_in(rows["id"], only_relations)
         if pc.any(is_relation).as_py():
             relation_tables.append(rows.filter(is_relation))
@@ -75,7 +77,7 @@ def _merge(
         if types is not None:
             rows = rows.set_column(0, "id", typed_names(rows["id"], rows["type"], linked, types))
         tables.append(_one_row_an_id(rows, origin))
-    relation_tables += [_one_row_an_id(rows, origin) for origin, rows in relations]
+    relation_tables += [_one_row_an_id(rows, origin) for origin, rows, _ in relations]
 
     listed = [table["id"] for table in tables]
     if vectors is not None:
@@ -87,7 +89,9 @@ def _merge(
         listed.append(vector_ids)
     names = _with_unlinked(linked, listed)
     limits.refuse_over(limits.ENTITIES, len(names), "entities, those with no edge included", dataset.name)
-    table = _overlaid(names, tables)
+    given = [table["id"] for table, layer in zip(tables, layers, strict=True) if layer.is_given]
+    is_given = pc.is_in(names, pa.chunked_array(given, pa.large_string()))
+    table = _overlaid(names, tables).append_column("is_given", is_given)
 
     has_vector, vector_hash = np.zeros(len(names), bool), None
     if vectors is not None:
@@ -106,13 +110,17 @@ def _described(path: Path) -> list[Layer]:
     rows = pq.read_table(path)
     cells = [rows[name] if name in rows.column_names else pa.nulls(len(rows)) for name in SCHEMA.names]
     texts = [column.cast(pa.large_string()) for column in cells]
-    return [Layer(path, pa.table([pc.if_else(pc.equal(text, ""), None, text) for text in texts], schema=SCHEMA))]
+    filled = [pc.if_else(pc.equal(text, ""), None, text) for text in texts]
+    return [Layer(path, pa.table(filled, schema=SCHEMA), is_given=False)]
 
 
-def _stored_layers(folder: Path) -> tuple[Layer, Layer, Vectors | None]:
-    """The rows, the relations' labels and the vectors of the table in `folder`, to be matched with other data."""
+def _stored_layers(folder: Path, dataset: Dataset) -> tuple[list[Layer], Layer, Vectors | None]:
+    """The rows, the relations' labels and the vectors of the table in `folder`, to be matched with `dataset`."""
     table, labels = stored.read_rows(folder), stored.read_manifest(folder).relation_labels
-    rows = Layer(folder, table.select(SCHEMA.names).filter(table["has_row"]))
+    is_linked = pc.is_in(table["id"], pa.array(dataset.entities, pa.large_string()))
+    is_described = pc.and_not(pc.and_(table["has_row"], is_linked), table["is_given"])
+    cells = table.select(SCHEMA.names)
+    rows = [Layer(folder, cells.filter(table["is_given"])), Layer(folder, cells.filter(is_described), is_given=False)]
     relations = pa.Table.from_pylist([{"id": name, "label": label} for name, label in labels.items()], SCHEMA)
     if (values := stored.read_vectors(folder)) is None:
         return rows, Layer(folder, relations), None

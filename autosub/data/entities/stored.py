@@ -1,7 +1,8 @@
 """The folder that holds an entity table, in the cache and in a saved model.
 
-`rows.arrow` has a row for each entity: id, label, type, description, has_row and has_vector. It is Arrow's own
-format, so that processes share one memory-mapped copy. `vectors.npy` is there if the user gave vectors.
+`rows.arrow` has a row for each entity: id, label, type, description, has_row, is_given (a user's table has the
+row) and has_vector. It is Arrow's own format, so that processes share one memory-mapped copy.
+`vectors.npy` is there if the user gave vectors.
 """
 
 import hashlib
