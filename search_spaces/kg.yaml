@@ -2,6 +2,7 @@
 name: kg
 data: wordnet-small
 budget: 3m
+scorers: auto           # whichever of them pay on validation
 
 sampler:                # the outer study
   r_V: {low: 1e-5, high: 1, log: true}

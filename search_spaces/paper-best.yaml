@@ -25,3 +25,4 @@ predictor:
 training:
   lr: 1e-4
   small_entities: all
+  cold_start: 0

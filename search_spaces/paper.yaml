@@ -33,6 +33,7 @@ predictor:
 training:
   lr: {low: 1e-4, high: 1e-2, log: true}
   small_entities: all
+  cold_start: 0
 
 search:
   strategy: two_stage

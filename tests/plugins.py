@@ -52,3 +52,23 @@ class Chatty(TwoHops):
     def rank(self, query):
         print("ranking", query.head)
         return super().rank(query)
+
+
+class SameInitial(autosub.Scorer):
+    """Proposes the entities whose names begin as the head's does."""
+
+    def __init__(self, table, seed, state=None):
+        super().__init__(table, seed, state)
+        self.initial = np.array([name[0] for name in table.names().to_pylist()])
+
+    def consult(self, asked):
+        alike = self.initial[: asked.entities] == self.initial[asked.head, None]
+        proposals = np.argsort(~alike, axis=1, kind="stable")[:, :10]
+        return autosub.Opinion(
+            proposals, lambda found: (self.initial[found] == self.initial[asked.head, None])[..., None]
+        )
+
+
+class NotFinite(SameInitial):
+    def consult(self, asked):
+        return autosub.Opinion(asked.shortlist, lambda found: np.full((*found.shape, 1), np.nan))

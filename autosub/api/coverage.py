@@ -68,7 +68,9 @@ def coverage(
     for sampler in samplers:
         if watch:
             watch(sampler.heuristic)
-        places[sampler.heuristic] = find_places(dataset, split, sampler, entities_at(dataset, ratios[-1]))
+        places[sampler.heuristic] = find_places(
+            dataset, split, sampler, entities_at(dataset, ratios[-1]), config.target_direction
+        )
     if picture:
         save_files({picture: draw(dataset, split, places, ratios, picture.suffix[1:].lower())}, force)
     return [row for name, place in places.items() for row in tabulate(dataset, name, place, ratios, by_relation)]

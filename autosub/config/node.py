@@ -106,7 +106,7 @@ class NodeConfig(Config):
     predictor: NodePredictor = NodePredictor()
     training: NodeTraining = NodeTraining()
 
-    @field_validator("columns", "target_relations")
+    @field_validator("columns", "target_relations", "target_direction", "incomplete_rows", "scorers")
     @classmethod
     def _for_triples(cls, value: Any, field: ValidationInfo) -> Any:
         if value != cls.model_fields[str(field.field_name)].default:

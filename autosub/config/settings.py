@@ -4,12 +4,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from autosub.config.fields import Count, Duration, Seed, Settings, Share, is_plugin
+from autosub.config.fields import Auto, Count, Duration, Plugin, Seed, Settings, Share, is_plugin
 from autosub.config.source import Source
 
 FORMAT = 1
 """The version of the YAML format. Raise it, with a migration, when a key changes its meaning."""
 
+ScorerName = Literal["words", "vectors", "encoder", "embedding", "reverse"]
 Positive = Annotated[float, Field(gt=0)]
 
 
@@ -112,6 +113,8 @@ class Config(Source):
     """Wall clock for the whole command, such as `90s`, `30m` or `2h`; three minutes if nothing else ends it."""
     seed: Seed = 0
     """Seeds the search and the training, never the split."""
+    scorers: tuple[ScorerName | Plugin, ...] | Auto = ()
+    """What helps the predictor from beyond the subgraph, in link prediction. `auto` keeps those that pay."""
     sampler: Settings
     predictor: Settings
     training: Training
@@ -125,6 +128,11 @@ class Config(Source):
         if version != FORMAT:
             raise ValueError(f"this autosub reads format {FORMAT}; a later format needs a later autosub")
         return version
+
+    @field_validator("scorers")
+    @classmethod
+    def _each_once(cls, scorers: tuple[str, ...] | str) -> tuple[str, ...] | str:
+        return scorers if isinstance(scorers, str) else tuple(dict.fromkeys(scorers))
 
     @field_validator("name")
     @classmethod
@@ -146,7 +154,7 @@ class Config(Source):
 
     def plugins(self) -> list[str]:
         """The `module:Class` names that using this config would import."""
-        values = [*dict(self.sampler).values(), *dict(self.predictor).values()]
+        values = [*dict(self.sampler).values(), *dict(self.predictor).values(), *self.scorers]
         return [value for value in values if is_plugin(value)]
 
     def replace(self, section: str, **values: Any) -> "Config":
@@ -156,7 +164,8 @@ class Config(Source):
 
     def document(self) -> dict[str, Any]:
         """Everything that `train` needs to rebuild this config, in the shape of the YAML file."""
-        reading = self.model_dump(mode="json", include={*Source.model_fields} - {"data"}, exclude_defaults=True)
+        optional = {*Source.model_fields, "entities", "scorers"} - {"data"}
+        reading = self.model_dump(mode="json", include=optional, exclude_defaults=True)
         values = self.model_dump(mode="json", exclude_none=True)
         document = {"format": self.format, "task": self.task, "data": self.data, **reading, "seed": self.seed}
         for name in ("sampler", "predictor", "training"):

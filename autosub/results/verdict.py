@@ -5,12 +5,14 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from autosub.results.parts import no_known_answer, parts_alone, scorers
 from autosub.tuning.objective import NEGLIGIBLE, LearningCurve
 from autosub.tuning.study.records import Race, TrialRecord, Winner
 from autosub.tuning.study.study import Study
 
 _METRIC_NAMES = {"mrr": "MRR", "micro_f1": "micro-F1"}
 _BASELINES = {"popularity": "ranking by popularity", "majority": "always guessing the most frequent label"}
+_SPLITS = {"test": "test", "valid": "validation"}
 _NAMED_RELATIONS = 3
 _FULLY_USED = 0.95
 """A search that ends earlier in its budget than this says why."""
@@ -22,11 +24,11 @@ class Verdict(BaseModel):
     text: str
     """The answer in plain sentences."""
     gain: float | None
-    """On validation, over the incumbent that the search began with. None for a study whose trials never raced."""
+    """On validation, over the incumbent that the search began with, scorers included. None if trials never raced."""
     interval: tuple[float, float] | None
     """The 95% interval of the gain; None if the winner took the lead without a race."""
     baselines: dict[str, float]
-    """By name, the test score of what needs no model."""
+    """By name, the test score of what needs no model; and on a sample of the test, that of each part alone."""
     warnings: list[str]
 
 
@@ -34,21 +36,34 @@ def verdict(study: Study) -> Verdict | None:
     """None until the study has a model."""
     if (winner := study.record.winner) is None:
         return None
-    metric, test = study.record.objective.removeprefix("valid_"), winner.test
-    baselines = {name: test[f"{name}_{metric}"] for name in _BASELINES if f"{name}_{metric}" in test}
+    metric, results = study.record.objective.removeprefix("valid_"), winner.test or winner.valid
+    baselines = {name: results[f"{name}_{metric}"] for name in _BASELINES if f"{name}_{metric}" in results}
     first = _first_incumbent(study)
     is_comparable = winner.trial != first.id or not study.record.is_migrated
     gain, interval = _gain_over(study, first, study.trials[winner.trial]) if is_comparable else (None, None)
-    sentences = [_quality(test, metric, baselines)]
+    sentences = [_quality(results, metric, baselines), no_known_answer(results), parts_alone(winner)]
     if gain is not None:
-        sentences += [_worth(study, winner, first, gain, interval), _more_time(study)]
+        sentences.append(_worth(study, winner, first, gain, interval))
+    sentences += [scorers(winner), _more_time(study) if gain is not None else ""]
+    if gain is not None and winner.scorer_gain:
+        gain, interval = _with_scorers(gain, interval, *winner.scorer_gain)
     return Verdict(
         text=" ".join(filter(None, sentences)),
         gain=gain,
         interval=interval,
-        baselines=baselines,
-        warnings=_warnings(test, metric, baselines),
+        baselines=baselines | {name: score for name, score in winner.parts.items() if name != "model"},
+        warnings=_warnings(results, metric, baselines),
     )
+
+
+def _with_scorers(
+    gain: float, interval: tuple[float, float] | None, more: float, margin: float
+) -> tuple[float, tuple[float, float] | None]:
+    """The sum of the winner's gain and its scorers'."""
+    if interval is None:
+        return gain + more, None
+    margin = math.hypot(margin, interval[1] - gain)
+    return gain + more, (gain + more - margin, gain + more + margin)
 
 
 def _first_incumbent(study: Study) -> TrialRecord:
@@ -71,11 +86,13 @@ def _gain_over(study: Study, first: TrialRecord, last: TrialRecord) -> tuple[flo
 
 
 def _quality(test: dict[str, Any], metric: str, baselines: dict[str, float]) -> str:
-    text = f"On {test['queries']:,} test queries the model's {_METRIC_NAMES[metric]} is {test[metric]:.3f}"
+    queries = f"{test['queries']:,} {_SPLITS[test['split']]} queries"
+    text = f"On {queries} the model's {_METRIC_NAMES[metric]} is {test[metric]:.3f}"
     if interval := test.get(f"{metric}_interval"):
         text += f" (95% interval {interval[0]:.3f} to {interval[1]:.3f})"
     against = [f", where {_BASELINES[name]} gets {score:.3f}" for name, score in baselines.items()]
-    return f"{text}{''.join(against)}."
+    untested = " There is no test split, and the model was chosen on these, so this is a little high."
+    return f"{text}{''.join(against)}.{untested * (test['split'] == 'valid')}"
 
 
 def _worth(study: Study, winner: Winner, first: TrialRecord, gain: float, interval: tuple[float, float] | None) -> str:
@@ -88,7 +105,8 @@ def _worth(study: Study, winner: Winner, first: TrialRecord, gain: float, interv
         challengers = "the one challenger did not beat it" if others == 1 else f"none of {others:,} challengers beat it"
         if any(not study.within_limits(trial.costs) for trial in study.trials):
             return f"{won}: {challengers} on validation within the limits."
-        return f"{won}: {challengers} on validation, so the search gained nothing over it."
+        nothing = "" if winner.scorer_gain else ", so the search gained nothing over it"
+        return f"{won}: {challengers} on validation{nothing}."
     if gain <= 0:  # the incumbent failed in its last stretch, or broke a limit there
         return f"The search gained nothing: trial {winner.trial} won, but did not beat {rival} on validation."
     found = f"trial {winner.trial} beat {rival} by {gain:.3f} on validation"
@@ -114,6 +132,8 @@ def _more_time(study: Study) -> str:
     else:
         length = "training had stopped improving or had reached its longest"
     if base.budget and record.used < _FULLY_USED * base.budget - _CLOSING_SECONDS:
+        if base.scorers and base.search.trials is None and study.space.dimensions:
+            return f"It ended early: the scorers took less time than was kept for them, and {length}."
         is_capped = base.search.trials is not None and len(study.trials) >= base.search.trials
         trials = "`search.trials` allows no more trials" if is_capped else "no config is left to try"
         return f"It ended early, since more time cannot help: {trials}, and {length}."
@@ -132,9 +152,10 @@ def _warnings(test: dict[str, Any], metric: str, baselines: dict[str, float]) ->
             warnings.append(f"The model does no better than {_BASELINES[name]}. Read the notes on the data.")
     behind = sorted(filter(_trails_popularity, test.get("by_relation") or []), key=_loss_to_popularity, reverse=True)
     for row in behind[:_NAMED_RELATIONS]:
+        relation = row.get("relation_label") or row["relation"]
         warnings.append(
-            f"For the {row['asks']}s of {row['relation']!r} the model does worse than popularity: "
-            f"MRR {row['mrr']:.3f} against {row['popularity_mrr']:.3f}, on {row['queries']:,} test queries."
+            f"For the {row['asks']}s of {relation!r} the model does worse than popularity: "
+            f"MRR {row['mrr']:.3f} against {row['popularity_mrr']:.3f}, on {row['queries']:,} queries."
         )
     if more := behind[_NAMED_RELATIONS:]:
         warnings.append(f"It also trails popularity on {len(more):,} more; `evaluate --by-relation` lists them all.")

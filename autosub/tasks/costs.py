@@ -72,8 +72,9 @@ def latency_ms(learner: Learner, queries: int) -> float:
     """The mean time to sample and score a validation query on one thread, on the device that the limits name."""
     device = torch.device(learner.config.limits.device)
     if device.type != learner.device.type:
-        weights, learner = learner.model.state_dict(), learner.task.learner(learner.config, device)
-        learner.model.load_state_dict(weights)
+        original, learner = learner, learner.task.learner(learner.config, device)
+        learner.model.load_state_dict(original.model.state_dict())
+        learner.restore_scorers(original.scorer_state())
     return 1000 * scoring_seconds(learner, queries)
 
 

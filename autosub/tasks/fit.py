@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 
 from autosub.config.settings import Config
+from autosub.tasks.intervals import Estimate, paired_difference
 from autosub.tasks.memory import MemoryMeter
 from autosub.tasks.schedule import Schedule
 from autosub.tasks.task import Assessment, Learner, Task
@@ -88,6 +89,23 @@ class Fit:
         start = time.monotonic()
         assessment = self.learner.assess("valid", queries, self.threads)
         return Validation(assessment, (time.monotonic() - start) / self.task.distinct_queries("valid", queries))
+
+    def combine_scorers(self, limit: int) -> tuple[Assessment, Estimate | None]:
+        """Fit the learner's scorers, if it has any, to the finished predictor on `limit` validation queries.
+
+        Gives the model's results on those queries, and what its scorers gain over the predictor alone. Under
+        `scorers: auto`, scorers that gain nothing are dropped.
+        """
+        learner = self.learner
+        alone = learner.combine_scorers(limit, self.threads)
+        assessment = learner.assess("valid", slice(limit), self.threads)
+        if alone is None:
+            return assessment, None
+        gain = paired_difference(assessment.scores.where(slice(len(alone.value))), alone)
+        if gain.mean > 0 or learner.config.scorers != "auto":
+            return assessment, gain
+        learner.restore_scorers(None)
+        return learner.assess("valid", slice(limit), self.threads), None
 
 
 def training_metrics(config: Config, queries: int, seconds: float) -> dict[str, float]:

@@ -1,7 +1,8 @@
 """A saved model: a folder that holds no pickle and needs nothing outside it.
 
-`model.json` has the format's version and the whole config, `weights.safetensors` the weights, and the task adds its
-data. `checksums.json` covers them all. Format 1 is the same without that file.
+`model.json` has the format's version and the whole config, `weights.safetensors` the predictor's weights, and
+`scorers.safetensors` the scorers, if the config names any. The task adds its data. `checksums.json` covers them all.
+Format 1 is the same without that file, and never has scorers.
 """
 
 import json
@@ -19,6 +20,7 @@ from autosub.config.settings import Config
 from autosub.config.space import Space
 from autosub.data import checksums
 from autosub.data.dataset import read_json
+from autosub.data.readers.lines import reading
 from autosub.errors import InputError, did_you_mean
 from autosub.plugins import check_trusted
 from autosub.tasks.registry import TASKS
@@ -26,6 +28,7 @@ from autosub.tasks.task import Learner
 from autosub.tasks.zeroed import has_zeroed_weights
 
 FORMAT = 2
+SCORERS_FILE = "scorers.safetensors"
 
 
 def check_vacant(folder: Path) -> None:
@@ -46,10 +49,13 @@ def save_model(learner: Learner, folder: Path) -> None:
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".saving-") as scratch:
         draft = Path(scratch, "model")
         draft.mkdir()
-        manifest = {"format": FORMAT, "config": Space(learner.config, {}, "").document()}
+        config = learner.config.model_copy(update={"scorers": learner.scorers})
+        manifest = {"format": FORMAT, "config": Space(config, {}, "").document()}
         (draft / "model.json").write_text(json.dumps(manifest, indent=1), encoding="utf-8")
         weights = {name: weight.clone() for name, weight in learner.model.state_dict().items()}  # no shared memory
         (draft / "weights.safetensors").write_bytes(safetensors.torch.save(weights))
+        if scorers := learner.scorer_state():
+            (draft / SCORERS_FILE).write_bytes(scorers)
         learner.store(draft)
         checksums.write_checksums(draft)
         for file in filter(Path.is_file, draft.rglob("*")):
@@ -73,6 +79,9 @@ def open_model(folder: Path, data: Any, device: torch.device, trust_code: bool =
         data = os.fspath(data) if isinstance(data, str | os.PathLike) else task_type.stage(data, config)
     learner = task_type.learner_type.reopen(folder, config, data, device)
     _load_weights(folder, learner, has_checksums)
+    if config.scorers:
+        with reading(folder / SCORERS_FILE):
+            learner.restore_scorers((folder / SCORERS_FILE).read_bytes())
     return learner
 
 

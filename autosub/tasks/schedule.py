@@ -80,7 +80,7 @@ class TimedSchedule:
 
     def as_trained(self, done: int) -> dict[str, float]:
         settings = {"queries": done, "full_size": 0 if self.full_from is None else 1 - self.full_from / done}
-        settings |= {"warmup": self.warmed / done, "hold": self.first / done} if self.first else {}
+        settings |= {"warmup": min(self.warmed / done, 1), "hold": self.first / done} if self.first else {}
         return {key: round(value, 5) for key, value in settings.items()}
 
     def _progress_by_time(self) -> float:

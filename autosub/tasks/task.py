@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from autosub.config.settings import Config
 from autosub.config.space import Space
 from autosub.errors import DivergedError
+from autosub.tasks.allowance import Allowance, Audition
 from autosub.tasks.intervals import Scores
 from autosub.tasks.order import shuffled
 
@@ -104,6 +105,41 @@ class Learner(ABC):
 
     def refine(self, space: Space, limit: int, threads: int) -> None:  # noqa: B027 (optional)
         """Make `config.sampler` cheaper within `search.tolerance`, judged on up to `limit` validation queries."""
+
+    @property
+    def remarks(self) -> list[str]:
+        """What it must do without on this data, in sentences."""
+        return []
+
+    @property
+    def scorers(self) -> tuple[str, ...]:
+        """The names of the scorers that it has. A task without scorers leaves this and the next six as they are."""
+        return ()
+
+    def prepare_scorers(self, seconds: float) -> None:  # noqa: B027 (optional)
+        """Fill the caches that the config's scorers need, and refuse those that the data or `seconds` do not allow."""
+
+    def train_scorers(self, allowance: Allowance, threads: int) -> list[Audition]:
+        """Train the config's scorers, and keep those that are to stay. `combine_scorers` must follow before any use."""
+        return []
+
+    def combine_scorers(self, limit: int, threads: int) -> Scores | None:
+        """Fit the scorers to the present weights on up to `limit` validation queries, the first in their fixed order.
+
+        Gives the scores of the predictor alone on those queries; or None, if there are no scorers.
+        """
+        return None
+
+    def scorer_state(self) -> bytes | None:
+        """What `restore_scorers` takes; None if there are no scorers."""
+        return None
+
+    def restore_scorers(self, state: bytes | None) -> None:  # noqa: B027 (optional)
+        """Take on the scorers of another learner, or with None, drop its own."""
+
+    def parts_alone(self, split: str, limit: int, threads: int) -> dict[str, float]:
+        """By name, the objective on the same `limit` queries of the whole `model`, of its parts and of baselines."""
+        return {}
 
     @abstractmethod
     def store(self, folder: Path) -> None:

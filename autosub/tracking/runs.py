@@ -159,7 +159,15 @@ def _winner(study: Study, winner: Winner) -> Run:
     trial = study.trials[winner.trial]
     start, _ = _span(study, _lineage(study, trial))
     is_of_this_round = winner.result.at > study.record.explore_from
-    tags = {"level": "winner", "trial": trial.id, "state": "complete", "protocol": winner.test["protocol"]}
+    tags = {
+        "level": "winner",
+        "trial": trial.id,
+        "state": "complete",
+        "protocol": (winner.test or winner.valid)["protocol"],
+    }
+    files = {"best.yaml": best_yaml(study)}
+    if winner.test:
+        files["test.json"] = json.dumps(winner.test, indent=1, ensure_ascii=False)
     return Run(
         key=winner_key(winner),
         parent=SEARCH,
@@ -171,7 +179,7 @@ def _winner(study: Study, winner: Winner) -> Run:
         tags={_DESCRIPTION: descriptions.WINNER} | tags,
         points=_final_points(winner) + _gain(trial, history(study, trial)),
         losses=_losses(study, trial, winner.result.curve),
-        files={"best.yaml": best_yaml(study), "test.json": json.dumps(winner.test, indent=1, ensure_ascii=False)},
+        files=files,
         formerly=f"training {trial.id} {study.record.explore_from}" if is_of_this_round else None,
     )
 
@@ -188,7 +196,7 @@ def _leading_scores(study: Study) -> list[Point]:
 
 def _final_points(winner: Winner) -> list[Point]:
     result = winner.result
-    tested = {f"test_{key}": value for key, value in winner.test.items() if isinstance(value, float)}
+    tested = {f"test_{key}": value for key, value in (winner.test or {}).items() if isinstance(value, float)}
     return [
         Point(key, value, result.schedule["queries"], result.at) for key, value in (result.metrics | tested).items()
     ]

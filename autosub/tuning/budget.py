@@ -7,6 +7,7 @@ from functools import cache
 
 from autosub.config.settings import Config
 from autosub.errors import InputError
+from autosub.tasks.allowance import COMBINING_SECONDS, USUAL_SLOWDOWN, Allowance
 from autosub.tasks.costs import Speed, scoring_seconds
 from autosub.tasks.task import Task
 from autosub.tasks.threads import expected_speedup
@@ -28,6 +29,8 @@ FINAL_SAMPLES = 3
 """A finished model is validated on so many times the sample that scores a trial."""
 FINAL_LATENCY_QUERIES = 384
 """A finished model's latency is timed on so many queries."""
+PARTS_QUERIES = 1000
+"""The test queries on which each part of the model is also scored alone."""
 REFINE_PASSES = 6
 """Tuning the ratios by relation takes about as long as so many validations."""
 
@@ -107,16 +110,40 @@ class Budget:
     def scoring_seconds(self, speed: Speed, split: str, limit: int | None) -> float:
         return speed.scoring * self._distinct(split, limit)
 
+    def allowance(self, trial: TrialRecord) -> Allowance:
+        """What the scorers may cost beside the trial's predictor."""
+        record = self.study.record
+        queries = 2 * self._distinct("valid", self.final_sample) + self._distinct("test", None)
+        return Allowance(record.sample, self.total - record.explore_from, queries).within(
+            self.study.space.base.limits, trial.costs
+        )
+
+    @property
+    def awaits_scorers(self) -> bool:
+        """Whether scorers are still to be trained."""
+        return bool(self.study.space.base.scorers) and self.study.record.auditions is None
+
     def reserve(self, trial: TrialRecord, speed: Speed | None = None) -> float:
         """The time that must be left when the trial's training ends, for it to be validated, tested and saved."""
         speed = speed or self.speed(trial, self.resources.widest)
-        passes = 1 + REFINE_PASSES * self.task.can_refine(self.study.space, self.final_sample)
-        validating = passes * self.scoring_seconds(speed, "valid", self.final_sample)
+        validating = self.scoring_seconds(speed, "valid", self.final_sample)
+        refining = validating * REFINE_PASSES * self.task.can_refine(self.study.space, self.final_sample)
+        testing = self.scoring_seconds(speed, "test", None) + self.scoring_seconds(speed, "test", PARTS_QUERIES)
         timing = min(FINAL_LATENCY_QUERIES, self.task.size("valid")) * trial.costs["latency_ms"] / 1000
-        return validating + timing + self.scoring_seconds(speed, "test", None) + CLOSING_SECONDS
+        scoring = validating + testing
+        if slowdown := self._scorer_slowdown(trial):  # one more validation fits the combiners
+            scoring = (1 + slowdown) * (scoring + validating) + COMBINING_SECONDS
+        return refining + timing + scoring + CLOSING_SECONDS
+
+    def _scorer_slowdown(self, trial: TrialRecord) -> float:
+        """The share by which scorers lengthen a query. They run on the CPU, however quick the predictor's device is."""
+        if self.awaits_scorers:
+            return USUAL_SLOWDOWN
+        seconds = sum(each.latency_ms for each in self.study.record.auditions or () if not each.dropped) / 1000
+        return seconds / self.speed(trial, 1).scoring
 
     def finishing_seconds(self, trial: TrialRecord, trained: int) -> float:
-        """The time to finish a model that has `trained` on so many queries: its decay, and then the reserve."""
+        """The time to finish a model that has `trained` on so many queries: its scorers, decay and reserve."""
         training = self.study.config(trial).training
         length = training.queries or trained / (1 - DECAY_SHARE)
         speed, at_full_size = self.speed(trial, self.training_slots(trial)), training.full_size * length
@@ -124,6 +151,8 @@ class Budget:
         seconds = decay * speed.training(min(at_full_size / decay, 1))
         if training.queries:  # the clock would cut a fixed length short, so allow for a slow spell
             seconds = 1.2 * seconds + 2 * LEAST_JOB_SECONDS
+        if self.awaits_scorers and math.isfinite(self.total):
+            seconds += self.allowance(trial).expected_seconds(speed.scoring)
         return seconds + self.reserve(trial)
 
     def reach(self, trial: TrialRecord, seconds: float, trained: int = 0) -> float:

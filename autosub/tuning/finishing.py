@@ -1,5 +1,6 @@
-"""The end of a search, as ordinary jobs: the finalists decay and are validated, and the best is tested once."""
+"""The end of a search, as ordinary jobs: scorers train, the finalists decay and are validated, and one is tested."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -7,17 +8,32 @@ import safetensors.numpy
 
 from autosub.config.reading import parse_space
 from autosub.config.space import Space
+from autosub.tasks.allowance import outcomes
 from autosub.tasks.fit import thinned, training_metrics
 from autosub.tasks.intervals import Scores, paired_difference
 from autosub.tasks.schedule import TimedSchedule
-from autosub.tasks.task import Evaluation
 from autosub.tuning.budget import DECAY_SHARE, STINT_SECONDS
-from autosub.tuning.jobs import Decay, Decayed, Job, Model, Outcome, Raced, Test, Validate, Validated
-from autosub.tuning.ledger import CURVE_POINTS, MOST_CURVE_POINTS, Ledger
+from autosub.tuning.jobs import (
+    Auditioned,
+    Decay,
+    Decayed,
+    Job,
+    Model,
+    Outcome,
+    Raced,
+    Test,
+    Tested,
+    TrainScorers,
+    Validate,
+    Validated,
+)
+from autosub.tuning.ledger import CURVE_POINTS, MOST_CURVE_POINTS, SCORERS, Ledger
 from autosub.tuning.objective import SCORE_NOISE, decide
 from autosub.tuning.strategies.strategy import Running
 from autosub.tuning.study.records import Finalist, Result, Winner
 from autosub.tuning.study.study import Study
+
+_AN_HOUR = 3600
 
 
 class Finisher:
@@ -34,6 +50,8 @@ class Finisher:
     def next_job(self, running: Running, free: int) -> Job | None:
         """None means wait for a job that is running; if there is none, the study has ended."""
         unfinished = [finalist for finalist in self.finalists if not (finalist.result or finalist.error)]
+        if unfinished and self.budget.awaits_scorers:
+            return None if running else self._scorers_job(unfinished[0], free)
         for finalist in unfinished:
             if finalist.trial not in running:
                 return self._validation_job(finalist, free) if finalist.schedule else self._decay_job(finalist, free)
@@ -49,6 +67,9 @@ class Finisher:
         if isinstance(job.work, Test):
             self._record_test(job.work.model, outcome)
             return
+        if isinstance(job.work, TrainScorers):
+            self._record_scorers(outcome)
+            return
         finalist = next(each for each in self.finalists if each.trial == job.trial and not (each.result or each.error))
         match outcome.result:
             case Decayed() as decayed:
@@ -58,6 +79,26 @@ class Finisher:
             case _:
                 self._change(finalist, error=outcome.error)
                 self._say(f"Trial {finalist.trial} failed in its last stretch. {outcome.error}")
+
+    def _scorers_job(self, finalist: Finalist, free: int) -> Job:
+        """It comes before the decay, which then takes whatever time the scorers leave."""
+        trial, slots = self.study.trials[finalist.trial], min(self.budget.resources.widest, free)
+        if trial.best and trial.best_checkpoint:
+            model = self.ledger.best_model(trial)
+        else:
+            model = Model(self.study.config(trial), self.ledger.checkpoints[finalist.checkpoint])
+        allowance = self.budget.allowance(trial)
+        seconds = allowance.expected_seconds(self.budget.speed(trial, slots).scoring)
+        return Job(trial.id, TrainScorers(model, allowance), slots, seconds if math.isfinite(seconds) else _AN_HOUR)
+
+    def _record_scorers(self, outcome: Outcome) -> None:
+        trained = outcome.result
+        if not isinstance(trained, Auditioned):
+            trained = Auditioned([], None)
+            self._say(f"The scorers failed, so the predictor stands alone. {outcome.error}")
+        if trained.scorers:
+            self.ledger.checkpoints[SCORERS] = trained.scorers
+        self.ledger.store.update(auditions=trained.auditions, used=self.budget.clock())
 
     def _decay_job(self, finalist: Finalist, free: int) -> Job:
         trial = self.study.trials[finalist.trial]
@@ -91,8 +132,14 @@ class Finisher:
     def _validation_job(self, finalist: Finalist, free: int) -> Job:
         trial = self.study.trials[finalist.trial]
         config = self.study.config(trial).replace("training", **finalist.schedule or {})
-        model = Model(config, self.ledger.checkpoints[finalist.checkpoint])
-        work = Validate(model, self.study.space, self.budget.final_sample, trial.costs)
+        kept = [each for each in self.study.record.auditions or () if not each.dropped]
+        scorers = self.ledger.checkpoints[SCORERS] if kept else None
+        model = Model(config, self.ledger.checkpoints[finalist.checkpoint], scorers)
+        scorer_costs = {
+            "latency_ms": sum(each.latency_ms for each in kept),
+            "peak_memory_mb": sum(each.memory_mb for each in kept),
+        }
+        work = Validate(model, self.study.space, self.budget.final_sample, trial.costs, scorer_costs)
         return Job(trial.id, work, min(self.budget.resources.widest, free), self.budget.reserve(trial))
 
     def _record_validation(self, finalist: Finalist, validated: Validated) -> None:
@@ -102,8 +149,11 @@ class Finisher:
         metrics = validated.metrics | training_metrics(validated.config, schedule["queries"], seconds)
         curve = [point for point in trial.curve if point[0] <= finalist.first] + finalist.curve
         self.ledger.checkpoints[f"{finalist.checkpoint}-scores"] = safetensors.numpy.save(validated.scores._asdict())
+        if validated.scorers:
+            self.ledger.checkpoints[f"{finalist.checkpoint}-{SCORERS}"] = validated.scorers
         self._change(
             finalist,
+            scorer_gain=tuple(validated.scorer_gain) if validated.scorer_gain else None,
             config=Space(validated.config, {}, "").document(),
             result=Result(schedule=schedule, metrics=metrics, curve=curve, at=self.budget.clock()),
             valid=validated.evaluation.model_dump(mode="json"),
@@ -117,7 +167,8 @@ class Finisher:
             return None
         if own[0].result:
             is_fixed = self.study.space.base.training.queries is not None
-            finished = self._scores(own[0]).value[: self.study.record.sample].mean()
+            scorer_gain = own[0].scorer_gain[0] if own[0].scorer_gain else 0  # its best weights were scored alone
+            finished = self._scores(own[0]).value[: self.study.record.sample].mean() - scorer_gain
             if is_fixed or finished > trial.best.score - SCORE_NOISE:
                 return None
         queries, checkpoint = trial.best.queries, str(trial.best_checkpoint)
@@ -152,18 +203,21 @@ class Finisher:
             self._say("The new winner is no better than the study's model, which stays.")
             self._end()
             return None
-        model = Model(parse_space(best.config, "the study").base, self.ledger.checkpoints[best.checkpoint])
+        scorers = self.ledger.checkpoints[f"{best.checkpoint}-{SCORERS}"] if best.scorer_gain else None
+        model = Model(parse_space(best.config, "the study").base, self.ledger.checkpoints[best.checkpoint], scorers)
         seconds = self.budget.reserve(self.study.trials[best.trial])
         return Job(best.trial, Test(model), min(self.budget.resources.widest, free), seconds)
 
     def _record_test(self, model: Model, outcome: Outcome) -> None:
-        best, test = self._best(), outcome.result
-        if best is None or not isinstance(test, Evaluation):
+        best, tested = self._best(), outcome.result
+        if best is None or not isinstance(tested, Tested):
             self._end(problem=f"The winner's test failed. {outcome.error}")
             return
         self._save(model)
-        fields = best.model_dump(include={"trial", "config", "result", "valid"})
-        self._end(winner=Winner(**fields, test=test.model_dump(mode="json")))
+        fields = best.model_dump(include={"trial", "config", "result", "valid", "scorer_gain"})
+        test = tested.evaluation.model_dump(mode="json") if tested.evaluation else None
+        auditions = outcomes(self.study.record.auditions or [], best.scorer_gain)
+        self._end(winner=Winner(**fields, test=test, parts=tested.parts, auditions=auditions))
 
     def _end(self, problem: str | None = None, **fields: Any) -> None:
         """A `problem` fails the study only if it has no model from an earlier round."""
@@ -172,7 +226,9 @@ class Finisher:
             fields = {"status": "failed", "message": problem}
         elif problem:
             self._say(f"{problem} The study's model stays.")
-        self.ledger.store.update(**{"status": "finished", **fields}, finalists=[], used=self.budget.clock())
+        self.ledger.store.update(
+            **{"status": "finished", **fields}, finalists=[], auditions=None, used=self.budget.clock()
+        )
 
     def _scores(self, finalist: Finalist) -> Scores:
         return Scores(**safetensors.numpy.load(self.ledger.checkpoints[f"{finalist.checkpoint}-scores"]))

@@ -10,13 +10,14 @@ import torch
 
 from autosub.config.settings import Config
 from autosub.config.space import Space
+from autosub.tasks.allowance import Allowance, Audition
 from autosub.tasks.costs import Costs, latency_ms, measure_costs
 from autosub.tasks.fit import Fit, Stint
 from autosub.tasks.intervals import Estimate, Scores, paired_difference
 from autosub.tasks.schedule import QuerySchedule, TimedSchedule
 from autosub.tasks.task import Evaluation, Task
 from autosub.tasks.trainer import Point
-from autosub.tuning.budget import FINAL_LATENCY_QUERIES, STINT_SECONDS
+from autosub.tuning.budget import FINAL_LATENCY_QUERIES, PARTS_QUERIES, STINT_SECONDS
 from autosub.tuning.limits import shrink_to_fit
 from autosub.tuning.objective import decide
 from autosub.tuning.study.records import Race
@@ -33,7 +34,10 @@ class Worker(NamedTuple):
     threads: int
 
     def fit(self, model: Model) -> Fit:
-        return Fit(self.task, model.config, self.device, self.threads, model.checkpoint)
+        fit = Fit(self.task, model.config, self.device, self.threads, model.checkpoint)
+        if model.scorers:
+            fit.learner.restore_scorers(model.scorers)
+        return fit
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ class Model:
     config: Config
     checkpoint: bytes | None = field(repr=False)
     """None for new weights."""
+    scorers: bytes | None = field(default=None, repr=False)
+    """Only a model whose training has ended can have any."""
 
 
 class Work(Protocol):
@@ -190,38 +196,71 @@ class Decay:
         return Decayed(stint, points[-1].progress, schedule.full_from, scoring, None)
 
 
+class Auditioned(NamedTuple):
+    auditions: list[Audition]
+    scorers: bytes | None
+
+
+@dataclass(frozen=True)
+class TrainScorers:
+    """Train the scorers, and judge them beside the model as it stands."""
+
+    model: Model
+    allowance: Allowance
+
+    def run(self, worker: Worker) -> Auditioned:
+        learner = worker.fit(self.model).learner
+        return Auditioned(learner.train_scorers(self.allowance, worker.threads), learner.scorer_state())
+
+
 class Validated(NamedTuple):
     config: Config
     evaluation: Evaluation
     scores: Scores
     metrics: dict[str, float]
+    scorers: bytes | None = None
+    scorer_gain: Estimate | None = None
 
 
 @dataclass(frozen=True)
 class Validate:
-    """Settle a finished model's subgraph sizes, and measure it."""
+    """Settle a finished model's subgraph sizes, fit its scorers to it, and measure it."""
 
     model: Model
     space: Space
     sample: int
     costs: dict[str, float]
     """Those of its trial."""
+    scorer_costs: dict[str, float]
+    """What its scorers add to those."""
 
     def run(self, worker: Worker) -> Validated:
-        config = self.model.config
+        config, checkpoint = self.model.config, self.model.checkpoint
         if worker.task.can_refine(self.space, self.sample):
-            learner = worker.fit(self.model).learner
+            learner = worker.fit(Model(config, checkpoint)).learner
             learner.refine(self.space, self.sample, worker.threads)
             config = learner.config
 
         def measure(config: Config) -> dict[str, float]:
-            learner = worker.fit(Model(config, self.model.checkpoint)).learner
-            return self.costs | {"latency_ms": latency_ms(learner, FINAL_LATENCY_QUERIES)}
+            learner = worker.fit(Model(config, checkpoint)).learner
+            own = self.costs | {"latency_ms": latency_ms(learner, FINAL_LATENCY_QUERIES)}
+            return {key: value + self.scorer_costs.get(key, 0) for key, value in own.items()}
 
         config, costs = shrink_to_fit(worker.task, self.space, config, measure, most_load=1.0)
-        assessment = worker.fit(Model(config, self.model.checkpoint)).validate(slice(self.sample)).assessment
+        fit = worker.fit(replace(self.model, config=config))
+        assessment, gain = fit.combine_scorers(self.sample)
+        if gain is None:
+            costs = {key: value - self.scorer_costs.get(key, 0) for key, value in costs.items()}
         metrics = worker.task.profile(config).metrics | assessment.metrics | costs
-        return Validated(config, assessment.evaluate(), assessment.scores, metrics)
+        config = config.model_copy(update={"scorers": fit.learner.scorers})
+        return Validated(config, assessment.evaluate(), assessment.scores, metrics, fit.learner.scorer_state(), gain)
+
+
+class Tested(NamedTuple):
+    evaluation: Evaluation | None
+    """None if the data has no test split."""
+    parts: dict[str, float]
+    """See `Learner.parts_alone`."""
 
 
 @dataclass(frozen=True)
@@ -230,5 +269,9 @@ class Test:
 
     model: Model
 
-    def run(self, worker: Worker) -> Evaluation:
-        return worker.fit(self.model).learner.evaluate("test", threads=worker.threads)
+    def run(self, worker: Worker) -> Tested:
+        if not worker.task.size("test"):
+            return Tested(None, {})
+        learner = worker.fit(self.model).learner
+        evaluation = learner.evaluate("test", threads=worker.threads)
+        return Tested(evaluation, learner.parts_alone("test", PARTS_QUERIES, worker.threads))

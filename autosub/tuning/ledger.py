@@ -15,6 +15,8 @@ from autosub.tuning.study.study import Study
 CURVE_POINTS = 12
 """Of the training loss, kept for each stint."""
 MOST_CURVE_POINTS = 300
+SCORERS = "scorers"
+"""The name of the checkpoint of the trained scorers; and the suffix for a finalist's, which have combiners too."""
 
 
 @dataclass
@@ -118,8 +120,9 @@ class Ledger:
         """Delete the checkpoints that no record names."""
         named = {name for trial in self.study.trials for name in (trial.checkpoint, trial.best_checkpoint)}
         named |= {finalist.checkpoint for finalist in self.study.record.finalists}
+        named |= {SCORERS} if self.study.record.auditions else set()
         for name in set(self.checkpoints) - named:
-            if name.removesuffix("-scores") not in named:
+            if name.removesuffix("-scores").removesuffix(f"-{SCORERS}") not in named:
                 del self.checkpoints[name]
 
     def _close_sampler(self, trial: TrialRecord) -> None:

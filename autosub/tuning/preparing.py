@@ -1,6 +1,7 @@
 """What comes before a search's first job. Everything that can refuse a search comes before its study exists."""
 
 import contextlib
+import math
 import uuid
 from collections.abc import Callable
 from functools import partial
@@ -46,6 +47,8 @@ def new_record(
     warm_start = best_params(StudyFolder(as_path(earlier)).read(), fitted) if earlier else []
     _rehearse_space(fitted, task, resources.device)
     plan = STRATEGIES[space.base.search.strategy].plan(fitted, task, resources)
+    typical = fitted.config(fitted.nearest({}))
+    task.learner(typical, resources.device).prepare_scorers(space.base.budget or math.inf)
     plan["openings"] = [(point, "warm_start") for point in warm_start] + plan.get("openings", [])
     prepare_cluster(fitted, task, resources, say)
     return StudyRecord(

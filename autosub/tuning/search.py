@@ -11,7 +11,6 @@ import torch
 
 from autosub.config.space import Space
 from autosub.errors import AutosubError
-from autosub.tasks.fit import Fit
 from autosub.tasks.saved import save_model
 from autosub.tasks.task import Task
 from autosub.tuning import preparing
@@ -19,7 +18,7 @@ from autosub.tuning.budget import Budget
 from autosub.tuning.coordinator import Coordinator
 from autosub.tuning.execution.local_ray import local_ray
 from autosub.tuning.execution.resources import Resources
-from autosub.tuning.jobs import Model
+from autosub.tuning.jobs import Model, Worker
 from autosub.tuning.ledger import Ledger
 from autosub.tuning.progress import Progress, Watcher
 from autosub.tuning.study import resume
@@ -100,7 +99,7 @@ class Search:
 
     def _save(self, task: Task, model: Model) -> None:
         self.folder.discard_staged()
-        save_model(Fit(task, model.config, torch.device("cpu"), 1, model.checkpoint).learner, self.folder.staged)
+        save_model(Worker(task, torch.device("cpu"), 1).fit(model).learner, self.folder.staged)
 
     def _say(self, note: str) -> None:
         self.watch(Progress(self._stage, self.clock(), self.space.base.budget, note=note))

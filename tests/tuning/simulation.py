@@ -16,7 +16,7 @@ from autosub.tasks.fit import Stint
 from autosub.tasks.intervals import Estimate, Scores
 from autosub.tasks.task import Evaluation, Profile
 from autosub.tuning import jobs
-from autosub.tuning.budget import CLOSING_SECONDS, STINT_SECONDS, Budget, sample_size
+from autosub.tuning.budget import CLOSING_SECONDS, PARTS_QUERIES, STINT_SECONDS, Budget, sample_size
 from autosub.tuning.coordinator import Coordinator
 from autosub.tuning.execution.resources import Resources
 from autosub.tuning.ledger import Ledger
@@ -120,7 +120,8 @@ class MadeUpTask:
         return jobs.Validated(work.model.config, evaluation, scores, evaluation.metrics() | costs.metrics), seconds
 
     def _test(self, work, slots):
-        return self._evaluation(work.model, "test", TEST), TEST * self.costs(work.model.config, slots).speed.scoring
+        seconds = (TEST + PARTS_QUERIES) * self.costs(work.model.config, slots).speed.scoring
+        return jobs.Tested(self._evaluation(work.model, "test", TEST), {}), seconds
 
 
 def trained(model):

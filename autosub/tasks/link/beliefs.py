@@ -1,6 +1,6 @@
 """What a model makes of some queries: for each, a probability for every entity of being its missing answer."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from autosub.data.graph import Graph
 from autosub.jit import kernel
 from autosub.sampling.subgraph.batch import Batch
+from autosub.sampling.subgraph.edges import Edges
 from autosub.sampling.subgraph.lookup import count_of, has_edge
 from autosub.sampling.subgraph.queries import Queries, is_hidden, lost
 from autosub.tasks.link.ranking import Scored
@@ -34,6 +35,13 @@ class Beliefs:
     """`[queries]`."""
     parts: dict[str, np.ndarray] = field(default_factory=dict)
     """By scorer, `[candidates]`: how much it adds to each score. Empty unless it was asked for."""
+
+    def without_edges(self) -> "Beliefs":
+        """A copy that takes far less memory, and cannot be explained."""
+        batch = self.batch
+        edges = Edges(*(column[:0].copy() for column in batch.edges))
+        bare = replace(batch, features=None, rules=None, edges=edges, weight=batch.weight[:0].copy(), degrees=None)
+        return replace(self, batch=bare)
 
     @property
     def inside(self) -> np.ndarray:

@@ -1,7 +1,8 @@
 """A sampler and a predictor on one graph: their loss and their results."""
 
 import json
-from functools import partial
+from collections.abc import Callable
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,11 +22,20 @@ from autosub.sampling.subgraph.batch import Batch
 from autosub.sampling.subgraph.queries import Queries, make_queries
 from autosub.sampling.subgraph.sampler import SubgraphSampler
 from autosub.sampling.subgraph.sizes import Sizes, sizes_of
+from autosub.scorers.registry import SCORERS
+from autosub.tasks.allowance import Allowance, Audition
+from autosub.tasks.intervals import Scores
+from autosub.tasks.link.auditions import Auditions, prepare_scorers
+from autosub.tasks.link.baselines import parts_alone
 from autosub.tasks.link.beliefs import Beliefs
-from autosub.tasks.link.evaluation import protocol, rank_split
-from autosub.tasks.link.metrics import Ranked, summarise
+from autosub.tasks.link.combining import fit_panel, rank_by_fold
+from autosub.tasks.link.evaluation import rank_split
+from autosub.tasks.link.heldout import HeldOut
+from autosub.tasks.link.metrics import Ranked
+from autosub.tasks.link.panel import Panel
 from autosub.tasks.link.ranking import Scored
 from autosub.tasks.link.ratios import tune_ratios
+from autosub.tasks.link.saved_panel import panel_state, restore_panel
 from autosub.tasks.link.targets import softmax_table
 from autosub.tasks.memory import free_bytes
 from autosub.tasks.task import Assessment, Learner, as_metrics, finite
@@ -33,6 +43,8 @@ from autosub.tasks.threads import MOST_THREADS
 
 if TYPE_CHECKING:
     from autosub.tasks.link.task import LinkTask
+
+type Believe = Callable[[np.ndarray, np.ndarray], Beliefs]
 
 SCORING_BATCH = 16
 PASS_VALUES = {"cpu": 2**18, "cuda": 2**24}
@@ -58,6 +70,7 @@ class LinkLearner(Learner):
     task: "LinkTask"
     config: LinkConfig
     model: Predictor
+    _scorer_state: bytes | None = None
 
     def __init__(self, task: "LinkTask", config: LinkConfig, device: torch.device, sizes: Sizes | None = None) -> None:
         self.task, self.config, self.device, self.dataset = task, config, device, task.dataset
@@ -78,7 +91,7 @@ class LinkLearner(Learner):
         is_focused = focus.applies(done, left)
         if not (is_focused or training.matching):
             return examples
-        return 2 * focus.triples(examples >> 1, key, is_focused).astype(np.int64) + (examples & 1)
+        return focus.examples(examples, key, is_focused)
 
     def parts(self, examples: np.ndarray, threads: int, small: bool) -> list[np.ndarray]:
         threads = min(threads, MOST_THREADS) if self.device.type == "cpu" else 1
@@ -87,7 +100,7 @@ class LinkLearner(Learner):
         return [examples[first::count] for first in range(count)]
 
     def sample(self, examples: np.ndarray, key: int, small: bool) -> Sample:
-        queries = self.task.training_queries(examples, self.config.sampler, key)
+        queries = self.task.training_queries(examples, self.config.sampler, key, self.config.training.cold_start)
         batch = self.subgraphs(queries, self._small if small else self.sizes, key)
         return Sample(batch, *softmax_table(self.dataset.graph, queries, batch.entity, batch.query, batch.position))
 
@@ -123,34 +136,63 @@ class LinkLearner(Learner):
 
     def believe(self, queries: Queries, sizes: Sizes | None = None, explain: bool = False) -> Beliefs:
         """What the whole model makes of some queries. With `explain`, also how much each scorer adds."""
-        return self.believe_alone(queries, sizes)
+        return self._revised(self.believe_alone(queries, sizes), self.panel, len(self.dataset.graph.degree), explain)
 
-    def score(self, head: np.ndarray, relation: np.ndarray, sizes: Sizes | None = None) -> tuple[Scored, np.ndarray]:
-        """The scored candidates of some queries, and each one's number of edges."""
-        beliefs = self.believe(make_queries(self.dataset.graph, head, relation), sizes)
-        return beliefs.scored, np.bincount(beliefs.batch.query, beliefs.batch.in_degree, len(head))
+    def ask_predictor(self, head: np.ndarray, relation: np.ndarray, answer: np.ndarray) -> np.ndarray:
+        """The log-probability that the predictor gives each answer, on small subgraphs."""
+        distinct, query = np.unique(np.c_[head, relation], axis=0, return_inverse=True)
+        result, batch = np.zeros(len(head), np.float32), self.scoring_batch(self._small)
+        for first in range(0, len(distinct), batch):
+            beliefs = self.believe_alone(
+                make_queries(self.dataset.graph, *distinct[first : first + batch].T), self._small
+            )
+            own = (query >= first) & (query < first + batch)
+            result[own] = beliefs.log_probability(query[own] - first, answer[own])
+        return result
+
+    def entities_of(self, split: str) -> int:
+        """How many entities can be answers in a held-out `split`. Validation knows nothing of the test's."""
+        return self.dataset.entity_count if split == "test" else self.dataset.valid_entities
 
     def rank(self, split: str, queries: slice, threads: int, sizes: Sizes | None = None) -> Ranked:
-        """The ranks of some `queries` of `split`, under the model's own sizes or others."""
-        held, batch = self.task.held_out(split, queries.start, queries.stop), self.scoring_batch(sizes or self.sizes)
-        score = partial(self.score, sizes=sizes)
+        """The ranks of some `queries` of `split`, under the model's own sizes or others.
+
+        No query is judged by a combiner that was fitted on it.
+        """
+        held, panel = self.task.held_out(split, queries.start, queries.stop), self.panel
+
+        def rank_with(panel: Panel | None, held: HeldOut) -> Ranked:
+            def believe(head: np.ndarray, relation: np.ndarray) -> Beliefs:
+                alone = self.believe_alone(make_queries(self.dataset.graph, head, relation), sizes)
+                return self._revised(alone, panel, self.entities_of(split))
+
+            return self.rank_by(believe, split, held, threads, sizes)
+
+        if panel is None or split != "valid" or panel.fitted_on != self.dataset.fingerprint:
+            return rank_with(panel, held)
+        return rank_by_fold(held, len(panel.combiners), lambda part, fold: rank_with(panel.for_fold(fold), part))
+
+    def rank_by(self, believe: Believe, split: str, held: HeldOut, threads: int, sizes: Sizes | None = None) -> Ranked:
+        """The ranks of `held` under the beliefs that `believe` gives for each batch of heads and relations."""
+
+        def score(head: np.ndarray, relation: np.ndarray) -> tuple[Scored, np.ndarray]:
+            beliefs = believe(head, relation)
+            return beliefs.scored, np.bincount(beliefs.batch.query, beliefs.batch.in_degree, len(head))
+
+        batch = self.scoring_batch(sizes or self.sizes)
         return rank_split(self.dataset, split, held, score, self.model.outside is not None, batch, threads)
 
     def assess(self, split: str, queries: slice, threads: int = 1) -> Assessment:
-        ranked, words = self.rank(split, queries, threads), protocol(self.dataset, split)
-        if len(ranked.rank) < self.task.size(split):
-            words += f"; a fixed sample of the {self.task.size(split):,} queries"
-        # OGB's negatives hold no true answers to correct for.
-        scores = ranked.scores() if self.dataset.evaluator else ranked.corrected_scores()
+        ranked = self.rank(split, queries, threads)
         means = {name: float(values.mean()) for name, values in ranked.figures().items()}
-        evaluate = partial(summarise, ranked, self.dataset.relations, split, words)
-        return Assessment(scores, evaluate, as_metrics(means, split))
+        evaluate = partial(self.task.summarise, ranked, split)
+        return Assessment(self._scores(ranked), evaluate, as_metrics(means, split))
 
     def infer(self, queries: int) -> int:
         head, relation = self.task.probe(queries)[:2]
         batch = self.scoring_batch(self.sizes)
         for first in range(0, len(head), batch):
-            self.score(head[first : first + batch], relation[first : first + batch])
+            self.believe(make_queries(self.dataset.graph, head[first : first + batch], relation[first : first + batch]))
         return len(head)
 
     def refine(self, space: Space, limit: int, threads: int) -> None:
@@ -158,6 +200,56 @@ class LinkLearner(Learner):
         sampler = tune_ratios(self.dataset, self.config.sampler, space, rank)
         self.config = self.config.model_copy(update={"sampler": sampler})
         self.sizes = sizes_of(sampler, self.dataset.graph, self.dataset.relations)
+
+    def prepare_scorers(self, seconds: float) -> None:
+        prepare_scorers(self, seconds)
+
+    def train_scorers(self, allowance: Allowance, threads: int) -> list[Audition]:
+        panel, auditions = Auditions(self, allowance, threads).run()
+        self._adopt(panel)
+        return auditions
+
+    def combine_scorers(self, limit: int, threads: int) -> Scores | None:
+        if self.panel is None:
+            return None
+        panel, alone = fit_panel(self, self.panel, limit, threads)
+        self._adopt(panel)
+        return self._scores(alone)
+
+    def scorer_state(self) -> bytes | None:
+        return self._scorer_state
+
+    def restore_scorers(self, state: bytes | None) -> None:
+        self._scorer_state = state
+        vars(self).pop("_restored", None)
+
+    @property
+    def panel(self) -> Panel | None:
+        """Its scorers and their combiners, if it has any that work on this data."""
+        return self._restored[0]
+
+    @property
+    def remarks(self) -> list[str]:
+        return self._restored[1]
+
+    @property
+    def scorers(self) -> tuple[str, ...]:
+        return tuple(self.panel.scorers) if self.panel else ()
+
+    @cached_property
+    def _restored(self) -> tuple[Panel | None, list[str]]:
+        """Only on first use, since a saved model is often opened just to be moved to another graph."""
+        if self._scorer_state is None:
+            return None, []
+        named = SCORERS if self.config.scorers == "auto" else self.config.scorers
+        return restore_panel(self._scorer_state, named, self.task.table, self.config.seed)
+
+    def _adopt(self, panel: Panel) -> None:
+        self._scorer_state = panel_state(panel) if panel.scorers else None
+        self._restored = (panel if panel.scorers else None), []
+
+    def parts_alone(self, split: str, limit: int, threads: int) -> dict[str, float]:
+        return parts_alone(self, split, limit, threads)
 
     def store(self, folder: Path) -> None:
         self.task.store(folder)
@@ -177,7 +269,15 @@ class LinkLearner(Learner):
         """This trained model, reasoning over another graph whose first relations are the same."""
         learner = LinkLearner(task, self.config, self.device, self.sizes)
         learner.model = self.model
+        learner.restore_scorers(self.scorer_state())
         return learner
+
+    def _revised(self, alone: Beliefs, panel: Panel | None, entities: int, explain: bool = False) -> Beliefs:
+        return panel.revise(alone, panel.hear(alone, entities, self.ask_predictor), explain) if panel else alone
+
+    def _scores(self, ranked: Ranked) -> Scores:
+        """OGB's negatives hold no true answers to correct for."""
+        return ranked.scores() if self.dataset.evaluator else ranked.corrected_scores()
 
     def _tied_outside(self, batch: Batch) -> np.ndarray:
         """`[queries]`: one score for all the entities outside each subgraph, if each of them scores zero."""

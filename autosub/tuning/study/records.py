@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from autosub.config.reading import parse_space
 from autosub.config.settings import Config
 from autosub.config.space import Params
+from autosub.tasks.allowance import Audition
 
 FORMAT = 2
 
@@ -143,6 +144,7 @@ class Finalist(Record):
     config: dict[str, Any] | None = None
     result: Result | None = None
     valid: dict[str, Any] | None = None
+    scorer_gain: tuple[float, float] | None = None
     """Once it is validated: as in `Winner`."""
     error: str | None = None
 
@@ -155,8 +157,13 @@ class Winner(Record):
     """As `Space.document` gives it, with the whole schedule and any ratios by relation."""
     result: Result
     valid: dict[str, Any]
-    test: dict[str, Any]
-    """Its two evaluations."""
+    test: dict[str, Any] | None
+    """Its two evaluations. The data may have no test split."""
+    auditions: list[Audition] = []
+    scorer_gain: tuple[float, float] | None = None
+    """What its scorers, if it has any, gain on validation; and half the width of that gain's 95% interval."""
+    parts: dict[str, float] = {}
+    """On a sample of the test: the objective of the whole `model`, of each of its parts alone, and of baselines."""
 
     def parsed_config(self) -> Config:
         return parse_space(self.config, "the study").base
@@ -198,4 +205,6 @@ class StudyRecord(Record):
     incumbents: list[int] = []
     """The trials that have been the incumbent, in order."""
     finalists: list[Finalist] = []
+    auditions: list[Audition] | None = None
+    """What became of each scorer in this round of finishing; None until they are trained."""
     winner: Winner | None = None

@@ -15,13 +15,14 @@ _MAY_CHANGE = (
     "name",
     "data",
     "columns",
+    "entities",
     "budget",
     "search.trials",
     "search.warm_start",
     "search.tolerance",
     "tracking",
 )
-"""The data, however its columns are named, is compared by its content instead."""
+"""The data, however its columns are named, is compared by its content instead. No trial reads the entity table."""
 
 
 def check_same(study: Study, space: Space, fingerprint: str, path: Path) -> None:
@@ -85,6 +86,7 @@ def stored_sections(study: Study, space: Space) -> dict[str, Any] | None:
     if space.shipped is None or space.shipped != study.record.shipped:
         return None
     sections = {name: study.record.space[name] for name in (*OUTER, *INNER, "search")}
+    sections["scorers"] = study.record.space.get("scorers", [])
     return sections | {"search": sections["search"] | {"trials": None, "warm_start": None}}
 
 

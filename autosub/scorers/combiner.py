@@ -1,0 +1,134 @@
+"""Learns how far to move the predictor's score of a candidate, given the scorers' figures.
+
+It is a weighted sum of the figures, with weights by relation, plus one small hidden layer. A penalty pulls both towards
+zero, so with little evidence the predictor's own scores stand.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from autosub.scorers.scorer import State
+
+HIDDEN = 16
+STEPS, BATCH, RATE = 150, 256, 0.04
+HIDDEN_PENALTY, RELATION_PENALTY, SHARED_PENALTY = 4.0, 20.0, 2.0
+"""On squared weights, against the summed loss of all examples. So they fade as the examples grow."""
+_IMPOSSIBLE = -1e4
+
+
+class Examples(NamedTuple):
+    """Queries whose answer is known."""
+
+    figures: np.ndarray
+    """`[queries, candidates, figures]`."""
+    prior: np.ndarray
+    """`[queries, candidates + 1]`: the predictor's log-probabilities. The last is that of all other entities together.
+
+    It is minus infinity where there is no candidate.
+    """
+    relation: np.ndarray
+    target: np.ndarray
+    """`[queries]`: the answer's place in `prior`."""
+
+    def where(self, chosen: np.ndarray) -> "Examples":
+        """Some of the queries."""
+        return Examples(*(array[chosen] for array in self))
+
+
+@dataclass(frozen=True)
+class Combiner:
+    """Figures are standardised by the weights `mean` and `spread`."""
+
+    weights: dict[str, Tensor]
+
+    @classmethod
+    def fitted(cls, examples: Examples, relations: int, seed: int, steps: int = STEPS) -> "Combiner":
+        """The combiner that best predicts the answers of `examples`."""
+        random, count = torch.Generator().manual_seed(seed), len(examples.target)
+        present = examples.figures[np.isfinite(examples.prior[:, :-1])]
+        learned = _first_weights(present.shape[1], relations, random)
+        mean, spread = (present.mean(axis=0), present.std(axis=0)) if len(present) else np.zeros((2, present.shape[1]))
+        spread = np.where(spread > 1e-4, spread, np.inf)  # a figure that never varied is ignored
+        scales = {"mean": mean, "spread": spread}
+        combiner = cls(learned | {name: torch.tensor(array, dtype=torch.float32) for name, array in scales.items()})
+
+        figures, prior, relation, target = map(torch.from_numpy, examples)
+        figures, prior = combiner._standardised(figures), prior.clamp(min=_IMPOSSIBLE)
+        optimiser = torch.optim.Adam(learned.values())
+        for step in range(steps if count else 0):
+            rows = torch.randint(count, (BATCH,), generator=random) if count > BATCH else torch.arange(count)
+            optimiser.param_groups[0]["lr"] = RATE * (1 - step / steps)
+            optimiser.zero_grad()
+            with torch.enable_grad():
+                scores = prior[rows] + F.pad(combiner._shifts(figures[rows], relation[rows]), (0, 1))
+                (F.cross_entropy(scores, target[rows]) + _penalty(learned) / count).backward()
+            optimiser.step()
+        return combiner
+
+    @classmethod
+    def restored(cls, state: State) -> "Combiner":
+        return cls({name: torch.tensor(array) for name, array in state.items()})
+
+    @property
+    def average_figures(self) -> np.ndarray:
+        return self.weights["mean"].numpy()
+
+    def state(self) -> State:
+        return {name: weight.numpy(force=True) for name, weight in self.weights.items()}
+
+    @torch.no_grad()
+    def shifts(self, figures: np.ndarray, relation: np.ndarray, without: slice = slice(0)) -> np.ndarray:
+        """`[queries, candidates]`: what to add to each score. The figures `without` count as average ones."""
+        standardised = self._standardised(torch.from_numpy(figures))
+        standardised[:, :, without] = 0
+        return self._shifts(standardised, torch.from_numpy(relation)).numpy()
+
+    def log_likelihoods(self, examples: Examples) -> np.ndarray:
+        """`[queries]`: the log-probability that it gives each answer."""
+        scores = examples.prior + np.pad(self.shifts(examples.figures, examples.relation), ((0, 0), (0, 1)))
+        return log_likelihoods(scores, examples.target)
+
+    def _standardised(self, figures: Tensor) -> Tensor:
+        return (figures - self.weights["mean"]) / self.weights["spread"]
+
+    def _shifts(self, figures: Tensor, relation: Tensor) -> Tensor:
+        weights = self.weights
+        slopes = weights["slope"] + F.embedding(relation, weights["slope_by_relation"])
+        bias = weights["bias"] + F.embedding(relation, weights["bias_by_relation"])
+        hidden = torch.tanh(figures @ weights["into"] + bias[:, None])
+        return torch.bmm(figures, slopes[:, :, None])[:, :, 0] + hidden @ weights["out"] + weights["offset"]
+
+
+def log_likelihoods(scores: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The log-softmax of each row of `scores`, at its `target`."""
+    return -F.cross_entropy(torch.from_numpy(scores), torch.from_numpy(target), reduction="none").numpy()
+
+
+def _first_weights(figures: int, relations: int, random: torch.Generator) -> dict[str, Tensor]:
+    """They shift nothing."""
+    weights = {
+        "offset": torch.zeros(1),
+        "slope": torch.zeros(figures),
+        "slope_by_relation": torch.zeros(relations, figures),
+        "into": torch.randn(figures, HIDDEN, generator=random) / figures**0.5,
+        "bias": torch.randn(HIDDEN, generator=random),
+        "bias_by_relation": torch.zeros(relations, HIDDEN),
+        "out": torch.zeros(HIDDEN),
+    }
+    return {name: weight.requires_grad_() for name, weight in weights.items()}
+
+
+def _penalty(weights: dict[str, Tensor]) -> Tensor:
+    def squares(*names: str) -> Tensor:
+        return torch.stack([weights[name].square().sum() for name in names]).sum()
+
+    return (
+        SHARED_PENALTY * squares("slope", "offset")
+        + RELATION_PENALTY * squares("slope_by_relation")
+        + HIDDEN_PENALTY * squares("into", "bias_by_relation", "out")
+    )

@@ -1,0 +1,77 @@
+"""The interface of every scorer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from autosub.data.entities.table import EntityTable
+from autosub.data.graph import Graph
+
+NOBODY = -1
+"""Fills a row of entities that is shorter than the others."""
+
+type State = dict[str, np.ndarray]
+
+
+class Asked(NamedTuple):
+    """A batch of queries (head, relation, ?)."""
+
+    head: np.ndarray
+    relation: np.ndarray
+    """`[queries]`. A relation is 2r for the tails of relation r, and 2r + 1 for its heads."""
+    shortlist: np.ndarray
+    """`[queries, n]`: the predictor's best answers that the graph does not hold yet, best first."""
+    entities: int
+    """Only entities with an id below this can be answers."""
+    ask_predictor: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+    """Takes any heads, relations and answers, and gives the predictor's log-probability of each answer."""
+
+
+class Opinion(NamedTuple):
+    """What a scorer makes of a batch of queries."""
+
+    proposals: np.ndarray
+    """`[queries, n]`: entities worth a look, the most promising first."""
+    figures: Callable[[np.ndarray], np.ndarray]
+    """Takes `[queries, candidates]` entities, and gives `[queries, candidates, figures]` finite numbers.
+
+    The first figure should be higher for a likelier answer, and the combiner learns what the others mean.
+    Those of `NOBODY` are ignored.
+    """
+
+
+class Scorer(ABC):
+    """Subclass this for a scorer of your own. Several threads may call `consult` at once.
+
+    Attributes:
+        graph: The known triples. It has a row for every entity that can be asked about.
+        table: The entities' names, texts and vectors; and, as `table.dataset.train`, the triples as an array.
+    """
+
+    most_examples = 0
+    """Training for longer than this gains nothing. Zero for a scorer that needs no training."""
+    most_share = 0.3
+    """`scorers: auto` leaves it out if consulting it for validation and the test would take more of the budget."""
+
+    def __init__(self, table: EntityTable, seed: int, state: State | None = None) -> None:
+        """A new scorer; or, with the `state` of a trained one, that scorer on a graph that may be another."""
+        self.table, self.seed = table, seed
+        self.graph: Graph = table.dataset.graph
+
+    @classmethod
+    def lacks(cls, table: EntityTable, state: State | None = None) -> str | None:
+        """What it needs and this data does not have, in words that can follow "It needs"; or None."""
+        return None
+
+    def train(self, examples: int) -> None:  # noqa: B027 (optional)
+        """Train on so many more examples."""
+
+    def state(self) -> State:
+        """What a saved model must keep of it. Ids may differ on another graph, so keep entities by name."""
+        return {}
+
+    @abstractmethod
+    def consult(self, asked: Asked) -> Opinion:
+        """Its opinion of some queries."""

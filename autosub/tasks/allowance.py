@@ -1,0 +1,66 @@
+"""What a model's scorers may cost, and what each turned out to cost."""
+
+import math
+from typing import NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+
+from autosub.config.settings import Limits
+
+TRAINING_SHARE = 0.15
+"""Of a budget, for training the scorers that need it."""
+USUAL_SLOWDOWN = 0.4
+"""The share by which scorers are expected to lengthen a query, until that is measured."""
+JUDGING_PASSES = 5
+"""Judging the scorers takes about as long as scoring the sample so many times."""
+COMBINING_SECONDS = 3
+"""To fit the combiners, which take a fixed number of steps."""
+
+
+NO_GAIN = "no gain"
+
+
+class Allowance(NamedTuple):
+    sample: int
+    """The validation queries that judge a scorer."""
+    budget: float = math.inf
+    """The seconds of the whole command."""
+    queries: int = 0
+    """How many queries the finished model must still score within that budget."""
+    latency_ms: float = math.inf
+    memory_mb: float = math.inf
+    """What the predictor leaves of the user's limits."""
+
+    @property
+    def training_seconds(self) -> float:
+        return TRAINING_SHARE * self.budget
+
+    def expected_seconds(self, seconds_a_query: float) -> float:
+        """The most that training and judging the scorers should take, where the predictor scores at this pace."""
+        return self.training_seconds + JUDGING_PASSES * self.sample * seconds_a_query
+
+    def within(self, limits: Limits, costs: dict[str, float]) -> "Allowance":
+        """With the room that a predictor of these `costs` leaves."""
+        return self._replace(
+            latency_ms=(limits.latency_ms or math.inf) - costs["latency_ms"],
+            memory_mb=(limits.memory_mb or math.inf) - costs["peak_memory_mb"],
+        )
+
+
+class Audition(BaseModel):
+    """What became of one scorer."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    name: str
+    dropped: str | None = None
+    """Why the model does without it."""
+    train_seconds: float = 0
+    latency_ms: float
+    memory_mb: float
+    """What it adds to a query's time on one thread, and to the memory of training."""
+
+
+def outcomes(auditions: list[Audition], gain: tuple[float, float] | None) -> list[Audition]:
+    """The `auditions` as they ended. Without a `gain`, the finished model dropped even the scorers that passed."""
+    return [each if gain or each.dropped else each.model_copy(update={"dropped": NO_GAIN}) for each in auditions]

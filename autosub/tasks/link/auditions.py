@@ -1,0 +1,185 @@
+"""Trains a config's scorers and, under `scorers: auto`, keeps those that pay on validation."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+
+from autosub.config.link import LinkConfig
+from autosub.data.entities.table import EntityTable
+from autosub.errors import InputError
+from autosub.sampling.subgraph.queries import make_queries
+from autosub.scorers.combiner import log_likelihoods
+from autosub.scorers.encoding import encoding_seconds
+from autosub.scorers.registry import SCORERS, scorer_class
+from autosub.scorers.scorer import Scorer
+from autosub.tasks.allowance import NO_GAIN, Allowance, Audition
+from autosub.tasks.link.beliefs import Beliefs
+from autosub.tasks.link.combining import fit_folds, joined, lessons_of, survey
+from autosub.tasks.link.panel import Panel
+from autosub.tasks.threads import expected_speedup, thread_pool
+
+if TYPE_CHECKING:
+    from autosub.tasks.link.learner import LinkLearner
+
+MOST_QUERIES = 3000
+"""The validation queries that judge a scorer. The predictor's beliefs about them are kept in memory."""
+QUICK_FOLDS, QUICK_STEPS = 2, 50
+"""A rough combiner is enough to tell whether a scorer helps."""
+HOPELESS = 0.02
+"""A scorer is judged by the log of this plus the answer's probability: like MRR, that ignores moves far down a list."""
+TRIAL_SHARE = 0.4
+"""A scorer gets the rest of its training only if it shows some gain after this share."""
+DEFAULT_EXAMPLES = 1_000_000
+"""What a scorer trains on, where no budget sets its time."""
+ENCODING_SHARE = 0.65
+"""The most of a budget that may go to encoding texts."""
+_CHUNK_EXAMPLES = 8192
+_TIMED_BATCHES = 4
+_COPIES_IN_TRAINING = 2
+"""Of its weights: themselves and the optimiser's sums."""
+
+
+def wanted_scorers(config: LinkConfig, table: EntityTable) -> list[str]:
+    """The scorers that `config` names; under `auto`, all that this data allows.
+
+    Raises:
+        InputError: The data lacks what a named scorer needs.
+    """
+    if config.scorers == "auto":
+        return [name for name in SCORERS if not scorer_class(name).lacks(table)]
+    for name in config.scorers:
+        if need := scorer_class(name).lacks(table):
+            raise InputError(f"The scorer {name} needs {need}.")
+    return list(config.scorers)
+
+
+def prepare_scorers(learner: "LinkLearner", seconds: float) -> None:
+    """See `Learner.prepare_scorers`."""
+    table = learner.task.table
+    names = wanted_scorers(learner.config, table)
+    if not names:
+        return
+    if "encoder" in names and math.isfinite(seconds) and (needed := encoding_seconds(table)) > ENCODING_SHARE * seconds:
+        raise InputError(
+            f"Encoding the texts would take about {needed:.0f}s, once. Give at least "
+            f"--budget {math.ceil(1.2 * needed / ENCODING_SHARE / 60)}m, or leave `entities.encoder` out."
+        )
+    panel = Panel({name: scorer_class(name)(table, learner.config.seed) for name in names})
+    beliefs = learner.believe_alone(make_queries(learner.dataset.graph, *learner.task.probe(2)[:2]))
+    panel.hear(beliefs, learner.dataset.valid_entities, learner.ask_predictor)
+
+
+class Auditions:
+    """Takes the scorers in turn. Each must add something to those that were kept before it."""
+
+    def __init__(self, learner: "LinkLearner", allowance: Allowance, threads: int) -> None:
+        self._learner, self._allowance, self._threads = learner, allowance, threads
+        self._is_choosing = learner.config.scorers == "auto"
+        queries = min(allowance.sample, MOST_QUERIES) if self._is_choosing else _TIMED_BATCHES * 16
+        self._held = learner.task.held_out("valid", None, queries)
+        self._beliefs = survey(learner, self._held, threads, Beliefs.without_edges)[1]
+        self._kept: dict[str, Scorer] = {}
+        self._results: list[Audition] = []
+
+    def run(self) -> tuple[Panel, list[Audition]]:
+        """The scorers to keep, trained but not yet combined; and what became of each."""
+        config, table = self._learner.config, self._learner.task.table
+        scorers = {name: scorer_class(name)(table, config.seed) for name in wanted_scorers(config, table)}
+        training_seconds = self._allowance.training_seconds
+        while scorers:
+            to_train = sum(bool(scorer.most_examples) for scorer in scorers.values())
+            name = next(iter(scorers))
+            result = self._audition(name, scorers.pop(name), training_seconds / max(to_train, 1))
+            self._results.append(result)
+            training_seconds -= result.train_seconds
+        return Panel(self._kept), self._results
+
+    def _audition(self, name: str, scorer: Scorer, seconds: float) -> Audition:
+        megabytes = _COPIES_IN_TRAINING * sum(array.nbytes for array in scorer.state().values()) / 1e6
+        result = Audition(name=name, latency_ms=self._latency_ms(name, scorer), memory_mb=megabytes)
+        if self._is_choosing and (obstacle := self._obstacle(result, scorer)):
+            return result.model_copy(update={"dropped": obstacle})
+
+        trainer = _ScorerTrainer(scorer, seconds, self._threads)
+        trainer.run(TRIAL_SHARE if self._is_choosing else 1.0)
+        if self._is_choosing:
+            before, value = self._value, self._judge(self._kept | {name: scorer})
+            if (value - before).mean() > 0 and trainer.run(1.0):
+                value = self._judge(self._kept | {name: scorer})
+            gains = value - before
+            if gains.mean() <= gains.std() / len(gains) ** 0.5:
+                return result.model_copy(update={"dropped": NO_GAIN, "train_seconds": trainer.seconds})
+            self._value = value
+        self._kept[name] = scorer
+        return result.model_copy(update={"train_seconds": trainer.seconds})
+
+    def _obstacle(self, result: Audition, scorer: Scorer) -> str | None:
+        """Why a scorer costs too much, with those that are kept already."""
+        allowance, kept = self._allowance, [each for each in self._results if not each.dropped]
+        if result.latency_ms + sum(each.latency_ms for each in kept) > allowance.latency_ms:
+            return "over the latency limit"
+        if result.memory_mb + sum(each.memory_mb for each in kept) > allowance.memory_mb:
+            return "over the memory limit"
+        scoring = allowance.queries * result.latency_ms / 1000 / expected_speedup(self._threads)
+        return "too slow for the budget" if scoring > scorer.most_share * allowance.budget else None
+
+    def _latency_ms(self, name: str, scorer: Scorer) -> float:
+        """What a scorer adds to a query. The first to be kept also pays for the combiner."""
+        whole = self._hearing_ms({name: scorer})
+        return max(whole - self._hearing_ms({}), 0) if self._kept else whole
+
+    def _hearing_ms(self, scorers: dict[str, Scorer]) -> float:
+        learner, batches = self._learner, self._beliefs[:: math.ceil(len(self._beliefs) / _TIMED_BATCHES)]
+        hear = partial(
+            Panel(scorers).hear, entities=learner.dataset.valid_entities, ask_predictor=learner.ask_predictor
+        )
+        with thread_pool(1):
+            hear(batches[0])  # the first time, this also loads code
+            start = time.thread_time()
+            for beliefs in batches:
+                hear(replace(beliefs))  # a copy has worked nothing out yet
+            return 1000 * (time.thread_time() - start) / sum(len(beliefs.rest) for beliefs in batches)
+
+    @cached_property
+    def _value(self) -> np.ndarray:
+        """That of the scorers which are kept. With none, a combiner still corrects the predictor's confidence."""
+        return self._judge({})
+
+    def _judge(self, scorers: dict[str, Scorer]) -> np.ndarray:
+        """By query, how good the answer's probability is under a combiner that has not seen its fact."""
+        read: Callable = partial(lessons_of, self._learner, Panel(scorers), self._held)
+        with thread_pool(self._threads) as pool:
+            examples, row, prior, _ = joined(list(pool.map(read, self._beliefs)))
+        fold = self._held.row[row] % QUICK_FOLDS
+        combiners = fit_folds(self._learner, examples, fold, QUICK_FOLDS, self._threads, QUICK_STEPS)
+        revised = np.choose(fold, [combiner.log_likelihoods(examples) for combiner in combiners])
+        change = revised - log_likelihoods(examples.prior, examples.target)
+        return np.log(np.exp(np.minimum(prior + change, 0)) + HOPELESS)
+
+
+class _ScorerTrainer:
+    """Trains a scorer for some seconds in all or, if they are infinite, on a fixed number of examples."""
+
+    def __init__(self, scorer: Scorer, seconds: float, threads: int) -> None:
+        self._scorer, self._most_seconds, self._threads = scorer, seconds, threads
+        self._most_examples = min(scorer.most_examples, math.inf if math.isfinite(seconds) else DEFAULT_EXAMPLES)
+        self.seconds, self._examples = 0.0, 0
+
+    def run(self, share: float) -> bool:
+        """Go on until this `share` of the training is done. Gives whether there was any to do."""
+        first, threads_before = self._examples, torch.get_num_threads()
+        torch.set_num_threads(self._threads)
+        try:
+            while self._examples < share * self._most_examples and self.seconds <= share * self._most_seconds:
+                start = time.monotonic()
+                self._scorer.train(_CHUNK_EXAMPLES)
+                self._examples, self.seconds = self._examples + _CHUNK_EXAMPLES, self.seconds + time.monotonic() - start
+        finally:
+            torch.set_num_threads(threads_before)
+        return self._examples > first

@@ -1,0 +1,174 @@
+"""A model's *panel*: its scorers, and the combiner that merges their opinions into the predictor's beliefs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from autosub.data.graph import Graph
+from autosub.errors import InputError
+from autosub.jit import kernel
+from autosub.sampling.subgraph.lookup import has_edge, popularity
+from autosub.scorers.combiner import Combiner
+from autosub.scorers.scorer import NOBODY, Asked, Opinion, Scorer
+from autosub.tasks.link.beliefs import Beliefs
+from autosub.tasks.link.ranking import Scored
+
+SHORTLIST = 40
+"""So many of the predictor's best answers are put to the scorers. The others keep their scores."""
+_LEAST_PROBABILITY = 1e-7
+
+type AskPredictor = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+
+class Hearing(NamedTuple):
+    """What the scorers say of the candidates of some queries."""
+
+    candidates: np.ndarray
+    """`[queries, n]`: the shortlist, and then the proposals."""
+    figures: np.ndarray
+    prior: np.ndarray
+    """As in the combiner's `Examples`."""
+    columns: dict[str, slice]
+    """By scorer, where its figures stand."""
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Each combiner was fitted without one *fold* of validation's facts, and so can judge that fold fairly.
+
+    Any other query gets their mean. There are none until the panel is fitted.
+    """
+
+    scorers: dict[str, Scorer]
+    combiners: list[Combiner] = field(default_factory=list)
+    fitted_on: str = ""
+    """The fingerprint of the data whose validation fitted the combiners."""
+    columns: dict[str, slice] = field(default_factory=dict)
+    """By scorer, where the combiners expect its figures."""
+
+    def for_fold(self, fold: int) -> "Panel":
+        """This panel as it may judge one fold."""
+        return replace(self, combiners=[self.combiners[fold]])
+
+    def ask(self, beliefs: Beliefs, entities: int, ask_predictor: AskPredictor) -> tuple[Asked, dict[str, Opinion]]:
+        """Each scorer's opinion of the queries of `beliefs`, whose answers must have an id below `entities`."""
+        asked = Asked(beliefs.queries.head, beliefs.queries.relation, _shortlist(beliefs), entities, ask_predictor)
+        opinions = {name: scorer.consult(asked) for name, scorer in self.scorers.items()}
+        for name, opinion in opinions.items():
+            if opinion.proposals.ndim != 2 or len(opinion.proposals) != len(asked.head):
+                raise InputError(f"The scorer {name} must propose a row of entities for each query.")
+        return asked, opinions
+
+    def hear(self, beliefs: Beliefs, entities: int, ask_predictor: AskPredictor) -> Hearing:
+        """The candidates of each query, with all that is known of them."""
+        asked, opinions = self.ask(beliefs, entities, ask_predictor)
+        proposals = np.concatenate([asked.shortlist[:, :0], *(each.proposals for each in opinions.values())], axis=1)
+        candidates = _with_proposals(beliefs.graph, asked[:4], proposals.astype(np.int64))
+        # A scorer may have seen the edge that a query hides, so such a query gets the predictor's answer alone.
+        candidates[np.diff(beliefs.queries.hidden_ptr) > 0] = NOBODY
+        is_real = candidates != NOBODY
+
+        blocks, columns = [_predictor_figures(beliefs, np.where(is_real, candidates, asked.head[:, None]))], {}
+        for name, opinion in opinions.items():
+            block, first = opinion.figures(candidates), sum(each.shape[2] for each in blocks)
+            if block.ndim != 3 or block.shape[:2] != candidates.shape or not np.isfinite(block[is_real]).all():
+                raise InputError(f"The scorer {name} must give finite figures, shaped [queries, candidates, figures].")
+            blocks.append(block)
+            columns[name] = slice(first, first + block.shape[2])
+        figures = np.concatenate(blocks, axis=2, dtype=np.float32)
+        figures[~is_real] = 0
+
+        own = np.where(is_real, figures[:, :, 0], -np.inf)
+        others = np.log(np.maximum(1 - np.exp(own).sum(axis=1, keepdims=True), _LEAST_PROBABILITY))
+        return Hearing(candidates, figures, np.concatenate([own, others], axis=1, dtype=np.float32), columns)
+
+    def revise(self, beliefs: Beliefs, hearing: Hearing, explain: bool = False) -> Beliefs:
+        """`beliefs` with the scorers' evidence taken in. With `explain`, also what each scorer adds."""
+        query, place = np.nonzero(hearing.candidates != NOBODY)
+        entity, (nodes_query, nodes_entity, nodes_score) = hearing.candidates[query, place], beliefs.scored
+        position = beliefs.positions(query, entity)
+        is_new = position < 0
+        position[is_new] = len(nodes_entity) + np.arange(np.count_nonzero(is_new))
+        new_score = hearing.prior[query, place][is_new] + beliefs.normaliser[query[is_new]]
+
+        def shifts(without: slice = slice(0)) -> np.ndarray:
+            each = [one.shifts(hearing.figures, beliefs.queries.relation, without) for one in self.combiners]
+            result = np.zeros(len(nodes_entity) + len(new_score), np.float32)
+            result[position] = np.mean(each, axis=0)[query, place]
+            return result
+
+        whole = shifts()
+        scored = Scored(
+            np.concatenate([nodes_query, query[is_new]], dtype=np.int32),
+            np.concatenate([nodes_entity, entity[is_new]], dtype=np.uint32, casting="unsafe"),
+            np.concatenate([nodes_score, new_score], dtype=np.float32) + whole,
+        )
+        taken = np.bincount(query[is_new], np.exp(new_score - beliefs.rest[query[is_new]]), len(beliefs.rest))
+        rest = beliefs.rest + np.log(np.maximum(1 - taken, _LEAST_PROBABILITY))
+        parts = {name: whole - shifts(own) for name, own in hearing.columns.items()} if explain else {}
+        return replace(beliefs, scored=scored, rest=rest, parts=parts)
+
+
+def _shortlist(beliefs: Beliefs) -> np.ndarray:
+    query, entity, score = beliefs.scored
+    return _best_unknown(query, entity, score, beliefs.known, len(beliefs.rest))
+
+
+@kernel
+def _best_unknown(
+    query: np.ndarray, entity: np.ndarray, score: np.ndarray, known: np.ndarray, count: int
+) -> np.ndarray:
+    """Each query's best entities that are not `known`, by insertion. Equal scores go by id."""
+    best, scores = np.full((count, SHORTLIST), NOBODY, np.int64), np.full((count, SHORTLIST), -np.inf, np.float32)
+    for node in range(len(query)):
+        i, own, at = query[node], np.int64(entity[node]), SHORTLIST
+        while not known[node] and at > 0 and (score[node], best[i, at - 1]) > (scores[i, at - 1], own):
+            if at < SHORTLIST:
+                best[i, at], scores[i, at] = best[i, at - 1], scores[i, at - 1]
+            at -= 1
+        if at < SHORTLIST:
+            best[i, at], scores[i, at] = own, score[node]
+    return best
+
+
+@kernel
+def _with_proposals(graph: Graph, asked: tuple, proposals: np.ndarray) -> np.ndarray:
+    """Each shortlist, and then those of its `proposals` that could be a new answer, once each."""
+    head, relation, shortlist, entities = asked
+    result = np.full((len(head), SHORTLIST + proposals.shape[1]), NOBODY, np.int64)
+    result[:, :SHORTLIST], widest = shortlist, SHORTLIST
+    for i in range(len(head)):
+        size = SHORTLIST
+        for entity in proposals[i]:
+            is_new = 0 <= entity < entities and entity not in result[i, :size]
+            if is_new and not has_edge(graph, head[i], relation[i], entity):
+                result[i, size] = entity
+                size += 1
+        widest = max(widest, size)
+    return result[:, :widest].copy()
+
+
+def _predictor_figures(beliefs: Beliefs, candidates: np.ndarray) -> np.ndarray:
+    """`[queries, n, figures]` that need no scorer. The first is the predictor's log-probability."""
+    graph, (queries, width) = beliefs.graph, candidates.shape
+    query, entity = np.repeat(np.arange(queries), width), candidates.ravel()
+    head, relation = beliefs.queries.head[query], beliefs.queries.relation[query]
+
+    def log_count(entity: np.ndarray, relation: np.ndarray) -> np.ndarray:
+        return np.log1p(popularity(graph, entity, relation) >> 32)
+
+    log_probability = beliefs.log_probability(query, entity)
+    columns = [
+        log_probability,
+        np.repeat(log_probability[::width], width),  # of the predictor's first answer
+        beliefs.positions(query, entity) >= 0,
+        entity == head,
+        log_count(entity, relation),
+        log_count(entity, relation ^ 1),
+        log_count(head, relation ^ 1),
+        np.log1p(graph.degree[entity]),
+        np.log1p(graph.degree[head]),
+    ]
+    return np.stack(columns, axis=1, dtype=np.float32).reshape(queries, width, -1)
