@@ -13,7 +13,7 @@ from autosub.tasks.link import combining
 from autosub.tasks.saved import open_model
 from tests.graphs import write_folder
 from tests.scorers.worlds import config_of, made_up_words, train, write_world
-from tests.studies import without_ray
+from tests.studies import in_process
 
 ALL = ["words", "vectors", "embedding", "reverse"]
 
@@ -104,7 +104,7 @@ def test_exported_vectors_can_be_read_again(world, tmp_path):
 
 def test_a_search_keeps_its_scorers_and_says_what_they_add(world, tmp_path):
     space = config_of(world, "auto") | {"predictor": {"layers": [1, 2], "dim": 16}, "search": {"trials": 2}}
-    with without_ray():
+    with in_process():
         summary = autosub.search(space, studies=tmp_path, device="cpu")
     verdict = summary.verdict
     assert verdict.interval[0] > 0.3 and "words" in verdict.text
@@ -118,7 +118,7 @@ def test_a_search_needs_no_test_split(world, tmp_path):
         "data": str(world / "graph" / "train.txt"),
         "split": {"valid": 0.2, "test": 0},
     }
-    with without_ray():
+    with in_process():
         summary = autosub.search(space, studies=tmp_path, device="cpu")
     assert summary.status == "finished" and summary.test is None
     assert "no test split" in summary.verdict.text and "no test split" in (summary.path / "report.html").read_text()

@@ -52,7 +52,7 @@ class LinkAnswerer(Answerer):
         assert isinstance(learner, LinkLearner)
         self.learner = over_all_known(learner, data)
         table = self.learner.task.table
-        self.mismatches = [] if data is None else table.dataset.report.mismatches()
+        self.mismatches = ([] if data is None else table.dataset.report.mismatches()) + self.learner.remarks
         self.entity_notes = table.notes()
         self.vocabulary = Vocabulary(table)
         self.entities, self.relations = self.vocabulary.entities, self.vocabulary.relations
