@@ -54,7 +54,7 @@ def test_new_triples_are_trained_on_and_held_out_ones_never_are(model, tmp_path)
     assert f"Added {len(LATER)} triples, with 42 new entities and 0 new relations." in notes
     assert "80 of the given triples state a held-out fact, and stay out of training." in notes
     # So few queries could not learn this from nothing.
-    assert updated.metrics["queries"] <= 300 and updated.metrics["valid_mrr"] > 0.9
+    assert updated.metrics["queries"] <= 300 and autosub.evaluate(updated.model_path).mrr > 0.95
     assert autosub.evaluate(updated.model_path, split="valid").mrr == updated.metrics["valid_mrr"]
     assert open_model(updated.model_path, None, CPU).config == open_model(model, None, CPU).config
 
@@ -64,7 +64,7 @@ def test_a_new_relation_is_learnt_and_the_old_ones_are_kept(model, tmp_path):
     updated = autosub.update(model, write(tmp_path / "aunts.csv", aunts[8:]), tmp_path / "new")
     questions = [(child, "aunt", None) for child, _, _ in aunts[:8]]
     answers = [each.answers[0].entity for each in autosub.predict(updated.model_path, queries=questions, top=1)]
-    assert answers == [aunt for _, _, aunt in aunts[:8]] and updated.metrics["valid_mrr"] > 0.9
+    assert answers == [aunt for _, _, aunt in aunts[:8]] and autosub.evaluate(updated.model_path).mrr > 0.95
 
 
 @pytest.mark.parametrize("rank", ["auto", "all", 2])

@@ -18,7 +18,7 @@ LEAST_LENGTH = 0.1
 """The shortest update, as a share of the first training's queries."""
 NEW_RELATION_QUERIES = 8000
 """New relations have new weights, which need some hundreds of steps however few their triples are."""
-RATE = 0.3
+RATE = 0.1
 """An update's peak learning rate, as a share of the first training's. With new relations it is the whole."""
 WARMUP = 0.1
 MOST_ADDED = 0.5
