@@ -40,12 +40,18 @@ class ProgressLog:
 def emit_rows(rows: pd.DataFrame, out: str | None, as_json: bool) -> None:
     """Print `rows`: all as a JSON list, or as a table, which is cut short if the file `out` holds them."""
     shown = rows if as_json or out is None else rows.head(PREVIEW_ROWS)
-    records = shown.astype(object).where(shown.notna(), None).rename(columns=str).to_dict("records")
+    cells = shown.astype(object).where(shown.notna(), None).to_dict("records")
+    records = [{str(name): _plain_value(value) for name, value in record.items()} for record in cells]
     emit(records, as_json, lambda records: _lines(records, rows.attrs["meaning"]))
     if as_json:
         say(rows.attrs["meaning"])
     if out is not None:
         say(f"Wrote {rows.attrs.get('rows', len(rows)):,} rows to {out}")
+
+
+def _plain_value(value: Any) -> Any:
+    """pandas gives a list as an array."""
+    return [*map(_plain_value, value.tolist())] if getattr(value, "ndim", 0) else value
 
 
 def _lines(records: list[dict[str, Any]], meaning: str) -> Iterator[str]:

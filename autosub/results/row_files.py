@@ -76,8 +76,9 @@ def _as_cells(column: pd.Series) -> pd.Series:
     return text.mask(is_formula, "'" + text)
 
 
-def _as_text(value: object) -> str:
-    return LIST_SEPARATOR.join(map(str, value)) if isinstance(value, list) else str(value)
+def _as_text(value: Any) -> str:
+    is_list = isinstance(value, list) or getattr(value, "ndim", 0) > 0
+    return LIST_SEPARATOR.join(map(str, value)) if is_list else str(value)
 
 
 def _parquet(file: IO[bytes], note: str, closing: ExitStack) -> Write:

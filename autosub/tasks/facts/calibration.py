@@ -63,8 +63,13 @@ class Calibration:
         self.evidence = self.evidence_on(learner)
 
     def evidence_on(self, learner: LinkLearner) -> Evidence:
-        """For the same model over any graph."""
-        return Evidence(learner, self._rates, self._learner.task.leave_out(self._learner.config.sampler))
+        """For the same model over any graph.
+
+        A graph that has taken in held-out facts lacks no more than before, so it lacks fewer for each fact it has.
+        """
+        own, now = (each.dataset.graph.frequency + 1 for each in (self._learner, learner))
+        growth = np.clip(now / own, 1, 1 + self._rates / self._valid_share)
+        return Evidence(learner, self._rates / growth, self._learner.task.leave_out(self._learner.config.sampler))
 
     @cached_property
     def whole(self) -> Curve:

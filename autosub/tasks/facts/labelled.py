@@ -1,17 +1,18 @@
-"""Probabilities of being true, learnt from triples that the user has marked true or false."""
+"""Probabilities of being true, learnt from triples that the user has marked true or false.
+
+The examples' own neighbours among the examples are no feature. Where false triples were made by corrupting the true
+ones, they would give each example's truth away, and say nothing about any other triple.
+"""
 
 from functools import cached_property
 
 import numpy as np
 
-from autosub.data.keys import occur_in
 from autosub.errors import InputError
 from autosub.tasks.facts.calibration import Curve
 from autosub.tasks.facts.classifier import Classifier, Examples
-from autosub.tasks.facts.evidence import ALONE, WHOLE, Features, View
+from autosub.tasks.facts.evidence import ALONE, WHOLE, View
 from autosub.tasks.facts.judge import Judge
-from autosub.tasks.facts.pairs import forwards, reverse
-from autosub.tasks.link.heldout import query_keys
 
 LEAST_EXAMPLES = 10
 """Of each kind, true and false."""
@@ -44,7 +45,7 @@ class LabelledJudge:
         found = np.empty(len(triples))
         for view, chosen in ((WHOLE, ~is_alone), (ALONE, is_alone)):
             if chosen.any():
-                found[chosen] = self._curve(view)(self._features(triples[chosen], view))
+                found[chosen] = self._curve(view)(self._judge.evidence.features(triples[chosen], view))
         return found
 
     @cached_property
@@ -53,19 +54,6 @@ class LabelledJudge:
 
     def _curve(self, view: View) -> Curve:
         if view not in self._curves:
-            examples = Examples(self._features(self._triples, view), self._is_true)
+            examples = Examples(self._judge.evidence.features(self._triples, view), self._is_true)
             self._curves[view] = Curve(Classifier.fit(examples, self._judge.evidence.graph.relations))
         return self._curves[view]
-
-    def _features(self, triples: np.ndarray, view: View) -> Features:
-        """With how many other examples of each kind share each of a triple's two queries."""
-        evidence, counts = self._judge.evidence, []
-        claims = evidence.oriented(triples)
-        for examples in (self._triples[self._is_true], self._triples[~self._is_true]):
-            asked = np.r_[forwards(examples), reverse(forwards(examples))]
-            queries, is_example = np.sort(query_keys(asked[:, 0], asked[:, 1])), occur_in(triples, examples)
-            for end in (claims, reverse(claims)):
-                keys = query_keys(end[:, 0], end[:, 1])
-                counts.append(np.searchsorted(queries, keys + 1) - np.searchsorted(queries, keys) - is_example)
-        features = evidence.features(triples, view)
-        return features._replace(values=np.column_stack([features.values, *np.log1p(counts)]))
