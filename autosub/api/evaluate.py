@@ -49,7 +49,7 @@ def evaluate(
     if out is not None:
         check_row_file(as_path(out), force)
     learner = add_entities(open_model(as_path(model), data, find_device(device), trust_code), entities, warn)
-    for note in learner.task.mismatches():
+    for note in learner.task.mismatches() + learner.remarks:
         warn(note)
     if not learner.task.size(split):
         if data is None:

@@ -10,7 +10,7 @@ _HEADERS = {"mrr_interval": "95% interval", "popularity_mrr": "popularity"}
 _REMARKS = {
     "auroc": "the share of its rivals that an answer is ahead of",
     "average_precision": "of all the held-out answers of one query",
-    "coverage": "the share of answers inside their subgraph",
+    "coverage": "the share of answers among the model's candidates",
     "popularity_mrr": "the baseline: the most frequent answers, no model",
     "majority_micro_f1": "the baseline: the most frequent label, no model",
 }

@@ -1,5 +1,6 @@
 """Trains a saved model on, on its graph with more triples."""
 
+import math
 from pathlib import Path
 
 import torch
@@ -15,6 +16,9 @@ def train_on(
 ) -> Trained:
     """Train for `config.budget`, counted from `started`, or else for `config.training.queries`; then save in `out`."""
     training = Training(device, started, config.budget, watch)
+    task.learner(config, device).prepare_scorers(config.budget or math.inf)
     training.check_time(runs=1)
-    run = training.run(task, config, out, training.seconds_each(runs=1), saved_as=task.config)
+    # The scorers are restored with the seed that they were fitted with.
+    saved_as = task.config.model_copy(update={"seed": config.seed})
+    run = training.run(task, config, out, training.seconds_each(runs=1), saved_as)
     return Trained(model_path=out, objective=task.objective, metrics=run.metrics, deviation=None, runs=[run])

@@ -56,7 +56,7 @@ def test_new_triples_are_trained_on_and_held_out_ones_never_are(model, tmp_path)
     # So few queries could not learn this from nothing.
     assert updated.metrics["queries"] <= 300 and autosub.evaluate(updated.model_path).mrr > 0.95
     assert autosub.evaluate(updated.model_path, split="valid").mrr == updated.metrics["valid_mrr"]
-    assert open_model(updated.model_path, None, CPU).config == open_model(model, None, CPU).config
+    assert open_model(updated.model_path, None, CPU).config.settings() == open_model(model, None, CPU).config.settings()
 
 
 def test_a_new_relation_is_learnt_and_the_old_ones_are_kept(model, tmp_path):
@@ -126,6 +126,16 @@ def test_types_must_match(tmp_path):
     assert "drug:d" in grown.entities and grown.entity_types == [name.split(":")[0] for name in grown.entities]
     with pytest.raises(autosub.InputError, match="needs the columns head_type"):
         add_triples(dataset, Source(data=str(write(tmp_path / "bare.csv", [("d", "binds", "g")]))))
+
+
+def test_scorers_are_fitted_again_and_know_the_new_entities(family, tmp_path):
+    options = {"scorers": ["embedding", "words"], "entities": {"names_as_text": True}, "training": {"queries": 32}}
+    autosub.compare([CONFIG | options], data=family, seeds=[0], models=tmp_path / "first")
+    updated = autosub.update(tmp_path / "first/config-1/seed-0", LATER, tmp_path / "new")
+    learner = open_model(updated.model_path, None, CPU)
+    assert set(learner.scorers) == {"embedding", "words"} and not learner.remarks
+    assert learner.evaluate("valid").mrr == updated.metrics["valid_mrr"]
+    assert autosub.predict(updated.model_path, head="child61.0.0", relation="grandparent")[0].answers
 
 
 def test_a_budget_sets_the_length_and_labels_are_kept(model, tmp_path):

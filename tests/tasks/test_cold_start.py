@@ -43,6 +43,18 @@ def test_the_share_rises_only_where_validation_has_no_known_answers(tmp_path):
     assert shares == pytest.approx([cold_start.MOST_RAISED, 0.1], abs=0.03)
 
 
+@pytest.mark.parametrize("share", [0, 1])
+def test_a_cold_query_trains_with_its_other_answers_unseen_and_masked(tmp_path, share):
+    settings = {"training.cold_start": share, "sampler.r_V": 1, "sampler.heuristic": "random"}
+    config = small(write_drugs(tmp_path, drugs=36), **settings)
+    learner = load_task(config).learner(config, CPU)
+    binds = learner.dataset.relations.index("binds")
+    row = np.flatnonzero(learner.dataset.train[:, 1] == binds)[0]
+    batch, table, _ = learner.sample(np.array([2 * row]), 0, False)
+    seen = (batch.edges.source == batch.head[0]) & (batch.edges.relation == 2 * binds)
+    assert seen.sum() == (0 if share else 7) and (table > len(batch.entity)).sum() == 7
+
+
 def test_a_hub_is_never_cold(tmp_path, monkeypatch):
     monkeypatch.setattr(cold_start, "MOST_HIDDEN", 8)
     config = small(write_drugs(tmp_path))
