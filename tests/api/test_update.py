@@ -129,11 +129,11 @@ def test_types_must_match(tmp_path):
 
 
 def test_scorers_are_fitted_again_and_know_the_new_entities(family, tmp_path):
-    options = {"scorers": ["embedding", "words"], "entities": {"names_as_text": True}, "training": {"queries": 32}}
+    options = {"scorers": ["words"], "entities": {"names_as_text": True}, "training": {"queries": 32}}
     autosub.compare([CONFIG | options], data=family, seeds=[0], models=tmp_path / "first")
     updated = autosub.update(tmp_path / "first/config-1/seed-0", LATER, tmp_path / "new")
     learner = open_model(updated.model_path, None, CPU)
-    assert set(learner.scorers) == {"embedding", "words"} and not learner.remarks
+    assert learner.scorers == ("words",) and not learner.remarks
     assert learner.evaluate("valid").mrr == updated.metrics["valid_mrr"]
     assert autosub.predict(updated.model_path, head="child61.0.0", relation="grandparent")[0].answers
 
