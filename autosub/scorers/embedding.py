@@ -1,6 +1,7 @@
 """The scorer `embedding`: a learned vector for each entity, as in ComplEx with the N3 penalty (Lacroix et al., 2018).
 
-The predictor has no weights for any entity, so it cannot remember one. This can.
+The predictor has no weights for any entity, so it cannot remember one. This can. A head's own vector says little if it
+has few triples, so its neighbours' vectors are added to it.
 """
 
 import json
@@ -8,80 +9,96 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional as F
+from torch import Tensor
 
 from autosub.data.entities.table import EntityTable
-from autosub.scorers.contrast import BATCH, ContrastiveScorer, log_probabilities
+from autosub.scorers import complex_steps
+from autosub.scorers.contrast import BATCH, ContrastiveScorer, Step, log_probabilities, softmax_slopes
 from autosub.scorers.lists import linked
 from autosub.scorers.pool import Pool, best_connected
 from autosub.scorers.scorer import NOBODY, Asked, Opinion, State
 
 WIDTH = 128
-"""Real parts, and then as many imaginary ones."""
-PENALTY = 0.05
-CONTEXT = 8
-"""So many of its neighbours add to a head's own vector, which says little if the head has few triples."""
+RATE, PENALTY = 0.1, 0.05
+NEIGHBOURS, DRAWN_NEIGHBOURS = 32, 8
+"""So many neighbours stand for all of a head's. A training query draws fewer of them, which is quicker."""
 PROPOSED = 16
 
 
 class EmbeddingScorer(ContrastiveScorer):
-    """Row 0 of the entities' weights stands for every entity that has no vector of its own."""
+    """Its weights have three rows for each relation, one for all unknown entities, and one for each known entity."""
 
-    rate = 0.1
-    epochs = 40
+    epochs = 60
 
     def __init__(self, table: EntityTable, seed: int, state: State | None = None) -> None:
         super().__init__(table, seed, state)
-        self._row = np.zeros(len(self.graph.degree) + 1, np.int64)  # the last is `NOBODY`'s
+        place = np.zeros(len(self.graph.degree) + 1, np.int64)  # the last is `NOBODY`'s
+        self._unknown_row = 3 * self.graph.relations
         if state is None:
             self.members = best_connected(self.graph)
             self.names = table.names().take(self.members).to_pylist()
-            self._row[self.members] = np.arange(1, len(self.members) + 1)
-            weights = self._first_weights()
+            place[self.members] = np.arange(1, len(self.members) + 1)
+            shape = self._unknown_row + 1 + len(self.members), WIDTH
+            self.weights = self.random.standard_normal(shape, np.float32) / 100
         else:
-            self.names = _names(state)
-            self._row[:-1] = _rows_by_name(table, self.names)[: len(self.graph.degree)]
-            self.members = np.flatnonzero(self._row)
-            weights = {name: torch.tensor(array) for name, array in state.items() if name != "names"}
-        self.weights = nn.ParameterDict(weights)
+            self.names, self.weights = _names(state), state["weights"].copy()
+            place[:-1] = _places_by_name(table, self.names)[: len(self.graph.degree)]
+            self.members = np.flatnonzero(place)
+        self._row = self._unknown_row + place
 
     @classmethod
     def lacks(cls, table: EntityTable, state: State | None = None) -> str | None:
         if state is None:
             return None
         names = _names(state)
-        is_familiar = 2 * np.count_nonzero(_rows_by_name(table, names)) >= min(len(names), table.count)
+        is_familiar = 2 * np.count_nonzero(_places_by_name(table, names)) >= min(len(names), table.count)
         return None if is_familiar else "the entities that it was trained on"
 
     @property
     def vectors(self) -> np.ndarray:
         """`[entities, WIDTH]`, in the order of `names`."""
-        return self.weights["entity"].numpy(force=True)[1:]
+        return self.weights[self._unknown_row + 1 :]
 
     def state(self) -> State:
-        return super().state() | {"names": np.frombuffer(json.dumps(self.names).encode(), np.uint8)}
+        return {"weights": self.weights, "names": np.frombuffer(json.dumps(self.names).encode(), np.uint8)}
 
-    def train(self, examples: int) -> None:
-        self.__dict__.pop("_pool", None)
-        super().train(examples)
+    def learn(self, step: Step) -> None:
+        vars(self).pop("_pool", None)
+        complex_steps.adagrad(self.weights, self._squares, *self.gradients(step, self.training_rows(step)), RATE)
 
-    def training_vectors(
-        self, head: np.ndarray, relation: np.ndarray, answer: np.ndarray, negatives: np.ndarray
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        queries, factors = self._queries(head, relation, answer)
-        entities = self._lookup(np.r_[answer, negatives])
-        cubes = _modulus_cubed(torch.cat([*factors, entities[:BATCH]]))
-        return queries, entities, PENALTY * cubes.sum()
+    def training_rows(self, step: Step) -> np.ndarray:
+        """As `complex_steps` takes them. A query's answer is never among its neighbours."""
+        neighbours = self._neighbours(step.head)
+        count = np.count_nonzero(neighbours != NOBODY, axis=1, keepdims=True)
+        drawn = self.random.random((len(count), DRAWN_NEIGHBOURS)) * count
+        chosen = np.where(count > DRAWN_NEIGHBOURS, drawn.astype(np.int64), np.arange(DRAWN_NEIGHBOURS))
+        neighbours = np.take_along_axis(neighbours, chosen, axis=1)
+        return self._query_rows(
+            step.head, step.relation, np.where(neighbours == step.answer[:, None], NOBODY, neighbours)
+        )
 
-    @torch.no_grad()
+    def gradients(self, step: Step, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of the weights that a step uses, and the gradient of its summed loss by each."""
+        queries, contexts = complex_steps.query_vectors(self.weights, rows)
+        by_query, by_entity = softmax_slopes(
+            torch.from_numpy(queries), self._lookup(step.answer), self._lookup(step.negatives), len(self.members)
+        )
+        entity_rows = self._row[np.r_[step.answer, step.negatives]]
+        used = np.unique(np.r_[rows[rows != NOBODY], entity_rows])
+        gradients, place = np.zeros((len(used), WIDTH), np.float32), np.empty(len(self.weights), np.int64)
+        place[used] = np.arange(len(used))
+        out = gradients, place
+        complex_steps.add_query_gradients(self.weights, rows, contexts, by_query.numpy(), PENALTY, out)
+        complex_steps.add_entity_gradients(self.weights, entity_rows, by_entity.numpy(), PENALTY, BATCH, out)
+        return used, gradients
+
     def consult(self, asked: Asked) -> Opinion:
-        pool, (queries, _) = self._pool, self._queries(asked.head, asked.relation)
+        pool, rows = self._pool, self._query_rows(asked.head, asked.relation, self._neighbours(asked.head))
+        queries = torch.from_numpy(complex_steps.query_vectors(self.weights, rows)[0])
         scores = pool.without_known(asked, pool.compare(asked, queries))
         best, normaliser = pool.best(scores, PROPOSED), pool.normaliser(scores)
         confidence = best.weight[:, :1] - normaliser.numpy()
 
-        @torch.no_grad()
         def figures(candidates: np.ndarray) -> np.ndarray:
             own = log_probabilities(queries, self._lookup(candidates), normaliser)
             return np.stack([own, np.broadcast_to(confidence, own.shape)], axis=2)
@@ -90,50 +107,28 @@ class EmbeddingScorer(ContrastiveScorer):
 
     @cached_property
     def _pool(self) -> Pool:
-        return Pool(self.graph, self.members, self._lookup(self.members).detach())
+        return Pool(self.graph, self.members, self._lookup(self.members))
 
-    def _first_weights(self) -> dict[str, Tensor]:
-        def small(rows: int) -> Tensor:
-            return 0.01 * torch.randn(rows, WIDTH, generator=self.random)
-
-        relations = self.graph.relations
-        by_relation = {name: small(relations) for name in ("relation", "context", "offset")}
-        return {"entity": small(len(self.members) + 1), **by_relation}
+    @cached_property
+    def _squares(self) -> np.ndarray:
+        return np.zeros_like(self.weights)
 
     def _lookup(self, entity: np.ndarray) -> Tensor:
-        return F.embedding(torch.from_numpy(self._row[entity]), self.weights["entity"], sparse=True)
+        return torch.from_numpy(self.weights.take(self._row[entity], axis=0))
 
-    def _queries(self, head: np.ndarray, relation: np.ndarray, answer: np.ndarray | None = None) -> tuple:
-        """`[queries, WIDTH]`, and the factors that the penalty falls on. A training query does not see its `answer`."""
-        rows = torch.from_numpy(relation)
-        turn, context_turn, offset = (
-            F.embedding(rows, self.weights[name]) for name in ("relation", "context", "offset")
-        )
-        neighbours = linked(self.graph, head, np.full(len(head), NOBODY), CONTEXT).item
-        is_seen = (neighbours != NOBODY) if answer is None else (neighbours != NOBODY) & (neighbours != answer[:, None])
-        counts = is_seen.sum(axis=1)
-        members, starts = torch.from_numpy(self._row[neighbours[is_seen]]), torch.from_numpy(counts.cumsum() - counts)
-        context = F.embedding_bag(members, self.weights["entity"], starts, mode="mean", sparse=True)
-        own = self._lookup(head)
-        return _complex_product(own, turn) + _complex_product(context, context_turn) + offset, (own, turn)
+    def _neighbours(self, head: np.ndarray) -> np.ndarray:
+        return linked(self.graph, head, np.full(len(head), NOBODY), NEIGHBOURS).item
 
-
-def _complex_product(one: Tensor, other: Tensor) -> Tensor:
-    (a, b), (c, d) = one.chunk(2, dim=1), other.chunk(2, dim=1)
-    return torch.cat([a * c - b * d, a * d + b * c], dim=1)
-
-
-def _modulus_cubed(vectors: Tensor) -> Tensor:
-    real, imaginary = vectors.chunk(2, dim=1)
-    squared = real * real + imaginary * imaginary + 1e-12
-    return squared * squared.sqrt()
+    def _query_rows(self, head: np.ndarray, relation: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+        relation_rows = 3 * relation[:, None] + np.arange(3)
+        return np.c_[self._row[head], relation_rows, np.where(neighbours == NOBODY, NOBODY, self._row[neighbours])]
 
 
 def _names(state: State) -> list[str]:
     return json.loads(state["names"].tobytes())
 
 
-def _rows_by_name(table: EntityTable, names: list[str]) -> np.ndarray:
+def _places_by_name(table: EntityTable, names: list[str]) -> np.ndarray:
     """For each entity of `table`, one more than its place among `names`, or else zero."""
     import pyarrow as pa
     import pyarrow.compute as pc

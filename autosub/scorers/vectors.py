@@ -1,6 +1,7 @@
 """The scorers `vectors` and `encoder`, which work from a given vector for each entity."""
 
 from abc import abstractmethod
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from torch.nn import functional as F
 
 from autosub.data.entities.table import EntityTable
 from autosub.scorers import encoding
-from autosub.scorers.contrast import ContrastiveScorer, log_probabilities
+from autosub.scorers.contrast import ContrastiveScorer, Step, log_probabilities, softmax_slopes
 from autosub.scorers.lists import Lists, weights_of
 from autosub.scorers.peers import PEERS, Surroundings, with_logs
 from autosub.scorers.pool import POOL_SIZE, Pool, best_connected
@@ -17,7 +18,7 @@ from autosub.scorers.scorer import Asked, Opinion, State
 
 WIDTH = 192
 """Wider vectors are cut down to their principal components, since a query's cost grows with the width."""
-HIDDEN = 384
+HIDDEN, RATE = 384, 0.03
 PROPOSED = 8
 """By each way of finding entities."""
 _FIRST_SCALE = 10.0
@@ -32,7 +33,6 @@ class GivenVectorsScorer(ContrastiveScorer):
     learns from the training triples where the answer's vector should lie. None of it has weights for any entity.
     """
 
-    rate = 0.03
     epochs = 12
 
     def __init__(self, table: EntityTable, seed: int, state: State | None = None) -> None:
@@ -53,12 +53,19 @@ class GivenVectorsScorer(ContrastiveScorer):
         """A vector for each row of the table; zeros for an entity that has none."""
 
     def state(self) -> State:
-        return super().state() | {"basis": self._basis}
+        return {"basis": self._basis} | {name: weight.numpy(force=True) for name, weight in self.weights.items()}
 
-    def training_vectors(
-        self, head: np.ndarray, relation: np.ndarray, answer: np.ndarray, negatives: np.ndarray
-    ) -> tuple[Tensor, Tensor, float]:
-        return self._tower(head, relation), self._vectors[np.r_[answer, negatives]], 0.0
+    @torch.enable_grad()
+    def learn(self, step: Step) -> None:
+        queries, vectors = self._tower(step.head, step.relation), self._vectors
+        by_query, _ = softmax_slopes(queries, vectors[step.answer], vectors[step.negatives], len(self.members))
+        self._optimiser.zero_grad()
+        queries.backward(by_query)
+        self._optimiser.step()
+
+    @cached_property
+    def _optimiser(self) -> torch.optim.Optimizer:
+        return torch.optim.Adagrad(self.weights.parameters(), RATE)
 
     @torch.no_grad()
     def consult(self, asked: Asked) -> Opinion:
@@ -79,9 +86,10 @@ class GivenVectorsScorer(ContrastiveScorer):
 
     def _first_weights(self) -> dict[str, Tensor]:
         width, relations = self._vectors.shape[1], self.graph.relations
+        random = torch.Generator().manual_seed(self.seed)
         return {
-            "into": torch.randn(width, HIDDEN, generator=self.random),
-            "gate": torch.randn(relations, HIDDEN, generator=self.random),
+            "into": torch.randn(width, HIDDEN, generator=random),
+            "gate": torch.randn(relations, HIDDEN, generator=random),
             "out": torch.zeros(HIDDEN, width),
             "scale": torch.ones(relations, width),
             "offset": torch.zeros(relations, width),
