@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
+from autosub.models.optimiser import FlatAdam
 from autosub.scorers.scorer import State
 
 HIDDEN = 16
@@ -51,23 +52,24 @@ class Combiner:
         """The combiner that best predicts the answers of `examples`."""
         random, count = torch.Generator().manual_seed(seed), len(examples.target)
         present = examples.figures[np.isfinite(examples.prior[:, :-1])]
-        learned = _first_weights(present.shape[1], relations, random)
+        learned = nn.ParameterDict(_first_weights(present.shape[1], relations, random))
         mean, spread = (present.mean(axis=0), present.std(axis=0)) if len(present) else np.zeros((2, present.shape[1]))
         spread = np.where(spread > 1e-4, spread, np.inf)  # a figure that never varied is ignored
         scales = {"mean": mean, "spread": spread}
-        combiner = cls(learned | {name: torch.tensor(array, dtype=torch.float32) for name, array in scales.items()})
+        combiner = cls(
+            dict(learned) | {name: torch.tensor(array, dtype=torch.float32) for name, array in scales.items()}
+        )
 
         figures, prior, relation, target = map(torch.from_numpy, examples)
         figures, prior = combiner._standardised(figures), prior.clamp(min=_IMPOSSIBLE)
-        optimiser = torch.optim.Adam(learned.values())
+        adam = FlatAdam(learned)
         for step in range(steps if count else 0):
             rows = torch.randint(count, (BATCH,), generator=random) if count > BATCH else torch.arange(count)
-            optimiser.param_groups[0]["lr"] = RATE * (1 - step / steps)
-            optimiser.zero_grad()
             with torch.enable_grad():
                 scores = prior[rows] + F.pad(combiner._shifts(figures[rows], relation[rows]), (0, 1))
-                (F.cross_entropy(scores, target[rows]) + _penalty(learned) / count).backward()
-            optimiser.step()
+                loss = F.cross_entropy(scores, target[rows]) + _penalty(combiner.weights) / count
+            gradient = adam.flatten(torch.autograd.grad(loss, adam.weights))
+            adam.step(gradient, RATE * (1 - step / steps), weight_decay=0)
         return combiner
 
     @classmethod
@@ -111,7 +113,7 @@ def log_likelihoods(scores: np.ndarray, target: np.ndarray) -> np.ndarray:
 
 def _first_weights(figures: int, relations: int, random: torch.Generator) -> dict[str, Tensor]:
     """They shift nothing."""
-    weights = {
+    return {
         "offset": torch.zeros(1),
         "slope": torch.zeros(figures),
         "slope_by_relation": torch.zeros(relations, figures),
@@ -120,7 +122,6 @@ def _first_weights(figures: int, relations: int, random: torch.Generator) -> dic
         "bias_by_relation": torch.zeros(relations, HIDDEN),
         "out": torch.zeros(HIDDEN),
     }
-    return {name: weight.requires_grad_() for name, weight in weights.items()}
 
 
 def _penalty(weights: dict[str, Tensor]) -> Tensor:

@@ -5,7 +5,8 @@ for their product, number by number, a query's vector is
 
     head * turn + context * context_turn + offset
 
-where `context` is the mean of the head's neighbours, and the other three belong to the relation.
+where `context` is the mean of the head's neighbours, and the other three belong to the relation. A query may lack
+the neighbours and the offset.
 """
 
 import numpy as np
@@ -63,7 +64,8 @@ def query_vectors(table: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.n
                 _add_scaled(table[row], share, contexts[i])
         _add_product(table[own[HEAD]], table[own[TURN]], 1, queries[i])
         _add_product(contexts[i], table[own[CONTEXT_TURN]], 1, queries[i])
-        _add_scaled(table[own[OFFSET]], 1, queries[i])
+        if own[OFFSET] != NOBODY:
+            _add_scaled(table[own[OFFSET]], 1, queries[i])
     return queries, contexts
 
 
@@ -87,7 +89,8 @@ def add_query_gradients(
         ):
             _add_product(slope, partner, -1, gradient)
             _add_penalty(factor, penalty, gradient)
-        _add_scaled(slope, 1, gradients[place[own[OFFSET]]])
+        if own[OFFSET] != NOBODY:
+            _add_scaled(slope, 1, gradients[place[own[OFFSET]]])
         share = _share_of_each(own[NEIGHBOURS:])
         for row in own[NEIGHBOURS:]:
             if row != NOBODY:
@@ -104,13 +107,3 @@ def add_entity_gradients(
         _add_scaled(slopes[i], 1, gradients[place[row]])
         if i < answers:
             _add_penalty(table[row], penalty, gradients[place[row]])
-
-
-@kernel
-def adagrad(table: np.ndarray, squares: np.ndarray, rows: np.ndarray, gradients: np.ndarray, rate: float) -> None:
-    """One step on some distinct `rows`. `squares` sums each weight's squared gradients so far."""
-    for i, row in enumerate(rows):
-        weights, summed, gradient = table[row], squares[row], gradients[i]
-        for j in range(len(weights)):
-            summed[j] += gradient[j] * gradient[j]
-            weights[j] -= np.float32(rate) * gradient[j] / (np.sqrt(summed[j]) + np.float32(1e-8))

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from autosub.data.entities.table import EntityTable
+from autosub.jit import kernel
 from autosub.scorers.scorer import Scorer, State
 
 BATCH = 512
@@ -72,3 +73,13 @@ def log_probabilities(queries: Tensor, candidates: Tensor, normaliser: Tensor) -
     """`[queries, n]`, from `[queries, width]` and `[queries, n, width]` vectors."""
     scores = torch.bmm(candidates, queries[:, :, None])[:, :, 0]
     return (scores - normaliser).clamp(LOWEST, 0).numpy()
+
+
+@kernel
+def adagrad(table: np.ndarray, squares: np.ndarray, rows: np.ndarray, gradients: np.ndarray, rate: float) -> None:
+    """One step on some distinct `rows`. `squares` sums each weight's squared gradients so far."""
+    for i, row in enumerate(rows):
+        weights, summed, gradient = table[row], squares[row], gradients[i]
+        for j in range(len(weights)):
+            summed[j] += gradient[j] * gradient[j]
+            weights[j] -= np.float32(rate) * gradient[j] / (np.sqrt(summed[j]) + np.float32(1e-8))

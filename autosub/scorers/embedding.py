@@ -13,15 +13,15 @@ from torch import Tensor
 
 from autosub.data.entities.table import EntityTable
 from autosub.scorers import complex_steps
-from autosub.scorers.contrast import BATCH, ContrastiveScorer, Step, log_probabilities, softmax_slopes
+from autosub.scorers.contrast import BATCH, ContrastiveScorer, Step, adagrad, log_probabilities, softmax_slopes
 from autosub.scorers.lists import linked
 from autosub.scorers.pool import Pool, best_connected
 from autosub.scorers.scorer import NOBODY, Asked, Opinion, State
 
 WIDTH = 128
-RATE, PENALTY = 0.1, 0.05
-NEIGHBOURS, DRAWN_NEIGHBOURS = 32, 8
-"""So many neighbours stand for all of a head's. A training query draws fewer of them, which is quicker."""
+RATE, PENALTY = 0.1, 0.025
+FEW_NEIGHBOURS = 16
+"""Only a head with up to so many gets their vectors and its relation's offset. For others, both cost accuracy."""
 PROPOSED = 16
 
 
@@ -64,18 +64,20 @@ class EmbeddingScorer(ContrastiveScorer):
 
     def learn(self, step: Step) -> None:
         vars(self).pop("_pool", None)
-        complex_steps.adagrad(self.weights, self._squares, *self.gradients(step, self.training_rows(step)), RATE)
+        rows = self.query_rows(step.head, step.relation, step.answer)
+        adagrad(self.weights, self._squares, *self.gradients(step, rows), RATE)
 
-    def training_rows(self, step: Step) -> np.ndarray:
-        """As `complex_steps` takes them. A query's answer is never among its neighbours."""
-        neighbours = self._neighbours(step.head)
-        count = np.count_nonzero(neighbours != NOBODY, axis=1, keepdims=True)
-        drawn = self.random.random((len(count), DRAWN_NEIGHBOURS)) * count
-        chosen = np.where(count > DRAWN_NEIGHBOURS, drawn.astype(np.int64), np.arange(DRAWN_NEIGHBOURS))
-        neighbours = np.take_along_axis(neighbours, chosen, axis=1)
-        return self._query_rows(
-            step.head, step.relation, np.where(neighbours == step.answer[:, None], NOBODY, neighbours)
-        )
+    def query_rows(self, head: np.ndarray, relation: np.ndarray, answer: np.ndarray | None = None) -> np.ndarray:
+        """As `complex_steps` takes them. A training query's `answer` is never among its neighbours."""
+        neighbours = linked(self.graph, head, np.full(len(head), NOBODY), FEW_NEIGHBOURS).item
+        is_seen = neighbours != NOBODY
+        if answer is not None:
+            is_seen &= neighbours != answer[:, None]
+        relation_rows = 3 * relation[:, None] + np.arange(3)
+        rows = np.c_[self._row[head], relation_rows, np.where(is_seen, self._row[neighbours], NOBODY)]
+        has_many = self.graph.neighbour_ptr[head + 1] - self.graph.neighbour_ptr[head] > FEW_NEIGHBOURS
+        rows[has_many, complex_steps.OFFSET :] = NOBODY
+        return rows
 
     def gradients(self, step: Step, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows of the weights that a step uses, and the gradient of its summed loss by each."""
@@ -93,7 +95,7 @@ class EmbeddingScorer(ContrastiveScorer):
         return used, gradients
 
     def consult(self, asked: Asked) -> Opinion:
-        pool, rows = self._pool, self._query_rows(asked.head, asked.relation, self._neighbours(asked.head))
+        pool, rows = self._pool, self.query_rows(asked.head, asked.relation)
         queries = torch.from_numpy(complex_steps.query_vectors(self.weights, rows)[0])
         scores = pool.without_known(asked, pool.compare(asked, queries))
         best, normaliser = pool.best(scores, PROPOSED), pool.normaliser(scores)
@@ -115,13 +117,6 @@ class EmbeddingScorer(ContrastiveScorer):
 
     def _lookup(self, entity: np.ndarray) -> Tensor:
         return torch.from_numpy(self.weights.take(self._row[entity], axis=0))
-
-    def _neighbours(self, head: np.ndarray) -> np.ndarray:
-        return linked(self.graph, head, np.full(len(head), NOBODY), NEIGHBOURS).item
-
-    def _query_rows(self, head: np.ndarray, relation: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
-        relation_rows = 3 * relation[:, None] + np.arange(3)
-        return np.c_[self._row[head], relation_rows, np.where(neighbours == NOBODY, NOBODY, self._row[neighbours])]
 
 
 def _names(state: State) -> list[str]:

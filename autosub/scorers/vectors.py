@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from autosub.data.entities.table import EntityTable
 from autosub.scorers import encoding
-from autosub.scorers.contrast import ContrastiveScorer, Step, log_probabilities, softmax_slopes
+from autosub.scorers.contrast import ContrastiveScorer, Step, adagrad, log_probabilities, softmax_slopes
 from autosub.scorers.lists import Lists, weights_of
 from autosub.scorers.peers import PEERS, Surroundings, with_logs
 from autosub.scorers.pool import POOL_SIZE, Pool, best_connected
@@ -59,13 +59,13 @@ class GivenVectorsScorer(ContrastiveScorer):
     def learn(self, step: Step) -> None:
         queries, vectors = self._tower(step.head, step.relation), self._vectors
         by_query, _ = softmax_slopes(queries, vectors[step.answer], vectors[step.negatives], len(self.members))
-        self._optimiser.zero_grad()
-        queries.backward(by_query)
-        self._optimiser.step()
+        gradients = torch.autograd.grad(queries, list(self.weights.values()), by_query)
+        for (name, weight), gradient in zip(self.weights.items(), gradients, strict=True):
+            adagrad(weight.detach().numpy(), self._squares[name], np.arange(len(weight)), gradient.numpy(), RATE)
 
     @cached_property
-    def _optimiser(self) -> torch.optim.Optimizer:
-        return torch.optim.Adagrad(self.weights.parameters(), RATE)
+    def _squares(self) -> dict[str, np.ndarray]:
+        return {name: np.zeros(weight.shape, np.float32) for name, weight in self.weights.items()}
 
     @torch.no_grad()
     def consult(self, asked: Asked) -> Opinion:

@@ -17,10 +17,10 @@ from torch import Tensor
 from autosub.errors import DivergedError
 from autosub.models.gpu.replay import Replayer
 from autosub.models.inputs import Inputs
+from autosub.models.optimiser import FlatAdam
 from autosub.models.predictor import Predictor
 from autosub.sampling.hashing import derive_key
 from autosub.tasks.memory import MemoryMeter, keep_freed_memory
-from autosub.tasks.optimiser import FlatAdam
 from autosub.tasks.schedule import Phase, Schedule
 from autosub.tasks.task import Learner
 from autosub.tasks.threads import thread_pool

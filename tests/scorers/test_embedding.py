@@ -21,16 +21,17 @@ def step_of(scorer, negatives=20):
     return Step(head, 2 * relation, answer, random.choice(scorer.members, negatives))
 
 
-def test_gradients_agree_with_autograd(scorer):
+def test_gradients_agree_with_autograd(scorer, monkeypatch):
+    monkeypatch.setattr(embedding, "FEW_NEIGHBOURS", 4)
     scorer.weights *= 30
     step = step_of(scorer)
-    rows = scorer.training_rows(step)
+    rows = scorer.query_rows(*step[:3])
     table = torch.tensor(scorer.weights, dtype=torch.float64, requires_grad=True)
     numbers = torch.complex(*table.chunk(2, dim=1))
     head, turn, context_turn, offset = numbers[rows[:, :4].T]
     is_there = torch.tensor(rows[:, 4:, None] >= 0)
     context = (numbers[rows[:, 4:]] * is_there).sum(1) / is_there.sum(1).clamp(min=1)
-    queries = head * turn + context * context_turn + offset
+    queries = head * turn + context * context_turn + offset * torch.tensor(rows[:, 3:4] >= 0)
     entities = numbers[-len(scorer.members) :]
     right = (queries * entities[step.answer].conj()).real.sum(1, keepdim=True)
     wrong = (queries @ entities[step.negatives].conj().T).real + np.log(len(entities) / len(step.negatives))
@@ -46,5 +47,5 @@ def test_gradients_agree_with_autograd(scorer):
 def test_a_training_query_does_not_see_its_answer(scorer):
     step = step_of(scorer)
     answer_rows = len(scorer.weights) - len(scorer.members) + step.answer
-    neighbours = scorer.training_rows(step)[:, 4:]
+    neighbours = scorer.query_rows(*step[:3])[:, 4:]
     assert (neighbours >= 0).any() and not (neighbours == answer_rows[:, None]).any()
