@@ -41,7 +41,7 @@ WARM_UP_SECONDS = 90
 
 class Method(NamedTuple):
     name: str
-    """`search`, `fixed` or `asha`."""
+    """`search`, `no-scorers`, `fixed` or `asha`."""
     seconds: int
 
     def __str__(self) -> str:
@@ -62,6 +62,7 @@ THREE = tuple(SUITE)[:3]
 CONTESTS = {
     "equal-time": Contest(Method("search", 120), (Method("fixed", 120),), seeds=(0, 1)),
     "half-time": Contest(Method("search", 120), (Method("fixed", 240),), seeds=(0, 1)),
+    "scorers": Contest(Method("search", 120), (Method("no-scorers", 120), Method("fixed", 120))),
     "ten-minutes": Contest(Method("search", 600), (Method("fixed", 600), Method("search", 120)), THREE),
     "asha": Contest(Method("search", 150), (Method("asha", 300),), THREE),
     "latency": Contest(Method("search", 120), (Method("fixed", 120),), is_limited=True),
@@ -96,8 +97,10 @@ def result_of(method: Method, settings: dict[str, Any], folder: Path) -> Result:
 def run(method: Method, settings: dict[str, Any], folder: Path) -> Path:
     """Give the model that `method` makes in `folder`."""
     model = folder / "model"
+    search = [*AUTOSUB, "search", "--device", "cpu", "--studies", folder, "--name", "study"]
     command = {
-        "search": [*AUTOSUB, "search", "--device", "cpu", "--studies", folder, "--name", "study"],
+        "search": search,
+        "no-scorers": [*search, "--set", "scorers=[]"],
         "fixed": [*AUTOSUB, "train", "--device", "cpu", "--config", FIXED, "--out", model],
         "asha": [sys.executable, HERE / "asha_rival.py", "--out", model],
     }[method.name]
@@ -105,7 +108,7 @@ def run(method: Method, settings: dict[str, Any], folder: Path) -> Path:
         command += ["--set", f"{key}={json.dumps(value)}"]
     with (folder / "log.txt").open("w") as log:
         subprocess.run(command, stdout=log, stderr=log, check=True)
-    return folder / "study" if method.name == "search" else model
+    return model if method.name in ("fixed", "asha") else folder / "study"
 
 
 def half_latency(settings: dict[str, Any], file: Path) -> dict[str, dict[str, Any]]:
@@ -165,7 +168,8 @@ def main() -> None:
     options = parser.parse_args()
     contest = CONTESTS[options.contest]
     # A first search compiles the kernels, which no timed run should pay for.
-    result_of(Method("search", WARM_UP_SECONDS), {"search.trials": 1, "training.queries": 256}, options.runs / "first")
+    warm_up = {"search.trials": 1, "training.queries": 256, "scorers": ["embedding"]}
+    result_of(Method("search", WARM_UP_SECONDS), warm_up, options.runs / "first")
     methods = map(str, (contest.search, *contest.rivals))
     header = ["Graph", *methods, *(f"Gain on {rival}" for rival in contest.rivals), "Budget used", "Latency, ms"]
     print_table(header, rows(contest, options.graphs or contest.graphs, options.seeds or contest.seeds, options.runs))

@@ -7,11 +7,11 @@ from pydantic import BaseModel, ConfigDict
 
 from autosub.config.settings import Limits
 
-TRAINING_SHARE = 0.15
-"""Of a budget, for training the scorers that need it."""
+TRAINING_SHARE = 0.2
+"""Scorers train for this share of the time that is free for training."""
 USUAL_SLOWDOWN = 0.4
 """The share by which scorers are expected to lengthen a query, until that is measured."""
-JUDGING_PASSES = 5
+JUDGING_PASSES = 4
 """Judging the scorers takes about as long as scoring the sample so many times."""
 COMBINING_SECONDS = 3
 """To fit the combiners, which take a fixed number of steps."""
@@ -25,15 +25,13 @@ class Allowance(NamedTuple):
     """The validation queries that judge a scorer."""
     budget: float = math.inf
     """The seconds of the whole command."""
+    training_seconds: float = math.inf
+    """For all the scorers that need training."""
     queries: int = 0
     """How many queries the finished model must still score within that budget."""
     latency_ms: float = math.inf
     memory_mb: float = math.inf
     """What the predictor leaves of the user's limits."""
-
-    @property
-    def training_seconds(self) -> float:
-        return TRAINING_SHARE * self.budget
 
     def expected_seconds(self, seconds_a_query: float) -> float:
         """The most that training and judging the scorers should take, where the predictor scores at this pace."""

@@ -7,7 +7,7 @@ from functools import cache
 
 from autosub.config.settings import Config
 from autosub.errors import InputError
-from autosub.tasks.allowance import COMBINING_SECONDS, USUAL_SLOWDOWN, Allowance
+from autosub.tasks.allowance import COMBINING_SECONDS, TRAINING_SHARE, USUAL_SLOWDOWN, Allowance
 from autosub.tasks.costs import Speed, scoring_seconds
 from autosub.tasks.task import Task
 from autosub.tasks.threads import expected_speedup
@@ -114,9 +114,9 @@ class Budget:
         """What the scorers may cost beside the trial's predictor."""
         record = self.study.record
         queries = 2 * self._distinct("valid", self.final_sample) + self._distinct("test", None)
-        return Allowance(record.sample, self.total - record.explore_from, queries).within(
-            self.study.space.base.limits, trial.costs
-        )
+        seconds, reserve = self.total - record.explore_from, self.reserve(trial)
+        training = max(min(TRAINING_SHARE * (seconds - reserve), self.left - reserve), 0)
+        return Allowance(record.sample, seconds, training, queries).within(self.study.space.base.limits, trial.costs)
 
     @property
     def awaits_scorers(self) -> bool:
@@ -143,7 +143,7 @@ class Budget:
         return seconds / self.speed(trial, 1).scoring
 
     def finishing_seconds(self, trial: TrialRecord, trained: int) -> float:
-        """The time to finish a model that has `trained` on so many queries: its scorers, decay and reserve."""
+        """The time to finish a model that has `trained` on so many queries: its decay, scorers and reserve."""
         training = self.study.config(trial).training
         length = training.queries or trained / (1 - DECAY_SHARE)
         speed, at_full_size = self.speed(trial, self.training_slots(trial)), training.full_size * length
@@ -152,7 +152,8 @@ class Budget:
         if training.queries:  # the clock would cut a fixed length short, so allow for a slow spell
             seconds = 1.2 * seconds + 2 * LEAST_JOB_SECONDS
         if self.awaits_scorers and math.isfinite(self.total):
-            seconds += self.allowance(trial).expected_seconds(speed.scoring)
+            scorers = self.allowance(trial).expected_seconds(self.speed(trial, 1).scoring)
+            seconds = max(seconds + scorers / self.resources.workers, scorers)  # they take one slot, beside the decay
         return seconds + self.reserve(trial)
 
     def reach(self, trial: TrialRecord, seconds: float, trained: int = 0) -> float:

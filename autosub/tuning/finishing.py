@@ -33,6 +33,8 @@ from autosub.tuning.strategies.strategy import Running
 from autosub.tuning.study.records import Finalist, Result, Winner
 from autosub.tuning.study.study import Study
 
+_NO_TRIAL = -1
+"""Stands for the trial of the job that trains the scorers, which all finalists share."""
 _AN_HOUR = 3600
 
 
@@ -50,11 +52,13 @@ class Finisher:
     def next_job(self, running: Running, free: int) -> Job | None:
         """None means wait for a job that is running; if there is none, the study has ended."""
         unfinished = [finalist for finalist in self.finalists if not (finalist.result or finalist.error)]
-        if unfinished and self.budget.awaits_scorers:
-            return None if running else self._scorers_job(unfinished[0], free)
-        for finalist in unfinished:
-            if finalist.trial not in running:
-                return self._validation_job(finalist, free) if finalist.schedule else self._decay_job(finalist, free)
+        if unfinished and self.budget.awaits_scorers and _NO_TRIAL not in running:
+            return self._scorers_job(unfinished[0])
+        for finalist in (each for each in unfinished if each.trial not in running):
+            if not finalist.schedule:
+                return self._decay_job(finalist, free)
+            if not self.budget.awaits_scorers:
+                return self._validation_job(finalist, free)
         if running:
             return None
         if fallback := self._fallback():
@@ -80,16 +84,16 @@ class Finisher:
                 self._change(finalist, error=outcome.error)
                 self._say(f"Trial {finalist.trial} failed in its last stretch. {outcome.error}")
 
-    def _scorers_job(self, finalist: Finalist, free: int) -> Job:
-        """It comes before the decay, which then takes whatever time the scorers leave."""
-        trial, slots = self.study.trials[finalist.trial], min(self.budget.resources.widest, free)
+    def _scorers_job(self, finalist: Finalist) -> Job:
+        """It takes one slot. The decay starts on the others, and gets whatever time the scorers leave."""
+        trial = self.study.trials[finalist.trial]
         if trial.best and trial.best_checkpoint:
             model = self.ledger.best_model(trial)
         else:
             model = Model(self.study.config(trial), self.ledger.checkpoints[finalist.checkpoint])
         allowance = self.budget.allowance(trial)
-        seconds = allowance.expected_seconds(self.budget.speed(trial, slots).scoring)
-        return Job(trial.id, TrainScorers(model, allowance), slots, seconds if math.isfinite(seconds) else _AN_HOUR)
+        seconds = allowance.expected_seconds(self.budget.speed(trial, 1).scoring)
+        return Job(_NO_TRIAL, TrainScorers(model, allowance), 1, seconds if math.isfinite(seconds) else _AN_HOUR)
 
     def _record_scorers(self, outcome: Outcome) -> None:
         trained = outcome.result

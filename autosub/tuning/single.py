@@ -13,7 +13,7 @@ from pydantic import BaseModel, SerializeAsAny
 from autosub.config.settings import Config
 from autosub.errors import InputError
 from autosub.models.backends import find_device
-from autosub.tasks.allowance import COMBINING_SECONDS, USUAL_SLOWDOWN, Allowance, Audition, outcomes
+from autosub.tasks.allowance import COMBINING_SECONDS, TRAINING_SHARE, USUAL_SLOWDOWN, Allowance, Audition, outcomes
 from autosub.tasks.costs import latency_ms, measure_costs, rehearse
 from autosub.tasks.fit import Fit, training_metrics
 from autosub.tasks.memory import MemoryMeter
@@ -85,7 +85,8 @@ class Training:
         The model's config is `saved_as`, or else the one that repeats this training.
         """
         cores, sample = available_cores(), sample_size(seconds)
-        allowance = Allowance(sample, seconds or math.inf, 2 * sample)
+        budget = seconds or math.inf
+        allowance = Allowance(sample, budget, TRAINING_SHARE * budget, queries=2 * sample)
         schedule, validated = self._plan(task, config, allowance, cores)
         meter = MemoryMeter(self.device)
         fit = Fit(task, config, self.device, cores, meter=meter)

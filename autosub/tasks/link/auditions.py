@@ -73,6 +73,8 @@ def prepare_scorers(learner: "LinkLearner", seconds: float) -> None:
     panel = Panel({name: scorer_class(name)(table, learner.config.seed) for name in names})
     beliefs = learner.believe_alone(make_queries(learner.dataset.graph, *learner.task.probe(2)[:2]))
     panel.hear(beliefs, learner.dataset.valid_entities, learner.ask_predictor)
+    for scorer in panel.scorers.values():
+        scorer.train(1)
 
 
 class Auditions:
