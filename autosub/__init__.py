@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from autosub.api.train import train as train
     from autosub.api.ui import ui as ui
     from autosub.api.update import update as update
+    from autosub.api.vectors import vectors as vectors
     from autosub.errors import AutosubError as AutosubError
     from autosub.errors import InputError as InputError
     from autosub.models.messages import Message as Message
@@ -36,6 +37,9 @@ if TYPE_CHECKING:
     from autosub.sampling.layers import PladiesSampler as PladiesSampler
     from autosub.sampling.subgraph.ranker import Query as Query
     from autosub.sampling.subgraph.ranker import Ranker as Ranker
+    from autosub.scorers.scorer import Asked as Asked
+    from autosub.scorers.scorer import Opinion as Opinion
+    from autosub.scorers.scorer import Scorer as Scorer
 
 _MODULES = {
     "Adjacency": "sampling.layers",
@@ -49,6 +53,9 @@ _MODULES = {
     "AutosubError": "errors",
     "InputError": "errors",
     "Message": "models.messages",
+    "Asked": "scorers.scorer",
+    "Opinion": "scorers.scorer",
+    "Scorer": "scorers.scorer",
     "Query": "sampling.subgraph.ranker",
     "Ranker": "sampling.subgraph.ranker",
     "coverage": "api.coverage",
@@ -62,6 +69,7 @@ _MODULES = {
     "show": "api.show",
     "train": "api.train",
     "ui": "api.ui",
+    "vectors": "api.vectors",
     "audit": "api.audit",
     "score": "api.score",
     "discover": "api.discover",

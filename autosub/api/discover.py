@@ -70,8 +70,9 @@ def discover(
         answerer = load_link_model(model, data=data, entities=entities, device=device, trust_code=trust_code, warn=warn)
         if relations is None:
             relations = answerer.learner.config.target_relations or None
-        ends = [_entity_ids(*end, answerer.entities, warn) for end in ((heads, "heads"), (tails, "tails"))]
-        wanted = Wanted(top, relation_ids(answerer, relations), *ends, per_entity=per_entity, is_exhaustive=exhaustive)
+        head_ids = _entity_ids(heads, "heads", answerer.entities, warn)
+        tail_ids = _entity_ids(tails, "tails", answerer.entities, warn)
+        wanted = Wanted(top, relation_ids(answerer, relations), head_ids, tail_ids, per_entity, exhaustive)
         triples, probability = most_probable(answerer.judge, wanted, watch)
         rows = ranked_rows(answerer, triples, probability, HELD_OUT, explain, watch)
         write(rows)

@@ -28,6 +28,7 @@ COMMANDS = [
     "discover",
     "score",
     "audit",
+    "vectors",
     "coverage",
 ]
 """Each is a function of that name in the module of that name, which imports nothing heavy until it is called."""

@@ -146,7 +146,7 @@ class _Search:
     def _is_settled(self, asked: int) -> bool:
         pool, wanted = self._pool, self._wanted
         top, _ = choose(self._evidence.pairs, as_triples(pool.claims), wanted.top, wanted.per_entity)
-        return len(top) == wanted.top and np.mean(pool.found_at[top] > 2 / 3 * asked) < _SETTLED
+        return len(top) == wanted.top and float(np.mean(pool.found_at[top] > 2 / 3 * asked)) < _SETTLED
 
     def _add(self, queries: np.ndarray, asked_before: int) -> None:
         """Ask `queries`, and keep the best of their answers and of the pool, best first."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from autosub.data.dataset import LeaveOut
 from autosub.sampling.subgraph.queries import make_queries
 from autosub.tasks.facts.gaps import Gaps
 from autosub.tasks.facts.pairs import Pairs, forwards, reverse
@@ -63,7 +64,7 @@ def opinions(beliefs: Beliefs, query: np.ndarray, answer: np.ndarray) -> np.ndar
 class Evidence:
     """Gathers features over the graph of `learner`. `rates` is as for `Gaps`."""
 
-    def __init__(self, learner: LinkLearner, rates: np.ndarray, leave_out: str) -> None:
+    def __init__(self, learner: LinkLearner, rates: np.ndarray, leave_out: LeaveOut) -> None:
         self.learner, self.graph, self._rates, self._leave_out = learner, learner.dataset.graph, rates, leave_out
 
     @cached_property

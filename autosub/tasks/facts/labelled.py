@@ -1,23 +1,23 @@
-"""Probabilities of being true, learnt from triples that the user has marked true or false.
-
-The examples' own neighbours among the examples are no feature. Where false triples were made by corrupting the true
-ones, they would give each example's truth away, and say nothing about any other triple.
-"""
+"""Probabilities of being true, learnt from triples that the user has marked true or false."""
 
 from functools import cached_property
 
 import numpy as np
 
+from autosub.data.keys import occur_in
 from autosub.errors import InputError
 from autosub.tasks.facts.calibration import Curve
 from autosub.tasks.facts.classifier import Classifier, Examples
-from autosub.tasks.facts.evidence import ALONE, WHOLE, View
+from autosub.tasks.facts.evidence import ALONE, WHOLE, Features, View
 from autosub.tasks.facts.judge import Judge
+from autosub.tasks.facts.pairs import forwards, reverse
+from autosub.tasks.link.heldout import query_keys
 
 LEAST_EXAMPLES = 10
 """Of each kind, true and false."""
 MOST_EXAMPLES = 20_000
 """Beyond so many, a sample is taken."""
+_NEARLY_ALL = 0.9
 
 
 class LabelledJudge:
@@ -45,7 +45,7 @@ class LabelledJudge:
         found = np.empty(len(triples))
         for view, chosen in ((WHOLE, ~is_alone), (ALONE, is_alone)):
             if chosen.any():
-                found[chosen] = self._curve(view)(self._judge.evidence.features(triples[chosen], view))
+                found[chosen] = self._curve(view)(self._features(triples[chosen], view))
         return found
 
     @cached_property
@@ -54,6 +54,30 @@ class LabelledJudge:
 
     def _curve(self, view: View) -> Curve:
         if view not in self._curves:
-            examples = Examples(self._judge.evidence.features(self._triples, view), self._is_true)
+            examples = Examples(self._features(self._triples, view), self._is_true)
             self._curves[view] = Curve(Classifier.fit(examples, self._judge.evidence.graph.relations))
         return self._curves[view]
+
+    def _features(self, triples: np.ndarray, view: View) -> Features:
+        features = self._judge.evidence.features(triples, view)
+        if self._are_paired:
+            return features
+        neighbours = [self._neighbours(triples, kind) for kind in (self._is_true, ~self._is_true)]
+        return features._replace(values=np.column_stack([features.values, *np.log1p(neighbours)]))
+
+    def _neighbours(self, triples: np.ndarray, kind: np.ndarray) -> np.ndarray:
+        """`[n, 2]`: how many other examples, of those that `kind` marks, share each of a triple's two queries."""
+        examples, claims = forwards(self._triples[kind]), self._judge.evidence.oriented(triples)
+        asked = np.sort(query_keys(*np.r_[examples, reverse(examples)].T[:2]))
+        keys = np.column_stack([query_keys(*end.T[:2]) for end in (claims, reverse(claims))])
+        sharing = np.searchsorted(asked, keys + 1) - np.searchsorted(asked, keys)
+        return sharing - occur_in(triples, self._triples[kind])[:, None]
+
+    @cached_property
+    def _are_paired(self) -> bool:
+        """Whether the false examples look like corruptions of the true ones.
+
+        An example's neighbours then give its truth away, and say nothing about any other triple.
+        """
+        kinds = self._is_true, ~self._is_true
+        return any(self._neighbours(self._triples[kind], ~kind).any(axis=1).mean() >= _NEARLY_ALL for kind in kinds)

@@ -107,9 +107,9 @@ class _Design(NamedTuple):
             if weight.any():
                 answer.append(generator.choice(everyone, outside[number], p=weight / weight.sum()))
                 query.append(np.full(outside[number], number))
-        number, entity = np.concatenate(query), np.concatenate(answer, dtype=np.int64)
+        numbers, entity = np.concatenate(query), np.concatenate(answer, dtype=np.int64)
         is_chosen = np.r_[is_drawn[is_kept], np.ones(len(entity) - is_kept.sum(), bool)]
-        return np.c_[asked[number], entity], opinions(beliefs, number, entity), is_chosen
+        return np.c_[asked[numbers], entity], opinions(beliefs, numbers, entity), is_chosen
 
     def merit(self, claims: np.ndarray, said: np.ndarray) -> np.ndarray:
         """The first route takes claims in proportion to this. It leaves out what `discover` leaves out."""
