@@ -50,8 +50,8 @@ class EmbeddingScorer(ContrastiveScorer):
     def lacks(cls, table: EntityTable, state: State | None = None) -> str | None:
         if state is None:
             return None
-        names = _names(state)
-        is_familiar = 2 * np.count_nonzero(_places_by_name(table, names)) >= min(len(names), table.count)
+        names, trained = _names(state), table.dataset.graph.entities
+        is_familiar = 2 * np.count_nonzero(_places_by_name(table, names)[:trained]) >= min(len(names), trained)
         return None if is_familiar else "the entities that it was trained on"
 
     @property

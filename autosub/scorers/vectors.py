@@ -112,7 +112,8 @@ class VectorsScorer(GivenVectorsScorer):
 
     @classmethod
     def lacks(cls, table: EntityTable, state: State | None = None) -> str | None:
-        return None if table.vectors is not None and table.vectors.any() else "`entities.vectors`"
+        has_vectors = table.vectors is not None and table.vectors[: table.dataset.graph.entities].any()
+        return None if has_vectors else "`entities.vectors`"
 
     def given(self, state: State | None) -> np.ndarray:
         assert self.table.vectors is not None

@@ -13,7 +13,7 @@ from autosub.tasks.link import combining
 from autosub.tasks.saved import open_model
 from tests.graphs import write_folder
 from tests.scorers.worlds import config_of, made_up_words, train, write_world
-from tests.studies import in_process
+from tests.studies import SPACE, in_process
 
 ALL = ["words", "vectors", "embedding", "reverse"]
 
@@ -96,7 +96,7 @@ def test_a_plugin_needs_trust_and_cannot_hide_in_the_scorers_file(world, tmp_pat
 
 def test_exported_vectors_can_be_read_again(world, tmp_path):
     rows = autosub.vectors(train(world, tmp_path / "model", ["embedding"]).model_path, tmp_path / "own.csv")
-    assert rows.shape == (360, 129) and {"thing0", "maker0"} <= set(rows["id"])
+    assert rows.shape == (315 + 45, 129) and {"thing0", "maker0"} <= set(rows["id"])
     again = train(world, tmp_path / "again", ["vectors"], vectors=str(tmp_path / "own.csv"))
     with pytest.raises(InputError, match="no embedding"):
         autosub.vectors(again.model_path)
@@ -113,11 +113,8 @@ def test_a_search_keeps_its_scorers_and_says_what_they_add(world, tmp_path):
     assert autosub.export(summary.path).configs[0].config["scorers"][0] == "words"
 
 
-def test_a_search_needs_no_test_split(world, tmp_path):
-    space = config_of(world, ["words"]) | {
-        "data": str(world / "graph" / "train.txt"),
-        "split": {"valid": 0.2, "test": 0},
-    }
+def test_a_search_needs_no_test_split(family, tmp_path):
+    space = SPACE | {"data": str(family / "train.txt"), "split": {"test": 0}, "search": {"trials": 1}}
     with in_process():
         summary = autosub.search(space, studies=tmp_path, device="cpu")
     assert summary.status == "finished" and summary.test is None

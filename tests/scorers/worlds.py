@@ -42,9 +42,9 @@ def write_world(folder, prefix="", seed=0, shuffle=False, test_rows=slice(None))
     order = random.permutation(len(ids)) if shuffle else np.arange(len(ids))
 
     triples = [(ids[i], "made_by", ids[things + 1 + maker_of[i]]) for i in range(things)]
-    write_folder(
-        folder / "graph", {"train": triples[:300], "valid": triples[300:480], "test": triples[480:][test_rows]}
-    )
+    train = [triples[i] for i in range(400) if maker_of[i] < 45]  # so some held-out makers have no edge either
+    held_out = [triples[i] for i in random.permutation(things) if triples[i] not in train]
+    write_folder(folder / "graph", {"train": train, "valid": held_out[:180], "test": held_out[180:][test_rows]})
     pd.DataFrame({"id": ids, "label": np.array(texts)[order]}).to_csv(folder / "table.csv", index=False)
     pd.DataFrame({"id": ids, "vector": list(vectors[order])}).to_parquet(folder / "vectors.parquet")
     return folder
