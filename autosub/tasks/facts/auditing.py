@@ -19,8 +19,6 @@ FACTS, ERRORS = 8000, 6000
 """The most examples of each kind that credibility is learnt from."""
 _ERRORS_A_FACT = 3
 """Bounds the errors on a small graph, where more would repeat."""
-_SET_ASIDE = 0.03
-"""The graph's own errors pass for facts, so a second fit leaves out this share of them: the least credible."""
 _ROUND = 2**12
 
 
@@ -58,5 +56,6 @@ def _examples(evidence: Evidence) -> Examples:
     is_fact = np.arange(len(facts) + len(errors)) < len(facts)
     examples = Examples(features, is_fact, bias=np.log(len(facts) / max(len(errors), 1)))
 
+    # The graph's own errors pass for facts, so a first fit finds as many as are assumed, and they are left out.
     log_odds = Classifier.fit(examples, evidence.graph.relations).log_odds(features)
-    return examples.take(~is_fact | (log_odds >= np.quantile(log_odds[is_fact], _SET_ASIDE)))
+    return examples.take(~is_fact | (log_odds >= np.quantile(log_odds[is_fact], 1 / WRONG_FACTS)))

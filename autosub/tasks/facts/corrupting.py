@@ -5,7 +5,7 @@ import numpy as np
 from autosub.tasks.facts.evidence import Evidence
 from autosub.tasks.facts.pairs import as_triples, forwards, reverse
 
-KINDS = {"usual answer": 0.58, "rare answer": 0.2, "only answer": 0.14, "any answer": 0.05, "relation": 0.03}
+KINDS = {"usual answer": 0.53, "rare answer": 0.41, "only answer": 0.04, "any answer": 0.012, "relation": 0.008}
 """The share of each kind of error. An end of a fact is replaced by one that the relation has there, drawn as often as
 it occurs or else evenly; such an end is given to an entity that should have one and has none; an end is replaced by any
 entity; or the relation is replaced."""
