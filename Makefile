@@ -2,6 +2,7 @@
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install -c constraints.txt
 
+ENCODER := sentence-transformers/all-MiniLM-L6-v2
 VERSION := $(shell cat .python-version)
 VENV_PYTHON := $(shell sh scripts/find_python.sh $(BIN)/python)
 ifdef PYTHON
@@ -13,7 +14,7 @@ NO_PYTHON := autosub needs Python $(VERSION) with its venv module, and found non
 	Get it from python.org, or with `uv python install $(VERSION)` or `pyenv install $(VERSION)`
 endif
 
-.PHONY: run test examples lint bench scatter clean
+.PHONY: run test examples lint bench scatter encoder clean
 
 run: .venv/installed
 	$(BIN)/autosub search --space search_spaces/kg.yaml
@@ -40,6 +41,10 @@ bench: scatter
 scatter: .venv/installed
 	$(PIP) setuptools wheel
 	$(PIP) --no-build-isolation --no-cache-dir torch-scatter
+
+# The tests of the scorer `encoder` use this model, and skip without it.
+encoder: .venv/installed
+	HF_HUB_DISABLE_TELEMETRY=1 $(BIN)/python -c "import sentence_transformers as st; st.SentenceTransformer('$(ENCODER)')"
 
 clean:
 	find autosub -name __pycache__ -prune -exec rm -r {} +

@@ -1,4 +1,4 @@
-"""Keeps MLflow and ogb from contacting outside hosts. Call before importing either."""
+"""Keeps libraries from contacting outside hosts unasked. Call before importing each."""
 
 import os
 import sys
@@ -14,3 +14,9 @@ def silence_mlflow() -> None:
 def silence_ogb() -> None:
     """ogb's version check has no switch, but is skipped when `outdated` cannot be imported."""
     sys.modules["outdated"] = None  # type: ignore[assignment]
+
+
+def silence_hugging_face() -> None:
+    """Turn off telemetry, and the requests that ask the hub to convert a model's weights."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"

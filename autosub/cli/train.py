@@ -69,5 +69,7 @@ def trained_lines(trained: Trained) -> Iterator[str]:
     if not trained.deviation:
         yield ""
         yield from evaluation_lines(first.valid.model_dump())
+        for scorer in first.scorers:
+            yield f"Scorer {scorer.name}: " + (f"left out ({scorer.dropped})" if scorer.dropped else "kept")
     yield from ("", f"Saved in {trained.model_path}")
-    yield from commands((["evaluate", first.model_path], "its results on the test split"))
+    yield from commands((["evaluate", first.model_path], "its results on the test split, if the data has one"))

@@ -25,7 +25,9 @@ def parts_alone(winner: Winner) -> str:
         return ""
     others = {name: score for name, score in winner.parts.items() if name != "model"}
     listed = [f"{_PART_NAMES.get(name, f'{name} alone')} {score:.3f}" for name, score in others.items()]
-    sample = f"a sample of {PARTS_QUERIES:,}" if winner.test["queries"] > PARTS_QUERIES else "the same queries"
+    sample = "the same queries"
+    if winner.test["queries"] > PARTS_QUERIES:
+        sample = f"a sample of {PARTS_QUERIES:,}, where a difference of 0.01 can be chance,"
     return f"On {sample} the model gets {winner.parts['model']:.3f}, {_joined(listed)}."
 
 

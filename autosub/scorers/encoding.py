@@ -1,6 +1,7 @@
 """Turns the entities' texts into vectors with the text model that the user names. They are cached by content."""
 
 import time
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from autosub.data.cache import cache_root, cached, digest
 from autosub.data.dataset import mapped
 from autosub.data.entities.table import EntityTable
 from autosub.errors import InputError
+from autosub.offline import silence_hugging_face
 
 MOST_TOKENS = 64
 """Of a text. The cost grows with its length, and its start says most of what an entity is."""
@@ -33,13 +35,14 @@ def encode_table(table: EntityTable, saved: Encoded | None = None) -> Encoded:
     """
     texts, hashes = _texts(table)
     if saved is None:
-        return Encoded(hashes, _through_cache(str(table.settings.encoder), texts, hashes))
+        return Encoded(hashes, _through_cache(str(table.settings.encoder), texts, hashes, may_download=True))
     order = np.argsort(saved.hashes)
     place = order[np.searchsorted(saved.hashes, hashes, sorter=order).clip(max=len(order) - 1)]
     is_saved = saved.hashes[place] == hashes
     vectors, is_new = saved.vectors[place] * is_saved[:, None], ~is_saved & (texts != "")
     if is_new.any():
-        vectors[is_new] = _through_cache(str(table.settings.encoder), texts[is_new], hashes[is_new])
+        # A saved model may come from anyone, so the name in it causes no download.
+        vectors[is_new] = _through_cache(str(table.settings.encoder), texts[is_new], hashes[is_new], may_download=False)
     return Encoded(hashes, vectors)
 
 
@@ -48,9 +51,9 @@ def encoding_seconds(table: EntityTable) -> float:
     (texts, hashes), name = _texts(table), str(table.settings.encoder)
     if (cache_root() / "encodings" / _cache_key(name, hashes)).is_dir():
         return 0.0
-    model, texts = _load(name), texts[texts != ""]
+    model, texts = _load(name, True), texts[texts != ""]
     sample, start = texts[:: -(-len(texts) // _TIMED_TEXTS)], time.monotonic()
-    model.encode(sample.tolist())
+    model.encode(sample.tolist(), show_progress_bar=False)
     return (time.monotonic() - start) * len(texts) / len(sample)
 
 
@@ -71,26 +74,32 @@ def _cache_key(name: str, hashes: np.ndarray) -> str:
     return digest(*files, MOST_TOKENS, np.unique(hashes))
 
 
-def _through_cache(name: str, texts: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+def _through_cache(name: str, texts: np.ndarray, hashes: np.ndarray, may_download: bool) -> np.ndarray:
     """The cache holds each distinct text once, by its hash, so the same texts in another order are found too."""
     _, first, place = np.unique(hashes, return_index=True, return_inverse=True)
 
     def fill(folder: Path) -> None:
-        vectors = _load(name).encode(texts[first].tolist(), normalize_embeddings=True, show_progress_bar=False)
+        model = _load(name, may_download)
+        vectors = model.encode(texts[first].tolist(), normalize_embeddings=True, show_progress_bar=False)
         np.save(folder / "vectors", (vectors * (texts[first] != "")[:, None]).astype(np.float16))
 
     return mapped(cached("encodings", _cache_key(name, hashes), fill) / "vectors.npy")[place]
 
 
-def _load(name: str) -> Any:
+@lru_cache(1)
+def _load(name: str, may_download: bool) -> Any:
     """Only weights in safetensors are read, and none of the model's own code is run."""
+    silence_hugging_face()
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError:
         raise InputError("`entities.encoder` needs the extra of that name: pip install '.[encoder]'.") from None
     try:
-        model = SentenceTransformer(name, trust_remote_code=False, model_kwargs={"use_safetensors": True})
+        model = SentenceTransformer(
+            name, trust_remote_code=False, local_files_only=not may_download, model_kwargs={"use_safetensors": True}
+        )
     except (OSError, ValueError) as error:
-        raise InputError(f"entities.encoder: cannot load {name!r}. {error}") from None
+        cause = error if may_download else "New texts need it on this machine: fetch it with `hf download NAME`."
+        raise InputError(f"entities.encoder: cannot load {name!r}. {cause}") from None
     model.max_seq_length = min(model.max_seq_length or MOST_TOKENS, MOST_TOKENS)
     return model
