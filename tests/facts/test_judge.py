@@ -48,7 +48,7 @@ def test_known_facts_never_meet_the_scorers(answerer, monkeypatch):
     before = judge.probabilities(triples)
     monkeypatch.setattr(LinkLearner, "believe", lambda *given: pytest.fail("a scorer may have memorised the fact"))
     assert judge.probabilities(triples) == pytest.approx(before)
-    assert np.median(credibility(judge)(judge.evidence.features(triples, QUICK))) > 0.9
+    assert np.median(credibility(judge, QUICK)(judge.evidence.features(triples, QUICK))) > 0.9
 
 
 def test_a_copy_of_a_model_is_not_calibrated_again_but_other_weights_are(clinic, answerer, tmp_path, monkeypatch):

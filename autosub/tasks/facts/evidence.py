@@ -28,11 +28,15 @@ class View(NamedTuple):
 
     is_alone: bool
     """Ask the predictor without the scorers, which may have memorised the triple, and hide the triple's edge."""
-    is_quick: bool
-    """Ask from one end only, on a small subgraph."""
+    is_one_ended: bool = False
+    """Ask from one end only."""
+    is_quick: bool = False
+    """Ask on a small subgraph."""
 
 
-WHOLE, ALONE, QUICK = View(False, False), View(True, False), View(True, True)
+WHOLE, ALONE = View(is_alone=False), View(is_alone=True)
+ONE_ENDED = View(is_alone=True, is_one_ended=True)
+QUICK = View(is_alone=True, is_one_ended=True, is_quick=True)
 
 
 class Features(NamedTuple):
@@ -78,7 +82,7 @@ class Evidence:
     def features(self, triples: np.ndarray, view: View) -> Features:
         """Of `[n, 3]` triples. A triple's features do not depend on the other triples."""
         claims = self.oriented(triples)
-        if view.is_quick:
+        if view.is_one_ended:
             return self.combine(claims, view, self.ask(claims, view))
         return self.combine(claims, view, *np.split(self.ask(np.r_[claims, reverse(claims)], view), 2))
 
