@@ -50,7 +50,7 @@ def parts_alone(learner: "LinkLearner", split: str, limit: int, threads: int) ->
 def _path_counts(beliefs: Beliefs) -> Scored:
     """The entities that short paths in the subgraph lead to, by the number of those paths, whatever their relations."""
     batch = beliefs.batch
-    reached, counts = np.bincount(batch.head, minlength=len(batch.entity)), np.zeros(len(batch.entity))
+    reached, counts = np.bincount(batch.head, minlength=len(batch.entity)).astype(float), np.zeros(len(batch.entity))
     for _ in range(LONGEST_PATH):
         reached = HOP_WEIGHT * np.bincount(batch.edges.target, reached[batch.edges.source], len(batch.entity))
         counts += reached
