@@ -58,7 +58,10 @@ def _lines(records: list[dict[str, Any]], meaning: str) -> Iterator[str]:
     if not records:
         yield "There are no rows."
         return
-    columns = [name for name in records[0] if name not in ("probability", "known", "meaning", "reasons")]
+    # A scored file may bring a column `reasons` of its own, which is a column like any other unless it holds lists.
+    has_reasons = any(isinstance(record.get("reasons"), list) for record in records)
+    shown_apart = ["probability", "known", "meaning", *["reasons"] * has_reasons]
+    columns = [name for name in records[0] if name not in shown_apart]
     cells = [
         [
             "" if record["probability"] is None else f"{record['probability']:.3g}",
@@ -71,6 +74,7 @@ def _lines(records: list[dict[str, Any]], meaning: str) -> Iterator[str]:
     yield header
     for line, record in zip(lines, records, strict=True):
         yield line
-        yield from (f"{'':13}{reason}" for reason in record.get("reasons") or ())
+        if has_reasons:
+            yield from (f"{'':13}{reason}" for reason in record["reasons"] or ())
     yield ""
     yield from paragraph(meaning)

@@ -134,6 +134,11 @@ class TestScore:
         assert list(map(int, again["n"])) == list(range(9))
         assert again["probability"].tolist() == pytest.approx(whole["probability"].tolist(), nan_ok=True)
 
+    def test_a_given_column_of_reasons_is_printed_as_a_column(self, clinic, run, tmp_path):
+        rows = write(tmp_path / "rows.csv", "head,relation,tail,reasons\n007,treats,disease1,hunch\n")
+        header, row, *_ = run("score", clinic, rows).out.splitlines()
+        assert "reasons" in header and "hunch" in row
+
     def test_text_stays_text_in_a_spreadsheet(self, clinic, tmp_path):
         frame = pd.DataFrame(MISSING[:3], columns=ROLES).assign(**{"@note": ["-2+3", "-0.5", "a\r=b"]})
         autosub.score(clinic, frame, out=tmp_path / "out.csv")
