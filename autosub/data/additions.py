@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from autosub.config.source import Source
 from autosub.data import limits
-from autosub.data.dataset import DESCRIBED_FILES, SPLITS, Dataset
-from autosub.data.derive import restating
+from autosub.data.dataset import SPLITS, Dataset
+from autosub.data.derive import appended, restating
 from autosub.data.described import Described
 from autosub.data.draft import Draft
 from autosub.data.keys import distinct, occur_in
-from autosub.data.load import Located, stored
+from autosub.data.load import Located, identity, stored
 from autosub.data.readers.options import Options
 from autosub.data.readers.read import read_triples
 from autosub.data.spelling import canonical
+from autosub.data.withheld import read_withheld
 from autosub.errors import InputError
 
 _SHOWN_RELATIONS = 5
@@ -58,17 +58,15 @@ def add_triples(dataset: Dataset, source: Source) -> Grown:
     draft.splits["train"] = np.concatenate([dataset.train, fresh])
 
     reading = source.model_dump(mode="json", include={"columns", "incomplete_rows", "target_relations"})
-    earlier = dataset.name, dataset.fingerprint, dataset.report.model_dump()
-    described = [file for name in DESCRIBED_FILES if (file := dataset.folder / name).is_file()]
-    grown = stored(lambda: draft, "added", *earlier, *described, data.content, reading)
+    grown = stored(lambda: draft, "added", *identity(dataset), data.content, reading)
     notes = _notes(dataset, grown, rows, trained=int(is_trained.sum()))
     return Grown(grown, np.flatnonzero(~occur_in(grown.train, dataset.train)), notes)
 
 
 def _joined(dataset: Dataset, given: Draft) -> tuple[Draft, np.ndarray]:
     """A draft of `dataset` with the new names of `given` after its own; and the given triples under those ids."""
-    entities, entity_id = _appended(pa.array(dataset.entities), given.entities)
-    relations, relation_id = _appended(pa.array(dataset.relations), given.relations)
+    entities, entity_id = appended(pa.array(dataset.entities), given.entities)
+    relations, relation_id = appended(pa.array(dataset.relations), given.relations)
     limits.refuse_over(limits.ENTITIES, len(entities), "entities, the model's included", given.name)
     limits.refuse_over(limits.RELATIONS, len(relations), "relations, the model's included", given.name)
     draft = Draft(
@@ -83,18 +81,13 @@ def _joined(dataset: Dataset, given: Draft) -> tuple[Draft, np.ndarray]:
         declared_relations=dataset.graph.relations // 2,
         counts=Counter(given.counts),
         described=Described.merge([given.described, Described.read(dataset.folder)]),
+        withheld=read_withheld(dataset.folder),
         grouping=dataset.report.grouping,
         columns=given.columns,
         examples=given.examples,
     )
     head, relation, tail = np.concatenate(list(given.splits.values())).T
     return draft, distinct(np.column_stack([entity_id[head], relation_id[relation], entity_id[tail]]))
-
-
-def _appended(names: pa.Array, others: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    """`names`, followed by those of `others` that they lack; and the position there of each of `others`."""
-    joined = pa.concat_arrays([names, others.filter(pc.invert(pc.is_in(others, names)))])
-    return joined, pc.index_in(others, joined).to_numpy()
 
 
 def _types(dataset: Dataset, given: Draft, is_new: np.ndarray) -> pa.Array | None:
@@ -122,7 +115,7 @@ def _without_held_out(draft: Draft, split: str, fresh: np.ndarray, targets: tupl
     draft.splits[split] = np.concatenate([held, fresh[restates]])
     if targets:
         is_target = np.isin(draft.relations.to_pylist(), [canonical(name) for name in targets])
-        draft.drop(split, ~is_target[draft.splits[split][:, 1]], "restated_off_target")
+        draft.keep_targets(split, is_target, "restated_off_target")
     return fresh[~restates]
 
 

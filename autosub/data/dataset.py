@@ -19,13 +19,17 @@ from autosub.errors import InputError
 FORMAT = 1
 SPLITS = ("train", "valid", "test")
 DESCRIBED_FILES = ("described.parquet", "described_relations.parquet")
-"""What the data says of its entities and of its relations: see `described.py`. The fingerprint leaves them out."""
+"""What the data says of its entities and of its relations: see `described.py`."""
+WITHHELD_FILE = "withheld.parquet"
+"""The given triples that are in no split: see `withheld.py`."""
+EXTRA_FILES = (*DESCRIBED_FILES, WITHHELD_FILE)
+"""The files that the fingerprint leaves out."""
 LeaveOut = Literal["edge", "mirror", "pair"]
 
 
 class Manifest(BaseModel):
     """`dataset.json`. Beside it lie `entities.json`, `<split>.npy` and, where the data has them,
-    `entity_types.json`, `<split>_negatives.npy` and the `DESCRIBED_FILES`."""
+    `entity_types.json`, `<split>_negatives.npy` and the `EXTRA_FILES`."""
 
     model_config = ConfigDict(defer_build=True)
 

@@ -13,6 +13,7 @@ from autosub.data.draft import Draft
 from autosub.data.keys import occur_in
 from autosub.data.links import Links
 from autosub.data.restatements import find_restatements, number_facts
+from autosub.data.withheld import none_withheld, read_withheld
 from autosub.errors import InputError
 
 _DROPPED_IN_READING = {
@@ -73,11 +74,37 @@ def merged(dataset: Dataset) -> Draft:
     """See `load.all_known`."""
     relations = dataset.graph.relations // 2
     draft = _draft(dataset, dataset.relations, relations)
-    rows = np.concatenate([dataset.train, dataset.valid, dataset.test])
+    rows = np.concatenate([dataset.train, dataset.valid, dataset.test, _release_withheld(draft)])
     draft.splits = {"train": rows, "valid": rows[:0], "test": rows[:0]}
     draft.declared_entities = dataset.entity_count
     draft.drop("train", rows[:, 1] >= relations, "unknown_relation_edges")
     return draft
+
+
+def appended(names: pa.Array, others: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """`names`, followed by the distinct `others` that they lack; and the position there of each of `others`."""
+    joined = pa.concat_arrays([names, others.filter(pc.invert(pc.is_in(others, names))).unique()])
+    return joined, pc.index_in(others, joined).to_numpy()
+
+
+def _release_withheld(draft: Draft) -> np.ndarray:
+    """Take out the withheld triples of `draft`, and return those of its declared relations. It gains their entities."""
+    relations = draft.relations[: draft.declared_relations]
+    triples = draft.withheld.filter(pc.is_in(draft.withheld["relation"], relations))
+    draft.withheld = none_withheld()
+    if not len(triples):
+        return np.empty((0, 3), np.int32)
+
+    def of_both_ends(suffix: str) -> pa.Array:
+        return pa.concat_arrays(triples[f"head{suffix}"].chunks + triples[f"tail{suffix}"].chunks)
+
+    ends, earlier = of_both_ends(""), len(draft.entities)
+    draft.entities, entity = appended(draft.entities, ends)
+    if draft.types is not None:
+        new_types = of_both_ends("_type").take(pc.index_in(draft.entities[earlier:], ends))
+        draft.types = pa.concat_arrays([draft.types, new_types])
+    head, tail = np.split(entity, 2)
+    return np.column_stack([head, pc.index_in(triples["relation"], relations).to_numpy(), tail])
 
 
 def _draft(dataset: Dataset, relations: list[str], declared: int) -> Draft:
@@ -89,5 +116,6 @@ def _draft(dataset: Dataset, relations: list[str], declared: int) -> Draft:
         types=pa.array(dataset.entity_types) if dataset.entity_types else None,
         declared_relations=declared,
         described=Described.read(dataset.folder),
+        withheld=read_withheld(dataset.folder),
         counts=Counter(dataset.report.model_dump(include=_DROPPED_IN_READING | {"unknown_relation_edges"})),
     )

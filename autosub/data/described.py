@@ -39,7 +39,7 @@ class Described:
     def read(cls, folder: Path) -> "Described":
         """What `write` left in `folder`, if anything. Raises `InputError` for a damaged file."""
         entities, relations = (folder / name for name in DESCRIBED_FILES)
-        return cls(_read(entities, ENTITY_FIELDS), _read(relations, RELATION_FIELDS))
+        return cls(read_fields(entities, ENTITY_FIELDS), read_fields(relations, RELATION_FIELDS))
 
     def sorted_by_use(self, links: pa.Table) -> "Described":
         """For formats that describe entities and relations alike: each only as what the triples `links` use it for.
@@ -59,7 +59,8 @@ class Described:
                 pq.write_table(table, folder / name)
 
 
-def _read(path: Path, fields: tuple[str, ...]) -> pa.Table:
+def read_fields(path: Path, fields: tuple[str, ...]) -> pa.Table:
+    """The Parquet file `path` as `with_fields` gives it; no rows if it is missing. Raises `InputError` if damaged."""
     if not path.exists():
         return with_fields(fields, {})
     try:

@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from autosub.data.dataset import SPLITS, Manifest, fingerprint_of
-from autosub.data.described import Described
+from autosub.data.described import Described, with_fields
 from autosub.data.keys import distinct, occur_in
 from autosub.data.linkage import Linkage
 from autosub.data.report import EXAMPLES, DataReport, Division, Grouping, HeldOut, Mirrored
+from autosub.data.withheld import FIELDS, none_withheld, write_withheld
 
 
 @dataclass
@@ -33,6 +34,7 @@ class Draft:
     counts: Counter[str] = field(default_factory=Counter)
     """What was dropped, by `DataReport`'s field."""
     described: Described = field(default_factory=Described)
+    withheld: pa.Table = field(default_factory=none_withheld)
     grouping: Grouping | None = None
     division: Division | None = None
     columns: dict[str, str | int] = field(default_factory=dict)
@@ -51,6 +53,22 @@ class Draft:
             self.splits[split] = self.splits[split][~rows]
             if split in self.negatives:
                 self.negatives[split] = self.negatives[split][~rows]
+
+    def withhold(self, triples: np.ndarray) -> None:
+        """Keep the names of `triples`, which are true but go into no split."""
+        if not len(triples):
+            return
+        head, relation, tail = triples.T
+        types = pa.nulls(len(self.entities), pa.string()) if self.types is None else self.types
+        names = self.entities.take(head), self.relations.take(relation), self.entities.take(tail)
+        columns = dict(zip(FIELDS, (*names, types.take(head), types.take(tail)), strict=True))
+        self.withheld = pa.concat_tables([self.withheld, with_fields(FIELDS, columns)])
+
+    def keep_targets(self, split: str, is_target: np.ndarray, reason: str) -> None:
+        """Withhold and count the rows of a held-out split whose relations `is_target` does not mark."""
+        is_off_target = ~is_target[self.splits[split][:, 1]]
+        self.withhold(self.splits[split][is_off_target])
+        self.drop(split, is_off_target, reason)
 
     def tidy(self) -> None:
         """Drop repeated triples, and held-out ones that stand in training. OGB's held-out rows all stay."""
@@ -81,6 +99,7 @@ class Draft:
             if names is not None:
                 (folder / f"{name}.json").write_text(json.dumps(names.take(entity_order).to_pylist()))
         self.described.write(folder)
+        write_withheld(self.withheld, folder)
         linkage = Linkage(arrays["train"])
         ends = entity_ends[0], relation_ends[0]
         manifest = Manifest(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from autosub.config.source import Source, Split
 from autosub.data import limits
 from autosub.data.cache import cached, digest
-from autosub.data.dataset import DESCRIBED_FILES, Dataset, open_dataset
+from autosub.data.dataset import EXTRA_FILES, Dataset, open_dataset
 from autosub.data.locate import locate
 from autosub.data.readers.layouts import find_dictionaries, find_files, saved_beside_splits, stem_and_extension
 from autosub.data.readers.ogb_layout import ogb_files, ogb_name
@@ -111,23 +111,27 @@ def align(dataset: Dataset, trained_on: Dataset) -> Dataset:
         return dataset
     from autosub.data.derive import aligned
 
-    return stored(lambda: aligned(dataset, trained_on), *_identity(dataset), trained_on.fingerprint)
+    return stored(lambda: aligned(dataset, trained_on), *identity(dataset), trained_on.fingerprint)
 
 
 def all_known(dataset: Dataset) -> Dataset:
-    """All three splits as training triples, under the same ids, without relations that training lacks."""
+    """All three splits and the withheld triples as training triples, without relations that training lacks.
+
+    Ids stay the same. Entities that only withheld triples have come last.
+    """
 
     def merge() -> "Draft":
         from autosub.data.derive import merged
 
         return merged(dataset)
 
-    return stored(merge, *_identity(dataset))
+    return stored(merge, *identity(dataset))
 
 
-def _identity(dataset: Dataset) -> tuple[Any, ...]:
-    described = [file for name in DESCRIBED_FILES if (file := dataset.folder / name).exists()]
-    return dataset.name, dataset.fingerprint, dataset.report.model_dump(), *described
+def identity(dataset: Dataset) -> tuple[Any, ...]:
+    """The inputs for `stored` that stand for all of `dataset`."""
+    extra = [file for name in EXTRA_FILES if (file := dataset.folder / name).exists()]
+    return dataset.name, dataset.fingerprint, dataset.report.model_dump(), *extra
 
 
 def stored(read: Callable[[], "Draft"], *inputs: Any) -> Dataset:

@@ -12,6 +12,7 @@ from autosub.data.dataset import SPLITS, Dataset, read_json
 from autosub.data.described import Described
 from autosub.data.readers.layouts import SPLIT_SETTINGS_FILE
 from autosub.data.report import Division
+from autosub.data.withheld import read_withheld, write_withheld
 from autosub.errors import InputError
 
 _UNSAFE_AS_TEXT = r'^[=+\-@]|["\x00-\x1f]'  # a spreadsheet's formula, or in need of quoting
@@ -20,7 +21,7 @@ _UNSAFE_AS_TEXT = r'^[=+\-@]|["\x00-\x1f]'  # a spreadsheet's formula, or in nee
 def write_splits(dataset: Dataset, folder: Path) -> None:
     """Write `<split>.tsv` with a header or, if some name would not stay plain text there, Parquet.
 
-    What the data describes goes beside them, and so does a `Division` that `saved_division` must recognise.
+    Beside them go what the data describes, its withheld triples, and a `Division` that `saved_division` must recognise.
     """
     names, types = dataset.entities, dataset.entity_types
     if types:
@@ -32,6 +33,7 @@ def write_splits(dataset: Dataset, folder: Path) -> None:
     unsafe = pc.any(pc.match_substring_regex(pa.chunked_array([entities, relations, kinds]), _UNSAFE_AS_TEXT))
     folder.mkdir(parents=True, exist_ok=True)
     Described.read(dataset.folder).write(folder)
+    write_withheld(read_withheld(dataset.folder), folder)
     if (division := dataset.report.division) and division.method != "validation_cut":
         (folder / SPLIT_SETTINGS_FILE).write_text(division.model_dump_json(indent=1), encoding="utf-8")
     for split in SPLITS if len(dataset.test) else SPLITS[:2]:

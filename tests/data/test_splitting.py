@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 
 from autosub.config.source import Source
+from autosub.data.additions import add_triples
 from autosub.data.comparing import same_facts
-from autosub.data.load import align, load_other
+from autosub.data.dataset import open_dataset
+from autosub.data.load import align, all_known, load_other
 from autosub.data.whole import load_whole
 from autosub.errors import InputError
 from tests.data.tables import NAMED_FORMS, reader
@@ -119,6 +121,30 @@ def test_a_fact_has_its_earliest_date_and_no_later_fact_is_in_training(tmp_path,
 def test_date_faults(tmp_path, split, last, message):
     with pytest.raises(InputError, match=message):
         by_date(tmp_path, [*DATED, ("a", "r0", "b", last)], **split)
+
+
+@pytest.mark.parametrize("prefix", ["", "thing:"])
+def test_withheld_facts_are_known_wherever_the_data_goes(tmp_path, prefix):
+    restatements = [(t, "inverse", h, day) for h, r, t, day in DATED if r == "r0"]
+    rows = [*DATED, *restatements, ("late", "r2", ROWS[0][0], "2030-01-01")]
+    types = ("thing", "thing") if prefix else ()
+    header = (*DATED_HEADER, "head_type", "tail_type")[: len(DATED_HEADER) + len(types)]
+    settings = {"split": {"by": "date", "valid": 0.2, "test": 0.2}, "target_relations": ["r0", "r1"]}
+    dataset = load(tmp_path / "graph.csv", as_text([header, *((*row, *types) for row in rows)]), **settings)
+    assert dataset.report.later_off_target and dataset.report.restated_off_target
+    assert f"{prefix}late" not in dataset.entities
+
+    dataset.save(tmp_path / "saved")
+    dataset.write_splits(tmp_path / "splits")
+    given = {(prefix + h, r, prefix + t) for h, r, t, _ in rows}
+    for copy in (dataset, open_dataset(tmp_path / "saved"), load(tmp_path / "splits", **settings)):
+        known = all_known(copy)
+        assert named(known, "train") == given and known.entities[: dataset.entity_count] == dataset.entities
+        assert known.entity_types == (["thing"] * known.entity_count if prefix else None)
+
+    (tmp_path / "new.csv").write_text(as_text([header, ("late", "r2", "later", "2031-01-01", *types)]))
+    grown = add_triples(dataset, Source(data=str(tmp_path / "new.csv"))).dataset
+    assert named(all_known(grown), "train") == {*given, (f"{prefix}late", "r2", f"{prefix}later")}
 
 
 def test_a_column_of_words(tmp_path):

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from autosub.data.dataset import DESCRIBED_FILES, SPLITS
+from autosub.data.dataset import EXTRA_FILES, SPLITS
 from autosub.errors import InputError
 
 PARQUET = (".parquet", ".pq")
@@ -60,7 +60,7 @@ def _is_named(path: Path, pattern: str) -> bool:
 
 def saved_beside_splits(folder: Path) -> list[Path]:
     """The files in `folder` that autosub saves along with splits."""
-    return [file for name in (*DESCRIBED_FILES, SPLIT_SETTINGS_FILE) if (file := folder / name).is_file()]
+    return [file for name in (*EXTRA_FILES, SPLIT_SETTINGS_FILE) if (file := folder / name).is_file()]
 
 
 def find_files(path: Path) -> dict[str, Path]:

@@ -27,6 +27,7 @@ from autosub.data.readers.text import read_text
 from autosub.data.spelling import canonical
 from autosub.data.split_files import saved_division
 from autosub.data.splitting.choose import complete, split_anew
+from autosub.data.withheld import read_withheld
 from autosub.errors import InputError, did_you_mean
 
 _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".zip", ".tar", ".json", ".rdf", ".owl", ".xml", ".gexf"}
@@ -89,7 +90,7 @@ def settle(draft: Draft, source: Source, path: Path) -> Draft:
     """Apply `target_relations` to tidy splits. A split that ends up empty is refused, unless `source` wants that."""
     targets = _targets(draft, source, path)
     for split in SPLITS[1:]:
-        draft.drop(split, ~targets[draft.splits[split][:, 1]], "off_target")
+        draft.keep_targets(split, targets, "off_target")
     for split in SPLITS if source.split.test else SPLITS[:2]:
         if not len(draft.splits[split]):
             scope = " of target_relations" if source.target_relations and split != "train" else ""
@@ -120,6 +121,7 @@ def _draft(name: str, path: Path, parts: list[tuple[str, Rows]], dictionaries: l
     draft = replace(encode(name, parts), dictionaries=dictionaries)
     if path.is_dir():
         draft.described = Described.merge([draft.described, Described.read(path)])
+        draft.withheld = read_withheld(path)
     return draft
 
 

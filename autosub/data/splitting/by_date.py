@@ -20,7 +20,7 @@ def split_by_date(
     """Make the splits of `draft`, given the `timeline` of its `rows`, which may repeat.
 
     A fact has the earliest date of its rows, and is in training if it has none. Facts outside the targets that date
-    from after training are dropped, since they would tell the model of the future. Raises `InputError` if a split
+    from after training are withheld, since they would tell the model of the future. Raises `InputError` if a split
     would be empty.
     """
     time = np.full(facts.count, np.nan)

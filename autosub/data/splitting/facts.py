@@ -32,15 +32,16 @@ class Facts:
         return np.bincount(self.of_link[self.targets[self.links.relation]], minlength=self.count) > 0
 
     def divide(self, draft: Draft, part: np.ndarray) -> None:
-        """Make the splits of `draft`. `part` is each fact's position in SPLITS, or -1 to leave it out.
+        """Make the splits of `draft`. `part` is each fact's position in SPLITS, or -1 to withhold it.
 
-        Restatements of a held-out fact that are outside the targets are dropped and counted.
+        Restatements of a held-out fact that are outside the targets are withheld and counted.
         """
         fact = self.of(self.triples)
         triple_part = part[fact]
         draft.splits = {name: self.triples[triple_part == index] for index, name in enumerate(SPLITS)}
+        draft.withhold(self.triples[triple_part < 0])
         for name in SPLITS[1:]:
-            draft.drop(name, ~self.targets[draft.splits[name][:, 1]], "restated_off_target")
+            draft.keep_targets(name, self.targets, "restated_off_target")
         is_restated = (np.bincount(self.of_link) > 1)[fact]
         draft.grouping = Grouping(
             restated=int(is_restated.sum()),

@@ -12,7 +12,7 @@ from autosub.tasks.link.task import LinkTask
 
 
 def over_all_known(saved: LinkLearner, data: str | None) -> LinkLearner:
-    """A `saved` model, reasoning over all splits of its own data, or of other `data`.
+    """A `saved` model, reasoning over all triples of its own data, withheld ones included, or of other `data`.
 
     The graph has an empty row for each entity that only the entity table has.
     """
