@@ -10,6 +10,7 @@ from autosub.data.keys import occur_in, pair_keys
 from autosub.data.load import load_dataset
 from autosub.data.locate import locate
 from autosub.data.whole import load_whole
+from autosub.data.withheld import read_withheld
 
 
 def same_facts(source: Source, stored: Dataset) -> bool:
@@ -30,7 +31,8 @@ def same_facts(source: Source, stored: Dataset) -> bool:
     held_out = np.concatenate([stored.valid, stored.test])
     kept = np.concatenate([stored.train, held_out])
     dropped = triples[~occur_in(triples, kept)]
-    if len(triples) - len(dropped) != len(kept) or len(dropped) != stored.report.restated_off_target:
+    restated = stored.report.restated_off_target or len(read_withheld(stored.folder))  # saved splits have no counts
+    if len(triples) - len(dropped) != len(kept) or len(dropped) != restated:
         return False
     is_target = np.isin(dropped[:, 1], held_out[:, 1])
     return bool(not is_target.any() and np.isin(_pairs(dropped), _pairs(held_out)).all())

@@ -213,7 +213,8 @@ def test_same_facts(tmp_path):
 
     targeted = staged(rows, target_relations=["parent"])
     dropped = sorted(set(rows) - named(targeted))
-    assert holds_the_same(rows, targeted)
+    targeted.write_splits(tmp_path / "splits")
+    assert holds_the_same(rows, targeted) and holds_the_same(rows, load(tmp_path / "splits"))
     assert not holds_the_same([row for row in rows if row != dropped[0]], targeted)
     unrelated = next(row[::-1] for row in named(targeted, "train") if row[1] == "child")
     assert not holds_the_same([unrelated if row == dropped[0] else row for row in rows], targeted)

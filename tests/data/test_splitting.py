@@ -6,6 +6,7 @@ from datetime import date, timedelta
 import pandas as pd
 import pytest
 
+from autosub.config.reading import read_config
 from autosub.config.source import Source
 from autosub.data.additions import add_triples
 from autosub.data.comparing import same_facts
@@ -13,6 +14,7 @@ from autosub.data.dataset import open_dataset
 from autosub.data.load import align, all_known, load_other
 from autosub.data.whole import load_whole
 from autosub.errors import InputError
+from autosub.tasks.link.task import LinkTask
 from tests.data.tables import NAMED_FORMS, reader
 from tests.data.triples import HEADER, SPLITS, as_text, from_triples, load, named, random_triples, staged, write_folder
 
@@ -220,6 +222,16 @@ def test_other_data_opens_under_a_model_s_settings(tmp_path, split):
     assert all(splits(load_other(source, str(tmp_path / "other.csv"))))
     for data in (folder, tmp_path / "other.csv"):
         assert named(load_whole(source.model_copy(update={"data": str(data)}))) == set(rows)
+
+
+@pytest.mark.parametrize(
+    ("before", "now"), [({}, {"by": "date"}), ({"by": "date"}, {"by": "date", "test": 0.2}), ({"test": 0}, {})]
+)
+def test_splits_that_were_saved_under_other_settings_are_passed_over(tmp_path, before, now):
+    by_date(tmp_path, **{"by": None, **before}).write_splits(tmp_path / "splits")
+    config = read_config({"data": str(tmp_path / "graph.csv"), "split": now}, {})
+    task = LinkTask.load(config)
+    assert task.with_stored_split(config, tmp_path / "splits") is task
 
 
 def test_a_folder_is_split_anew_when_asked(tmp_path):

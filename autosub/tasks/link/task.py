@@ -119,10 +119,14 @@ class LinkTask(Task):
     def with_stored_split(self, config: Config, folder: Path) -> "LinkTask":
         from autosub.data.comparing import same_facts
 
-        if not (self.is_split_here and folder.is_dir()):
-            return self
-        stored = load_dataset(config.model_copy(update={"data": str(folder)}))
         assert isinstance(config, LinkConfig)
+        # The column `split.by` is part of the data, and the saved splits cannot show that it is unchanged.
+        if not (self.is_split_here and folder.is_dir()) or config.split.by is not None:
+            return self
+        try:
+            stored = load_dataset(config.model_copy(update={"data": str(folder)}))
+        except InputError:  # they were saved under other settings, which the study's refusal will name
+            return self
         if not same_facts(config, stored):
             return self
         return LinkTask(stored, load_entity_table(config.entities, stored), self.direction)
