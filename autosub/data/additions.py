@@ -5,10 +5,12 @@ trained on, and its weights would then flatter the figures.
 """
 
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from autosub.config.source import Source
 from autosub.data import limits
@@ -20,7 +22,7 @@ from autosub.data.keys import distinct, occur_in
 from autosub.data.load import Located, identity, stored
 from autosub.data.readers.options import Options
 from autosub.data.readers.read import read_triples
-from autosub.data.spelling import canonical
+from autosub.data.spelling import canonical, unguarded
 from autosub.data.withheld import read_withheld
 from autosub.errors import InputError
 
@@ -46,8 +48,9 @@ def add_triples(dataset: Dataset, source: Source) -> Grown:
         InputError: The file cannot be read, does not type its entities as `dataset` does, or has nothing new.
     """
     data = Located.of(source.data)
-    given = read_triples(data.path.name, data.path, data.files, source.columns, Options.of(source))
-    draft, rows = _joined(dataset, given)
+    options = replace(Options.of(source), types_are_in_names=dataset.entity_types is not None)
+    given = read_triples(data.path.name, data.path, data.files, source.columns, options)
+    draft, rows = _joined(dataset, _respelt(given, dataset))
 
     is_trained = occur_in(rows, dataset.train)
     fresh = rows[~is_trained]
@@ -63,6 +66,35 @@ def add_triples(dataset: Dataset, source: Source) -> Grown:
     return Grown(grown, np.flatnonzero(~occur_in(grown.train, dataset.train)), notes)
 
 
+def _respelt(given: Draft, dataset: Dataset) -> Draft:
+    """`given` with its names as `dataset` spells them, in case they come from a file that autosub wrote.
+
+    Such a file guards names against spreadsheets, and has whole names, as in `drug:7`, beside their types.
+    The names of the result may repeat.
+    """
+    entities, relations = pa.array(dataset.entities), pa.array(dataset.relations)
+    names = unguarded(given.entities, entities)
+    if given.types is not None:
+        typed = zip(given.entities.to_pylist(), given.types.to_pylist(), strict=True)
+        cells = unguarded(pa.array([name[len(kind) + 1 :] for name, kind in typed], pa.string()), entities)
+        is_whole = pc.and_not(pc.is_in(cells, entities), pc.is_in(names, entities))
+        names = pc.if_else(is_whole, cells, names)
+    relation_names = unguarded(given.relations, relations)
+    described = Described(
+        _renamed(given.described.entities, given.entities, names),
+        _renamed(given.described.relations, given.relations, relation_names),
+    )
+    return replace(given, entities=names, relations=relation_names, described=described)
+
+
+def _renamed(described: pa.Table, old: pa.Array, new: pa.Array) -> pa.Table:
+    """`described`, where each id among the `old` names is the `new` one at the same position."""
+    if not len(described):
+        return described
+    ids = described["id"].combine_chunks()
+    return described.set_column(0, "id", pc.coalesce(new.take(pc.index_in(ids, old)), ids))
+
+
 def _joined(dataset: Dataset, given: Draft) -> tuple[Draft, np.ndarray]:
     """A draft of `dataset` with the new names of `given` after its own; and the given triples under those ids."""
     entities, entity_id = appended(pa.array(dataset.entities), given.entities)
@@ -74,7 +106,7 @@ def _joined(dataset: Dataset, given: Draft) -> tuple[Draft, np.ndarray]:
         entities,
         relations,
         splits={split: getattr(dataset, split) for split in SPLITS},
-        types=_types(dataset, given, is_new=entity_id >= dataset.entity_count),
+        types=_types(dataset, given, new_names=entities[dataset.entity_count :]),
         negatives=dict(dataset.negatives),
         evaluator=dataset.evaluator,
         declared_entities=dataset.graph.entities,
@@ -90,7 +122,7 @@ def _joined(dataset: Dataset, given: Draft) -> tuple[Draft, np.ndarray]:
     return draft, distinct(np.column_stack([entity_id[head], relation_id[relation], entity_id[tail]]))
 
 
-def _types(dataset: Dataset, given: Draft, is_new: np.ndarray) -> pa.Array | None:
+def _types(dataset: Dataset, given: Draft, new_names: pa.Array) -> pa.Array | None:
     """A type is part of its entity's name, so typed and untyped entities would never match."""
     if dataset.entity_types is None:
         if given.types is not None:
@@ -98,8 +130,8 @@ def _types(dataset: Dataset, given: Draft, is_new: np.ndarray) -> pa.Array | Non
         return None
     own = pa.array(dataset.entity_types)
     if given.types is not None:
-        return pa.concat_arrays([own, given.types.filter(is_new)])
-    if is_new.any():
+        return pa.concat_arrays([own, given.types.take(pc.index_in(new_names, given.entities))])
+    if len(new_names):
         raise InputError(f"{given.name} needs the columns head_type and tail_type, as the model's data has them.")
     return own
 

@@ -14,6 +14,16 @@ def canonical(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip(PADDING).replace("\xa0", " "))
 
 
+def unguarded(names: "pa.Array | pa.ChunkedArray", known: "pa.Array | pa.ChunkedArray") -> "pa.Array":
+    """`names` without the apostrophe with which autosub's own files keep one from being a formula, as in `'@alice`.
+
+    A name that is `known` with its apostrophe stays as it is.
+    """
+    import pyarrow.compute as pc
+
+    return pc.if_else(pc.is_in(names, known), names, pc.replace_substring_regex(names, r"^'([=+\-@])", r"\1"))
+
+
 def canonical_array(names: "pa.Array") -> "pa.Array":
     """The `canonical` form of `names` that are trimmed already. Nulls stay."""
     import pyarrow as pa

@@ -6,9 +6,11 @@ import pytest
 import torch
 
 import autosub
+from autosub.config.entities import Entities
 from autosub.config.link import LinkPredictor, LinkSampler
 from autosub.config.source import Source
 from autosub.data.additions import add_triples
+from autosub.data.entities.table import load_entity_table
 from autosub.data.load import load_dataset
 from autosub.models import messages
 from autosub.models.backends import backend_for
@@ -126,6 +128,33 @@ def test_types_must_match(tmp_path):
     assert "drug:d" in grown.entities and grown.entity_types == [name.split(":")[0] for name in grown.entities]
     with pytest.raises(autosub.InputError, match="needs the columns head_type"):
         add_triples(dataset, Source(data=str(write(tmp_path / "bare.csv", [("d", "binds", "g")]))))
+
+
+def test_rows_as_discover_writes_them_bring_no_new_name(tmp_path):
+    splits = {"train": [("@a", "+r", "b"), ("c", "+r", "d")], "valid": [("c", "+r", "b")], "test": [("b", "+r", "d")]}
+    dataset = load_dataset(Source(data=str(write_folder(tmp_path / "old", splits))))
+    file = tmp_path / "found.csv"
+    header = "head,head_label,head_type,relation,tail,tail_label,tail_type,probability\n"
+    file.write_text(header + "'@a,Ann,Person,'+r,d,Di,,0.5\n")
+    grown = add_triples(dataset, Source(data=str(file))).dataset
+    assert named(grown, "train") == {*splits["train"], ("@a", "+r", "d")}
+    assert load_entity_table(Entities(), grown).names().to_pylist() == dataset.entities
+
+    file.write_text(header + "7,Aspirin,Drug,'+r,7,TP53,Gene,0.5\n")
+    with pytest.raises(autosub.InputError, match="several types"):
+        add_triples(dataset, Source(data=str(file)))
+
+
+def test_a_whole_name_beside_its_type_is_not_typed_twice(tmp_path):
+    header = "head,relation,tail,head_type,tail_type\n"
+    (tmp_path / "old").mkdir()
+    for split, drug in {"train": "a", "valid": "b", "test": "c"}.items():
+        (tmp_path / "old" / f"{split}.csv").write_text(f"{header}{drug},binds,g{drug},drug,gene\n")
+    (tmp_path / "found.csv").write_text(f"{header}drug:a,binds,gene:gb,drug,gene\nz,binds,gb,drug,gene\n")
+    dataset = load_dataset(Source(data=str(tmp_path / "old")))
+    grown = add_triples(dataset, Source(data=str(tmp_path / "found.csv"))).dataset
+    added = named(grown, "train") - named(dataset, "train")
+    assert added == {("drug:a", "binds", "gene:gb"), ("drug:z", "binds", "gene:gb")}
 
 
 def test_scorers_are_fitted_again_and_know_the_new_entities(family, tmp_path):

@@ -184,6 +184,12 @@ def test_every_form_of_vectors_reads_the_same(dataset, tmp_path, name):
     assert table.vectors.dtype == np.float32 and table.count == 6 and not table.has_text
 
 
+def test_vectors_lose_the_apostrophe_that_guards_an_id_unless_it_is_part_of_the_name(tmp_path):
+    dataset = from_triples([("@alice", "knows", "'=bob"), ("@alice", "knows", "'t Hooft")], [], [])
+    table = table_of(dataset, tmp_path / "v.csv", "id,v0,v1\n'@alice,1,2\n'=bob,3,4\n't Hooft,5,6\n", key="vectors")
+    assert vectors_by_name(table) == {"@alice": [1, 2], "'=bob": [3, 4], "'t Hooft": [5, 6]} and table.count == 3
+
+
 def test_vectors_keep_their_ids_across_batches(dataset, tmp_path):
     numbers = random.Random(0).sample(range(1, 20_001), 20_000)
     content = pd.DataFrame({"id": [f"x{n}" for n in numbers], "v": [[n, -n] for n in numbers]}).to_parquet()

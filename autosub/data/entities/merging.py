@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from autosub.data.entities.sources import DESCRIBED
 from autosub.data.entities.vectors import Vectors, read_vectors
 from autosub.data.readers.lines import unreadable
 from autosub.data.readers.values import Texts
+from autosub.data.spelling import unguarded
 from autosub.errors import InputError
 
 _BLOCK_BYTES = 2**24
@@ -53,6 +55,9 @@ def merge_sources(
     relations += _described(dataset.folder / DESCRIBED[1])
     if "vectors" in files:
         vectors = read_vectors(files["vectors"])
+        listed = [chunk for layer in layers for chunk in layer.rows["id"].chunks]
+        known = pa.chunked_array([pa.array(dataset.entities, pa.large_string()), *listed])
+        vectors = replace(vectors, ids=unguarded(vectors.ids, known))
     _merge(folder, dataset, layers, relations, vectors)
     pa.default_memory_pool().release_unused()
 

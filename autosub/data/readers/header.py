@@ -48,7 +48,7 @@ class Chooser:
     def __init__(
         self, origin: object, columns: Columns, is_split: bool = False, options: Options = DEFAULT_OPTIONS
     ) -> None:
-        self._origin, self._is_split = origin, is_split
+        self._origin, self._is_split, self._finds_types = origin, is_split, options.types_are_in_names
         settings = {**dict(columns), SPLIT_ROLE: options.split_column}
         self._settings: dict[str, str | int] = {role: value for role, value in settings.items() if value is not None}
 
@@ -203,7 +203,7 @@ class Chooser:
 
         folded = [*map(fold, cells)]
         named = {role: f"{folded[found[role.removesuffix('_type')] or 0]}type" for role in TYPE_ROLES}
-        if all(role in given or name in folded for role, name in named.items()):
+        if self._finds_types and all(role in given or name in folded for role, name in named.items()):
             found = {role: folded.index(name) for role, name in named.items() if role not in given} | found
         for role, at in found.items():
             if at is not None and not _is_number(self._settings.get(role, "")) and folded.count(folded[at]) > 1:

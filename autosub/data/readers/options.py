@@ -14,6 +14,8 @@ class Options:
     skips_incomplete: bool = False
     can_be_set: bool = False
     """Whether the user's command takes settings, so that a refusal may advise one."""
+    types_are_in_names: bool = True
+    """If not, a header's `head_type` and `tail_type` only describe the entities, and may be empty."""
 
     @classmethod
     def of(cls, source: Source, can_be_set: bool = True) -> "Options":

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from autosub.config.source import Columns, Source, Split
 from autosub.data.dataset import SPLITS
 from autosub.data.described import Described
 from autosub.data.draft import Draft
-from autosub.data.readers.column_names import SPLIT_ROLE
+from autosub.data.readers.column_names import SPLIT_ROLE, fold
 from autosub.data.readers.dictionaries import with_names
 from autosub.data.readers.encode import encode
 from autosub.data.readers.graphml import read_graphml
@@ -24,6 +25,7 @@ from autosub.data.readers.rdf import read_rdf
 from autosub.data.readers.rows import Rows
 from autosub.data.readers.tables import read_parquet
 from autosub.data.readers.text import read_text
+from autosub.data.readers.values import follows_from
 from autosub.data.spelling import canonical
 from autosub.data.split_files import saved_division
 from autosub.data.splitting.choose import complete, split_anew
@@ -63,7 +65,11 @@ def read_triples(
     name: str, path: Path, files: dict[str, Path], columns: Columns, options: Options = DEFAULT_OPTIONS
 ) -> Draft:
     """The true triples of the `files` at `path`, as they stand. Those of a single file are the split `all`."""
-    return _draft(name, path, *_read_parts(path, files, columns, options))
+    parts, dictionaries = _read_parts(path, files, columns, options)
+    if not options.types_are_in_names:
+        for _, rows in parts:
+            _refuse_shared_names(rows)
+    return _draft(name, path, parts, dictionaries)
 
 
 def read_file(path: Path, columns: Columns, options: Options = DEFAULT_OPTIONS) -> Rows:
@@ -123,6 +129,21 @@ def _draft(name: str, path: Path, parts: list[tuple[str, Rows]], dictionaries: l
         draft.described = Described.merge([draft.described, Described.read(path)])
         draft.withheld = read_withheld(path)
     return draft
+
+
+def _refuse_shared_names(rows: Rows) -> None:
+    """Where a type column is no part of the names, gene 7 and drug 7 would become one entity."""
+    table, type_column = rows.table, fold(f"{rows.columns.get('head')}type")
+    if "head_kind" not in table.column_names or type_column not in map(fold, rows.header):
+        return
+    names = pa.chunked_array(table["head"].chunks + table["tail"].chunks, pa.string())
+    types = pa.chunked_array(table["head_kind"].chunks + table["tail_kind"].chunks, pa.string())
+    is_typed = pc.not_equal(types, "")
+    if not follows_from(types.filter(is_typed), names.filter(is_typed)):
+        raise InputError(
+            f"{rows.origin}: its type columns give one name several types, and the model's data has no type columns. "
+            "Give each entity a name of its own, or leave the types out."
+        )
 
 
 def _split_cells(parts: list[Rows], split: Split, is_needed: bool) -> pa.ChunkedArray | None:
