@@ -13,6 +13,7 @@ from autosub.tasks.facts.reliability import reliability
 from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.saved import open_model
 from tests.facts.clinic import DRUGS, KNOWN, MISSING, TEST, TRAIN, VALID, ids_of, write_clinic
+from tests.graphs import write_folder
 
 ABSURD = [("drug5", "treats", "gene9"), ("disease1", "targets", "drug9"), ("007", "treats", "disease17")]
 CPU = torch.device("cpu")
@@ -82,6 +83,16 @@ def test_a_known_relation_is_ranked_only_if_asked_for(answerer):
     [(head, relation, tail)] = ids_of(answerer, TEST[:1])
     assert relation not in answerer.judge.rank_relations(head, tail, 10)[0]
     assert answerer.judge.rank_relations(head, tail, 10, include_known=True)[0][0] == relation
+
+
+def test_without_usable_validation_facts_a_probability_is_called_a_guess(clinic, answerer, tmp_path):
+    splits = {"train": TRAIN, "valid": [(f"new {head}", *rest) for head, *rest in VALID], "test": TEST}
+    learner = open_model(clinic, write_folder(tmp_path / "data", splits), CPU)
+    judge = Judge(learner, learner)
+    found = judge.probabilities(np.r_[learner.dataset.test[:3], learner.dataset.valid[:3], learner.dataset.train[:3]])
+    assert ((found > 0) & (found < 1)).all()
+    assert "rough guess" in judge.meaning and "rough guess" not in answerer.judge.meaning
+    assert reliability(learner).bins == []
 
 
 def test_the_reliability_plot_ends_in_likely_facts(clinic):

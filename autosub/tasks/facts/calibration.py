@@ -12,6 +12,7 @@ from autosub.data.cache import cached, digest
 from autosub.sampling.subgraph.queries import make_queries
 from autosub.tasks.facts.classifier import Classifier, Examples, Prior
 from autosub.tasks.facts.evidence import QUICK, WHOLE, Evidence, Features
+from autosub.tasks.facts.meanings import HELD_OUT, LEAST_VALID, UNCALIBRATED
 from autosub.tasks.facts.pairs import forwards, reverse
 from autosub.tasks.facts.survey import Survey, take_survey
 from autosub.tasks.link.learner import LinkLearner
@@ -48,15 +49,19 @@ class Calibration:
         relations, entities = dataset.graph.relations // 2, dataset.graph.entities
         self.valid = dataset.valid[(dataset.valid < [entities, relations, entities]).all(axis=1)]
         """The validation triples whose names training has."""
+        self.meaning = HELD_OUT if len(self.valid) >= LEAST_VALID else UNCALIBRATED
         self._valid_share = max(len(dataset.valid), 1) / (max(len(dataset.valid), 1) + len(dataset.test))
         self.test_share = 1 - self._valid_share or 1.0
         """Of the held-out facts, the share that a probability speaks of: the test's or, without one, all."""
 
         known, held_out = dataset.graph.frequency[::2], np.bincount(self.valid[:, 1], minlength=relations)
-        rate = (len(self.valid) + 1) / (known[held_out > 0].sum() + 1)
+        if has_facts := len(self.valid) > 0:
+            rate = (len(self.valid) + 1) / (known[held_out > 0].sum() + 1)
+        else:  # no relation is covered, so the survey is empty and a probability is the `guess` under this rate
+            rate = (len(dataset.valid) + 1) / (known.sum() + 1)
         targets = learner.config.target_relations
         is_target = np.isin(dataset.relations[:relations], targets) if targets else True
-        self.is_covered = (held_out > 0) | (is_target & (rate * known < _TELLING_FACTS))
+        self.is_covered = (held_out > 0) | (is_target & has_facts & (rate * known < _TELLING_FACTS))
         """By relation, whether validation says how often its facts are missing."""
         own_rate = (held_out + _PRIOR_FACTS) / (known + _PRIOR_FACTS / rate)
         self._rates = np.repeat(np.where(self.is_covered, own_rate, rate), 2)

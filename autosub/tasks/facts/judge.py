@@ -6,7 +6,6 @@ import numpy as np
 
 from autosub.tasks.facts.calibration import Calibration
 from autosub.tasks.facts.evidence import QUICK, WHOLE, Evidence
-from autosub.tasks.facts.meanings import HELD_OUT
 from autosub.tasks.facts.pairs import forwards, reverse
 from autosub.tasks.link.learner import LinkLearner
 
@@ -21,14 +20,17 @@ class Judge:
     to reason over. Triples are `[n, 3]` arrays of (head, relation, tail), in the ids of `reasoning`.
     """
 
-    meaning = HELD_OUT.sentence
-
     def __init__(self, saved: LinkLearner, reasoning: LinkLearner) -> None:
         self._saved, self._reasoning = saved, reasoning
 
     @cached_property
     def calibration(self) -> Calibration:
         return Calibration(self._saved)
+
+    @property
+    def meaning(self) -> str:
+        """What its probabilities mean, in a sentence."""
+        return self.calibration.meaning.sentence
 
     @cached_property
     def evidence(self) -> Evidence:

@@ -17,6 +17,14 @@ HELD_OUT = Meaning(
     "A probability is the share of such candidates that turn out to be held-out facts, as estimated on the model's "
     "validation data. Most missing facts were never in the data, so it understates the chance of being true.",
 )
+LEAST_VALID = 10
+"""With fewer validation facts than this, `HELD_OUT` would promise too much."""
+UNCALIBRATED = Meaning(
+    "rough guess at the share that are held-out facts (too few validation facts)",
+    "A probability is only a rough guess at the share of such candidates that turn out to be held-out facts: fewer "
+    f"than {LEAST_VALID} of the model's validation facts could be used to calibrate it, since both entities of such a "
+    "fact need an edge in training. Use it to rank, or give labelled triples to `score --calibrate`.",
+)
 LABELLED = Meaning(
     "share of such labelled triples that are true",
     "A probability is the share of such triples that are true among your labelled ones. It holds for triples that "

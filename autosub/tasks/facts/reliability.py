@@ -6,7 +6,7 @@ import numpy as np
 
 from autosub.tasks.facts.calibration import Calibration
 from autosub.tasks.facts.classifier import Classifier
-from autosub.tasks.facts.meanings import HELD_OUT
+from autosub.tasks.facts.meanings import UNCALIBRATED
 from autosub.tasks.link.learner import LinkLearner
 
 FOLDS = 4
@@ -44,6 +44,8 @@ def reliability(learner: LinkLearner) -> Reliability:
     It shares its cost, and the cache, with the model's first use of probabilities.
     """
     calibration = Calibration(learner)
+    if calibration.meaning == UNCALIBRATED:
+        return Reliability([], UNCALIBRATED.sentence)
     survey, examples = calibration.survey, calibration.whole_examples()
     fold = np.random.RandomState(0).permutation(len(survey.triples)) % FOLDS
     probability = np.empty(len(fold))
@@ -62,7 +64,7 @@ def reliability(learner: LinkLearner) -> Reliability:
             promised = np.average(probability[candidates], weights=others)
             observed = calibration.test_share / examples.labelled_share * facts.sum() / others.sum()
             bins.append(Bin(float(promised), *_with_interval(observed, facts, others), int(rows.sum())))
-    return Reliability(bins, HELD_OUT.sentence)
+    return Reliability(bins, calibration.meaning.sentence)
 
 
 def _with_interval(ratio: float, facts: np.ndarray, others: np.ndarray) -> tuple[float, float, float]:
