@@ -14,6 +14,7 @@ def report(
 ) -> Path:
     """Write one self-contained HTML page about a study, by default `report.html` in its folder, and log it to MLflow.
 
+    A finished link study gets a reliability plot, for which its model is calibrated: that takes seconds, once.
     Without `force`, only an earlier report is overwritten. If MLflow cannot take the page, `warn` is told.
     """
     from autosub.results.publishing import publish
@@ -22,7 +23,7 @@ def report(
     from autosub.tuning.study.folder import StudyFolder
 
     folder = StudyFolder(as_path(study))
-    page, path = render(folder), folder.path / FILE if out is None else as_path(out)
+    page, path = render(folder, may_calibrate=True), folder.path / FILE if out is None else as_path(out)
     with no_more_open_than(folder.database):
         save(page, path, force)
         try:

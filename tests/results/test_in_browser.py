@@ -9,6 +9,8 @@ import pytest
 import autosub
 from autosub.results import dashboard
 from autosub.results.report.page import render
+from autosub.results.report.probabilities import Probabilities, reliability_chart
+from autosub.tasks.facts.reliability import Bin
 from autosub.tracking.mirror import caught_up
 from tests.browser import chromium
 from tests.studies import EVALUATION, TRIALS, UNSCORED, Scored, relation_result, write_study
@@ -98,6 +100,14 @@ def test_a_report_opens_with_its_verdict_and_hides_nothing_at_any_width(report, 
         tab.resize(width)
         assert query("document.documentElement.scrollWidth") == width
         assert (query(HIDDEN), query(UNLABELLED_CELLS), query(OUTSIDE_THEIR_CHART)) == ([], 0, [])
+
+
+def test_the_reliability_plot_fits_a_phone(report, monkeypatch):
+    chart = reliability_chart([Bin(0.004, 0.0, 0.0, 0.02, 300), Bin(0.95, 1.0, 0.7, 1.0, 20)])
+    monkeypatch.setattr("autosub.results.report.page.probabilities", lambda *given: Probabilities(["So."], chart))
+    query = report("finished", width=390)
+    assert (query("all('#probabilities circle').length"), query("document.documentElement.scrollWidth")) == (2, 390)
+    assert (query(HIDDEN), query(OUTSIDE_THEIR_CHART)) == ([], [])
 
 
 def test_a_trial_has_the_same_figures_in_every_table_and_chart(report, studies):

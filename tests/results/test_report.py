@@ -15,6 +15,7 @@ from autosub.results.report.edges import edges
 from autosub.results.report.labels import LETTER_WIDTH, LINE_HEIGHT, Box, Label, place
 from autosub.results.report.page import render, save
 from autosub.results.report.relations import worst
+from autosub.tasks.facts.reliability import Bin, Reliability
 from autosub.tuning.study.folder import StudyFolder
 from tests.studies import UNSCORED, Scored, relation_result, write_study
 
@@ -42,6 +43,28 @@ def test_a_stored_study_has_a_page(stored, tmp_path):
     assert f"--trial {summary.pareto.trials[0].id}</code>" in page
     for row in (summary.test or {}).get("by_relation", []):
         assert f"{row['popularity_mrr']:.3f}" in page
+
+
+def test_only_the_command_calibrates_and_it_does_without_a_model(tmp_path):
+    folder = write_study(tmp_path / "kg")
+    assert "`autosub report` adds a reliability plot" in render(folder)
+    assert "model is missing" in render(folder, may_calibrate=True)
+    folder.model.mkdir()
+    assert "no reliability plot" in render(folder, may_calibrate=True)
+    assert "eliability" not in render(write_study(tmp_path / "unfinished", status="exploring"), may_calibrate=True)
+
+
+@pytest.mark.parametrize(("count", "dots"), [(1, 0), (3, 3)])
+def test_the_reliability_plot_has_a_dot_for_each_bin(real_study, monkeypatch, count, dots):
+    bins = [Bin(share, share / 2, share / 4, share, 20) for share in (0.8, 0.2, 0.004)[:count]]
+    monkeypatch.setattr("autosub.tasks.facts.reliability.reliability", lambda model: Reliability(bins, "It means so."))
+    part = render(real_study, may_calibrate=True).partition('id="probabilities"')[2].partition("</section>")[0]
+    assert "It means so." in part and part.count("<circle") == dots
+    assert ("promised 0.800, observed 0.400" if dots else "too few facts") in part
+
+
+def test_a_real_study_says_what_its_probabilities_mean(real_study):
+    assert "as estimated on the model" in render(real_study, may_calibrate=True)
 
 
 def test_a_page_on_nodes_says_nothing_of_links(tmp_path):

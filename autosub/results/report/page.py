@@ -12,6 +12,7 @@ from autosub.results.report.edges import edges
 from autosub.results.report.importance import importance
 from autosub.results.report.outcomes import outcome
 from autosub.results.report.plots import Plots
+from autosub.results.report.probabilities import probabilities
 from autosub.results.saving import save_files
 from autosub.results.summary import read_with_summary
 from autosub.tuning.study.folder import StudyFolder
@@ -21,8 +22,8 @@ _SIGNATURE = b'<meta name="generator" content="autosub">'
 _FILTERS = words.figure, words.tick, words.duration, words.metric_name, words.score, words.signed
 
 
-def render(folder: StudyFolder) -> str:
-    """The page for a study, finished or not."""
+def render(folder: StudyFolder, may_calibrate: bool = False) -> str:
+    """The page for a study, finished or not. Only if it `may_calibrate`, which takes seconds, is reliability drawn."""
     study, summary = read_with_summary(folder)
     best, by_relation = summary.best, (summary.test or {}).get("by_relation") or []
     failures = defaultdict(list)
@@ -47,6 +48,7 @@ def render(folder: StudyFolder) -> str:
         edges=list(edges(study.space, {key: best.setting(key) for key in summary.searched})) if best else [],
         plots=Plots(study, summary),
         frame=chart,
+        probabilities=probabilities(folder, study, may_calibrate),
         importance=importance(study),
         relations=relations.by_queries(by_relation),
         worst_relations=relations.worst(by_relation),
