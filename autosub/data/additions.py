@@ -125,8 +125,6 @@ def _joined(dataset: Dataset, given: Draft) -> tuple[Draft, np.ndarray]:
 def _types(dataset: Dataset, given: Draft, new_names: pa.Array) -> pa.Array | None:
     """A type is part of its entity's name, so typed and untyped entities would never match."""
     if dataset.entity_types is None:
-        if given.types is not None:
-            raise InputError(f"{given.name} has type columns, and the model's data has none. Leave them out.")
         return None
     own = pa.array(dataset.entity_types)
     if given.types is not None:

@@ -11,7 +11,7 @@ from autosub.config.link import LinkPredictor, LinkSampler
 from autosub.config.source import Source
 from autosub.data.additions import add_triples
 from autosub.data.entities.table import load_entity_table
-from autosub.data.load import load_dataset
+from autosub.data.load import load_dataset, stage
 from autosub.models import messages
 from autosub.models.backends import backend_for
 from autosub.models.predictor import Predictor
@@ -139,6 +139,9 @@ def test_rows_as_discover_writes_them_bring_no_new_name(tmp_path):
     grown = add_triples(dataset, Source(data=str(file))).dataset
     assert named(grown, "train") == {*splits["train"], ("@a", "+r", "d")}
     assert load_entity_table(Entities(), grown).names().to_pylist() == dataset.entities
+
+    frame = pd.DataFrame([{"head": "@a", "head_type": "Person", "relation": "+r", "tail": "d", "tail_type": "Pet"}])
+    assert add_triples(dataset, Source(data=stage(frame, Source()))).dataset.fingerprint == grown.fingerprint
 
     file.write_text(header + "7,Aspirin,Drug,'+r,7,TP53,Gene,0.5\n")
     with pytest.raises(autosub.InputError, match="several types"):

@@ -67,8 +67,7 @@ def read_triples(
     """The true triples of the `files` at `path`, as they stand. Those of a single file are the split `all`."""
     parts, dictionaries = _read_parts(path, files, columns, options)
     if not options.types_are_in_names:
-        for _, rows in parts:
-            _refuse_shared_names(rows)
+        parts = [(split, _with_types_apart(rows)) for split, rows in parts]
     return _draft(name, path, parts, dictionaries)
 
 
@@ -131,11 +130,14 @@ def _draft(name: str, path: Path, parts: list[tuple[str, Rows]], dictionaries: l
     return draft
 
 
-def _refuse_shared_names(rows: Rows) -> None:
-    """Where a type column is no part of the names, gene 7 and drug 7 would become one entity."""
+def _with_types_apart(rows: Rows) -> Rows:
+    """`rows` whose type columns only describe the entities. Refused if gene 7 and drug 7 would then become one."""
     table, type_column = rows.table, fold(f"{rows.columns.get('head')}type")
-    if "head_kind" not in table.column_names or type_column not in map(fold, rows.header):
-        return
+    if "head_type" in table.column_names:  # a staged table, a tool's export or the settings gave it that role
+        kept = [key for key in table.column_names if not key.endswith("_kind")]
+        table = table.select(kept).rename_columns([key.replace("_type", "_kind") for key in kept])
+    elif "head_kind" not in table.column_names or type_column not in map(fold, rows.header):
+        return rows
     names = pa.chunked_array(table["head"].chunks + table["tail"].chunks, pa.string())
     types = pa.chunked_array(table["head_kind"].chunks + table["tail_kind"].chunks, pa.string())
     is_typed = pc.not_equal(types, "")
@@ -144,6 +146,7 @@ def _refuse_shared_names(rows: Rows) -> None:
             f"{rows.origin}: its type columns give one name several types, and the model's data has no type columns. "
             "Give each entity a name of its own, or leave the types out."
         )
+    return replace(rows, table=table)
 
 
 def _split_cells(parts: list[Rows], split: Split, is_needed: bool) -> pa.ChunkedArray | None:
