@@ -1,6 +1,6 @@
 """Writes a random graph of ogbl-wikikg2's size and shape, and times loading it.
 
-python benchmarks/large_graph.py FOLDER [--scale 0.1]    # write train.txt, valid.txt and test.txt
+python benchmarks/large_graph.py FOLDER [--scale 0.1]    # write train.txt, valid.txt, test.txt and texts/table.tsv
 python benchmarks/large_graph.py FOLDER --time           # load it twice, each in a new process
 """
 
@@ -14,12 +14,14 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from autosub.data.keys import distinct
 
 ENTITIES, TRIPLES, RELATIONS = 2_500_000, 17_000_000, 535
 HELD_OUT = 0.03
+WORDS = 300_000
 
 
 def generate(folder: Path, scale: float = 1.0, held_out: int | None = None, seed: int = 0) -> None:
@@ -41,6 +43,20 @@ def generate(folder: Path, scale: float = 1.0, held_out: int | None = None, seed
     for split, rows in zip(("valid", "test", "train"), np.split(triples, [held, 2 * held]), strict=True):
         table = pa.table({str(at): pool.take(rows[:, at]) for at, pool in enumerate(pools)})
         pyarrow.csv.write_csv(table, folder / f"{split}.txt", options)
+    _write_texts(folder / "texts" / "table.tsv", names, rng)
+
+
+def _write_texts(file: Path, names: pa.Array, rng: np.random.Generator) -> None:
+    """A label of two words and a description of ten for each entity. Words follow Zipf's law."""
+    letters = rng.integers(ord("a"), ord("z") + 1, (WORDS, 7), np.uint8)
+    words = pa.array(letters.view("S7").ravel().astype(str))
+
+    def phrases(length: int) -> pa.Array:
+        return pc.binary_join_element_wise(*(words.take(_power_law(rng, WORDS, 1.0, len(names))) for _ in range(length)), " ")
+
+    file.parent.mkdir(exist_ok=True)
+    table = pa.table({"id": names, "label": phrases(2), "description": phrases(10)})
+    pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(delimiter="\t"))
 
 
 def _power_law(rng: np.random.Generator, count: int, exponent: float, size: int) -> np.ndarray:
