@@ -52,7 +52,9 @@ def _write_texts(file: Path, names: pa.Array, rng: np.random.Generator) -> None:
     words = pa.array(letters.view("S7").ravel().astype(str))
 
     def phrases(length: int) -> pa.Array:
-        return pc.binary_join_element_wise(*(words.take(_power_law(rng, WORDS, 1.0, len(names))) for _ in range(length)), " ")
+        return pc.binary_join_element_wise(
+            *(words.take(_power_law(rng, WORDS, 1.0, len(names))) for _ in range(length)), " "
+        )
 
     file.parent.mkdir(exist_ok=True)
     table = pa.table({"id": names, "label": phrases(2), "description": phrases(10)})

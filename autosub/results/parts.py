@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from autosub.tuning.budget import PARTS_QUERIES
+from autosub.tasks.allowance import PARTS_QUERIES
 from autosub.tuning.study.records import Winner
 
 _PART_NAMES = {"predictor": "the predictor (the GNN) alone", "paths": "plain path counts"}
@@ -36,7 +36,8 @@ def scorers(winner: Winner) -> str:
     sentences = []
     if winner.scorer_gain:
         kept, (gain, margin) = [each.name for each in winner.auditions if not each.dropped], winner.scorer_gain
-        subject = f"The scorers {_joined(kept)} add" if kept[1:] else f"The scorer {kept[0]} adds"
+        noun, verb = ("scorers", "add") if len(kept) > 1 else ("scorer", "adds")
+        subject = f"The {noun} {_joined(kept)}, with the combiner, {verb}"
         sentences.append(
             f"{subject} {gain:.3f} on validation (95% interval {gain - margin:z.3f} to {gain + margin:.3f})."
         )

@@ -127,22 +127,24 @@ def _first_name(study: Study, first: TrialRecord) -> str:
 
 def _more_time(study: Study) -> str:
     base, record = study.space.base, study.record
-    if base.training.queries or base.budget is None or base.search.strategy == "grid":
+    has_fixed_length = base.training.queries or base.budget is None or base.search.strategy == "grid"
+    if has_fixed_length:
         length = "the length of training is fixed"
     else:
         length = "training had stopped improving or had reached its longest"
+    ending = ""
     if base.budget and record.used < _FULLY_USED * base.budget - _CLOSING_SECONDS:
-        if base.scorers and base.search.trials is None and study.space.dimensions:
-            return f"It ended early: the scorers took less time than was kept for them, and {length}."
         is_capped = base.search.trials is not None and len(study.trials) >= base.search.trials
-        trials = "`search.trials` allows no more trials" if is_capped else "no config is left to try"
-        return f"It ended early, since more time cannot help: {trials}, and {length}."
-    if base.training.queries or base.budget is None or base.search.strategy == "grid":
+        if has_fixed_length or is_capped or not (base.scorers and study.space.dimensions):
+            trials = "`search.trials` allows no more trials" if is_capped else "no config is left to try"
+            return f"It ended early, since more time cannot help: {trials}, and {length}."
+        ending = "It ended early, since the scorers took less time than was kept for them. "
+    if has_fixed_length:
         return ""
-    doubling_gain = LearningCurve.of(study).doubling_gain
-    if doubling_gain >= NEGLIGIBLE:
-        return "More time would help: the model was still improving. Search again with a larger --budget to go on."
-    return "More training is unlikely to help, since the model had nearly stopped improving."
+    if LearningCurve.of(study).doubling_gain >= NEGLIGIBLE:
+        advice = "Search again with a larger --budget to go on."
+        return f"{ending}More time would help: the model was still improving. {advice}"
+    return f"{ending}More training is unlikely to help, since the model had nearly stopped improving."
 
 
 def _warnings(test: dict[str, Any], metric: str, baselines: dict[str, float]) -> list[str]:

@@ -1,7 +1,6 @@
 """Turns the entities' texts into vectors with the text model that the user names. They are cached by content."""
 
 import time
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,23 +34,25 @@ def encode_table(table: EntityTable, saved: Encoded | None = None) -> Encoded:
     """
     texts, hashes = _texts(table)
     if saved is None:
-        return Encoded(hashes, _through_cache(str(table.settings.encoder), texts, hashes, may_download=True))
+        return Encoded(hashes, _through_cache(str(table.settings.encoder), texts, hashes))
     order = np.argsort(saved.hashes)
     place = order[np.searchsorted(saved.hashes, hashes, sorter=order).clip(max=len(order) - 1)]
     is_saved = saved.hashes[place] == hashes
     vectors, is_new = saved.vectors[place] * is_saved[:, None], ~is_saved & (texts != "")
     if is_new.any():
-        # A saved model may come from anyone, so the name in it causes no download.
-        vectors[is_new] = _through_cache(str(table.settings.encoder), texts[is_new], hashes[is_new], may_download=False)
+        vectors[is_new] = _through_cache(str(table.settings.encoder), texts[is_new], hashes[is_new])
     return Encoded(hashes, vectors)
 
 
-def encoding_seconds(table: EntityTable) -> float:
-    """About how long `encode_table` would take, from a few texts. Zero if the cache holds the vectors."""
+def prepare_encoder(table: EntityTable) -> float:
+    """Download the text model if it is needed, and give about how many seconds `encode_table` will take.
+
+    Nothing else downloads it, since a saved model may come from anyone, and the name in it is not the user's choice.
+    """
     (texts, hashes), name = _texts(table), str(table.settings.encoder)
     if (cache_root() / "encodings" / _cache_key(name, hashes)).is_dir():
         return 0.0
-    model, texts = _load(name, True), texts[texts != ""]
+    model, texts = _load(name, may_download=True), texts[texts != ""]
     sample, start = texts[:: -(-len(texts) // _TIMED_TEXTS)], time.monotonic()
     model.encode(sample.tolist(), show_progress_bar=False)
     return (time.monotonic() - start) * len(texts) / len(sample)
@@ -74,19 +75,18 @@ def _cache_key(name: str, hashes: np.ndarray) -> str:
     return digest(*files, MOST_TOKENS, np.unique(hashes))
 
 
-def _through_cache(name: str, texts: np.ndarray, hashes: np.ndarray, may_download: bool) -> np.ndarray:
+def _through_cache(name: str, texts: np.ndarray, hashes: np.ndarray) -> np.ndarray:
     """The cache holds each distinct text once, by its hash, so the same texts in another order are found too."""
     _, first, place = np.unique(hashes, return_index=True, return_inverse=True)
 
     def fill(folder: Path) -> None:
-        model = _load(name, may_download)
+        model = _load(name, may_download=False)
         vectors = model.encode(texts[first].tolist(), normalize_embeddings=True, show_progress_bar=False)
         np.save(folder / "vectors", (vectors * (texts[first] != "")[:, None]).astype(np.float16))
 
     return mapped(cached("encodings", _cache_key(name, hashes), fill) / "vectors.npy")[place]
 
 
-@lru_cache(1)
 def _load(name: str, may_download: bool) -> Any:
     """Only weights in safetensors are read, and none of the model's own code is run."""
     silence_hugging_face()
@@ -99,7 +99,7 @@ def _load(name: str, may_download: bool) -> Any:
             name, trust_remote_code=False, local_files_only=not may_download, model_kwargs={"use_safetensors": True}
         )
     except (OSError, ValueError) as error:
-        cause = error if may_download else "New texts need it on this machine: fetch it with `hf download NAME`."
-        raise InputError(f"entities.encoder: cannot load {name!r}. {cause}") from None
+        cause = error if may_download else "New texts need it on this machine: fetch it with `hf download NAME`"
+        raise InputError(f"entities.encoder: cannot load {name!r}. {str(cause).rstrip('.')}.") from None
     model.max_seq_length = min(model.max_seq_length or MOST_TOKENS, MOST_TOKENS)
     return model

@@ -40,6 +40,16 @@ class TermIndex(NamedTuple):
     title_by_piece: Sparse
 
 
+def has_linked_text(table: EntityTable) -> bool:
+    """Whether any entity with a training triple has a text. A table from another graph may describe none."""
+    if not table.has_text:
+        return False
+    import pyarrow.compute as pc
+
+    trained = table.dataset.graph.entities
+    return any(pc.any(pc.not_equal(column[:trained], "")).as_py() for column in table.texts())
+
+
 def term_index(table: EntityTable) -> TermIndex:
     """The index of the texts in `table`. Only entities with a training triple count towards a term's rarity."""
     trained = table.dataset.graph.entities

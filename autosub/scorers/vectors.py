@@ -15,6 +15,7 @@ from autosub.scorers.lists import Lists, weights_of
 from autosub.scorers.peers import PEERS, Surroundings, with_logs
 from autosub.scorers.pool import POOL_SIZE, Pool, best_connected
 from autosub.scorers.scorer import Asked, Opinion, State
+from autosub.scorers.terms import has_linked_text
 
 WIDTH = 192
 """Wider vectors are cut down to their principal components, since a query's cost grows with the width."""
@@ -40,8 +41,8 @@ class GivenVectorsScorer(ContrastiveScorer):
         self.members, given = best_connected(self.graph), self.given(state)
         self._basis = _principal_axes(given[self.members]) if state is None else state["basis"]
         self._vectors = _projected(given[: len(self.graph.degree)], self._basis)
-        is_small = len(self.graph.degree) <= POOL_SIZE
-        pooled = np.arange(len(self.graph.degree)) if is_small else self.members
+        edgeless = np.arange(self.graph.entities, len(self.graph.degree))
+        pooled = np.r_[self.members, edgeless[: POOL_SIZE - len(self.members)]]
         self._pool, self._around = Pool(self.graph, pooled, self._vectors[pooled]), Surroundings(self.graph)
         weights = self._first_weights()
         self.weights = nn.ParameterDict(
@@ -125,7 +126,8 @@ class EncoderScorer(GivenVectorsScorer):
 
     @classmethod
     def lacks(cls, table: EntityTable, state: State | None = None) -> str | None:
-        return None if table.has_text and table.settings.encoder else "texts, and a model in `entities.encoder`"
+        has_both = table.settings.encoder and has_linked_text(table)
+        return None if has_both else "texts, and a model in `entities.encoder`"
 
     def given(self, state: State | None) -> np.ndarray:
         saved = None if state is None else encoding.Encoded(state["text_hashes"], state["text_vectors"])

@@ -9,7 +9,7 @@ from autosub.sampling.subgraph.tally import new_tally
 from autosub.scorers.lists import Lists, Sparse, add_up, dot_rows, multiply, weights_of
 from autosub.scorers.peers import PEERS, Surroundings, with_logs
 from autosub.scorers.scorer import Asked, Opinion, Scorer, State
-from autosub.scorers.terms import TermIndex, term_index
+from autosub.scorers.terms import TermIndex, has_linked_text, term_index
 
 TERMS = 48
 """So many of a text's rarest terms stand for it."""
@@ -32,7 +32,8 @@ class WordsScorer(Scorer):
 
     @classmethod
     def lacks(cls, table: EntityTable, state: State | None = None) -> str | None:
-        return None if table.has_text else "labels or descriptions in `entities.table`, or `entities.names_as_text`"
+        needed = "labels or descriptions in `entities.table`, or `entities.names_as_text`"
+        return None if has_linked_text(table) else needed
 
     def consult(self, asked: Asked) -> Opinion:
         index, texts, head = self._index, self._texts, Lists.single(asked.head)

@@ -13,11 +13,10 @@ USUAL_SLOWDOWN = 0.4
 """The share by which scorers are expected to lengthen a query, until that is measured."""
 JUDGING_PASSES = 4
 """Judging the scorers takes about as long as scoring the sample so many times."""
+PARTS_QUERIES = 1000
+"""The test queries on which each part of the model is also scored alone."""
 COMBINING_SECONDS = 3
 """To fit the combiners, which take a fixed number of steps."""
-
-
-NO_GAIN = "no gain"
 
 
 class Allowance(NamedTuple):
@@ -28,7 +27,8 @@ class Allowance(NamedTuple):
     training_seconds: float = math.inf
     """For all the scorers that need training."""
     queries: int = 0
-    """How many queries the finished model must still score within that budget."""
+    threads: int = 1
+    """How many queries the finished model must still score within that budget, and on how many threads."""
     latency_ms: float = math.inf
     memory_mb: float = math.inf
     """What the predictor leaves of the user's limits."""
@@ -61,4 +61,5 @@ class Audition(BaseModel):
 
 def outcomes(auditions: list[Audition], gain: tuple[float, float] | None) -> list[Audition]:
     """The `auditions` as they ended. Without a `gain`, the finished model dropped even the scorers that passed."""
-    return [each if gain or each.dropped else each.model_copy(update={"dropped": NO_GAIN}) for each in auditions]
+    ending = {"dropped": "no gain within the limits, once the predictor was finished"}
+    return [each if gain or each.dropped else each.model_copy(update=ending) for each in auditions]

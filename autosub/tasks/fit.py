@@ -104,8 +104,12 @@ class Fit:
         gain = paired_difference(assessment.scores.where(slice(len(alone.value))), alone)
         if gain.mean > 0 or learner.config.scorers != "auto":
             return assessment, gain
-        learner.restore_scorers(None)
-        return learner.assess("valid", slice(limit), self.threads), None
+        return self.drop_scorers(limit), None
+
+    def drop_scorers(self, limit: int) -> Assessment:
+        """Leave the predictor alone, and give its results on `limit` validation queries."""
+        self.learner.restore_scorers(None)
+        return self.validate(slice(limit)).assessment
 
 
 def training_metrics(config: Config, queries: int, seconds: float) -> dict[str, float]:

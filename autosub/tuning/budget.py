@@ -7,7 +7,7 @@ from functools import cache
 
 from autosub.config.settings import Config
 from autosub.errors import InputError
-from autosub.tasks.allowance import COMBINING_SECONDS, TRAINING_SHARE, USUAL_SLOWDOWN, Allowance
+from autosub.tasks.allowance import COMBINING_SECONDS, PARTS_QUERIES, TRAINING_SHARE, USUAL_SLOWDOWN, Allowance
 from autosub.tasks.costs import Speed, scoring_seconds
 from autosub.tasks.task import Task
 from autosub.tasks.threads import expected_speedup
@@ -29,8 +29,6 @@ FINAL_SAMPLES = 3
 """A finished model is validated on so many times the sample that scores a trial."""
 FINAL_LATENCY_QUERIES = 384
 """A finished model's latency is timed on so many queries."""
-PARTS_QUERIES = 1000
-"""The test queries on which each part of the model is also scored alone."""
 REFINE_PASSES = 6
 """Tuning the ratios by relation takes about as long as so many validations."""
 
@@ -116,7 +114,10 @@ class Budget:
         queries = 2 * self._distinct("valid", self.final_sample) + self._distinct("test", None)
         seconds, reserve = self.total - record.explore_from, self.reserve(trial)
         training = max(min(TRAINING_SHARE * (seconds - reserve), self.left - reserve), 0)
-        return Allowance(record.sample, seconds, training, queries).within(self.study.space.base.limits, trial.costs)
+        threads = self.resources.threads_of(self.resources.widest)
+        return Allowance(record.sample, seconds, training, queries, threads).within(
+            self.study.space.base.limits, trial.costs
+        )
 
     @property
     def awaits_scorers(self) -> bool:
@@ -131,8 +132,8 @@ class Budget:
         testing = self.scoring_seconds(speed, "test", None) + self.scoring_seconds(speed, "test", PARTS_QUERIES)
         timing = min(FINAL_LATENCY_QUERIES, self.task.size("valid")) * trial.costs["latency_ms"] / 1000
         scoring = validating + testing
-        if slowdown := self._scorer_slowdown(trial):  # one more validation fits the combiners
-            scoring = (1 + slowdown) * (scoring + validating) + COMBINING_SECONDS
+        if slowdown := self._scorer_slowdown(trial):  # one more validation fits the combiners, and they are timed too
+            scoring = (1 + slowdown) * (scoring + validating + timing) + COMBINING_SECONDS
         return refining + timing + scoring + CLOSING_SECONDS
 
     def _scorer_slowdown(self, trial: TrialRecord) -> float:

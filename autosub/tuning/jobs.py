@@ -10,15 +10,15 @@ import torch
 
 from autosub.config.settings import Config
 from autosub.config.space import Space
-from autosub.tasks.allowance import Allowance, Audition
+from autosub.tasks.allowance import PARTS_QUERIES, Allowance, Audition
 from autosub.tasks.costs import Costs, latency_ms, measure_costs
 from autosub.tasks.fit import Fit, Stint
 from autosub.tasks.intervals import Estimate, Scores, paired_difference
 from autosub.tasks.schedule import QuerySchedule, TimedSchedule
 from autosub.tasks.task import Evaluation, Task
 from autosub.tasks.trainer import Point
-from autosub.tuning.budget import FINAL_LATENCY_QUERIES, PARTS_QUERIES, STINT_SECONDS
-from autosub.tuning.limits import shrink_to_fit
+from autosub.tuning.budget import FINAL_LATENCY_QUERIES, STINT_SECONDS
+from autosub.tuning.limits import load, shrink_to_fit
 from autosub.tuning.objective import decide
 from autosub.tuning.study.records import Race
 
@@ -244,16 +244,24 @@ class Validate:
         def measure(config: Config) -> dict[str, float]:
             learner = worker.fit(Model(config, checkpoint)).learner
             own = self.costs | {"latency_ms": latency_ms(learner, FINAL_LATENCY_QUERIES)}
-            return {key: value + self.scorer_costs.get(key, 0) for key, value in own.items()}
+            # Scorers that the user named must fit beside it. Those of `auto` get only the room that it leaves.
+            return own if config.scorers == "auto" else self._with_scorers(own)
 
         config, costs = shrink_to_fit(worker.task, self.space, config, measure, most_load=1.0)
         fit = worker.fit(replace(self.model, config=config))
         assessment, gain = fit.combine_scorers(self.sample)
-        if gain is None:
-            costs = {key: value - self.scorer_costs.get(key, 0) for key, value in costs.items()}
+        if gain is not None:
+            whole = self._with_scorers(self.costs) | {"latency_ms": latency_ms(fit.learner, FINAL_LATENCY_QUERIES)}
+            if config.scorers == "auto" and load(config, whole) > 1:
+                assessment, gain = fit.drop_scorers(self.sample), None
+            else:
+                costs = whole
         metrics = worker.task.profile(config).metrics | assessment.metrics | costs
         config = config.model_copy(update={"scorers": fit.learner.scorers})
         return Validated(config, assessment.evaluate(), assessment.scores, metrics, fit.learner.scorer_state(), gain)
+
+    def _with_scorers(self, costs: dict[str, float]) -> dict[str, float]:
+        return {key: value + self.scorer_costs.get(key, 0) for key, value in costs.items()}
 
 
 class Tested(NamedTuple):

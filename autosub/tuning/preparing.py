@@ -12,6 +12,7 @@ from autosub.config.space import Choice, Range, Space
 from autosub.errors import InputError
 from autosub.paths import as_path
 from autosub.tasks.costs import rehearse
+from autosub.tasks.link.task import LinkTask
 from autosub.tasks.registry import load_task
 from autosub.tasks.task import Task
 from autosub.tuning.execution.resources import Resources
@@ -47,8 +48,7 @@ def new_record(
     warm_start = best_params(StudyFolder(as_path(earlier)).read(), fitted) if earlier else []
     _rehearse_space(fitted, task, resources.device)
     plan = STRATEGIES[space.base.search.strategy].plan(fitted, task, resources)
-    typical = fitted.config(fitted.nearest({}))
-    task.learner(typical, resources.device).prepare_scorers(space.base.budget or math.inf)
+    prepare_scorers(fitted, task, resources)
     plan["openings"] = [(point, "warm_start") for point in warm_start] + plan.get("openings", [])
     prepare_cluster(fitted, task, resources, say)
     return StudyRecord(
@@ -57,10 +57,22 @@ def new_record(
         fitted=fitted.document(),
         shipped=space.shipped,
         fingerprint=task.fingerprint,
+        table_fingerprint=table_fingerprint(task),
         objective=task.objective,
         notes=task.notes(),
         **plan,
     )
+
+
+def table_fingerprint(task: Task) -> str | None:
+    """A hash of the entities' texts and vectors; None if there are none."""
+    return task.table.fingerprint if isinstance(task, LinkTask) else None
+
+
+def prepare_scorers(space: Space, task: Task, resources: Resources, used: float = 0) -> None:
+    """Do once what each worker would otherwise do, such as encoding texts. `used` seconds of the budget are gone."""
+    typical = space.config(space.nearest({}))
+    task.learner(typical, resources.device).prepare_scorers((space.base.budget or math.inf) - used)
 
 
 def prepare_cluster(space: Space, task: Task, resources: Resources, say: Say) -> None:

@@ -69,13 +69,18 @@ class Search:
         return time.monotonic() - self.started
 
     def _resume(self, task: Task, fitted: Space) -> Store:
-        resume.check_same(self.folder.read(), self.space, task.fingerprint, self.folder.path)
+        resume.check_same(
+            self.folder.read(), self.space, task.fingerprint, preparing.table_fingerprint(task), self.folder.path
+        )
         store = self.folder.open()
         self.started -= store.study.record.used
         self.folder.install(store.study)
         changes, note = resume.carry_on(store.study, self.space, fitted, self.clock(), self.folder.path)
         if changes.get("status", store.study.record.status) == "exploring":
             restore_incumbent(store, self.folder, task)
+        if store.study.record.used and changes.get("status", store.study.record.status) in ("exploring", "finishing"):
+            preparing.prepare_scorers(fitted, task, self.resources, self.clock())
+            changes["table_fingerprint"] = preparing.table_fingerprint(task)
         store.update(**changes)
         self.space = self.space.with_base(budget=store.study.space.base.budget)
         if note:

@@ -86,7 +86,7 @@ class Training:
         """
         cores, sample = available_cores(), sample_size(seconds)
         budget = seconds or math.inf
-        allowance = Allowance(sample, budget, TRAINING_SHARE * budget, queries=2 * sample)
+        allowance = Allowance(sample, budget, TRAINING_SHARE * budget, threads=cores)
         schedule, validated = self._plan(task, config, allowance, cores)
         meter = MemoryMeter(self.device)
         fit = Fit(task, config, self.device, cores, meter=meter)
@@ -96,7 +96,8 @@ class Training:
         learner, auditions = fit.learner, []
         if config.scorers:
             costs = metrics | {"latency_ms": latency_ms(learner, LATENCY_QUERIES)}
-            auditions = learner.train_scorers(allowance.within(config.limits, costs), cores)
+            allowance = allowance.within(config.limits, costs)._replace(queries=3 * validated)
+            auditions = learner.train_scorers(allowance, cores)
             auditions = outcomes(auditions, fit.combine_scorers(validated)[1])
         learner.config = saved_as or config.replace("training", **schedule.as_trained(stint.last))
         save_model(learner, folder)

@@ -96,7 +96,7 @@ def test_a_plugin_needs_trust_and_cannot_hide_in_the_scorers_file(world, tmp_pat
 
 def test_exported_vectors_can_be_read_again(world, tmp_path):
     rows = autosub.vectors(train(world, tmp_path / "model", ["embedding"]).model_path, tmp_path / "own.csv")
-    assert rows.shape == (315 + 45, 129) and {"thing0", "maker0"} <= set(rows["id"])
+    assert rows.shape == (310 + 45, 129) and {"thing0", "maker0"} <= set(rows["id"])
     again = train(world, tmp_path / "again", ["vectors"], vectors=str(tmp_path / "own.csv"))
     with pytest.raises(InputError, match="no embedding"):
         autosub.vectors(again.model_path)

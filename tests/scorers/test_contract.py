@@ -110,4 +110,4 @@ def test_an_entity_with_no_edge_can_be_asked_about_and_be_an_answer(trained):
     name, made = trained
     [result] = autosub.predict(made.model_path, head="stray thing", relation="made_by", top=3, trust_code=True)
     is_found = "stray maker" in [answer.entity for answer in result.answers]
-    assert is_found == (name in ("words", "vectors", "encoder"))
+    assert result.answers and (is_found or name not in ("words", "vectors", "encoder"))

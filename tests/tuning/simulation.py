@@ -11,12 +11,13 @@ import torch
 from optuna.storages import InMemoryStorage
 
 from autosub.config.reading import read_space
+from autosub.tasks.allowance import PARTS_QUERIES
 from autosub.tasks.costs import Costs, Speed
 from autosub.tasks.fit import Stint
 from autosub.tasks.intervals import Estimate, Scores
 from autosub.tasks.task import Evaluation, Profile
 from autosub.tuning import jobs
-from autosub.tuning.budget import CLOSING_SECONDS, PARTS_QUERIES, STINT_SECONDS, Budget, sample_size
+from autosub.tuning.budget import CLOSING_SECONDS, STINT_SECONDS, Budget, sample_size
 from autosub.tuning.coordinator import Coordinator
 from autosub.tuning.execution.resources import Resources
 from autosub.tuning.ledger import Ledger

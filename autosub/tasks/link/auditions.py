@@ -12,16 +12,17 @@ import torch
 
 from autosub.config.link import LinkConfig
 from autosub.data.entities.table import EntityTable
-from autosub.errors import InputError
+from autosub.errors import AutosubError, InputError
 from autosub.sampling.subgraph.queries import make_queries
 from autosub.scorers.combiner import log_likelihoods
-from autosub.scorers.encoding import encoding_seconds
+from autosub.scorers.encoding import prepare_encoder
 from autosub.scorers.registry import SCORERS, scorer_class
 from autosub.scorers.scorer import Scorer
-from autosub.tasks.allowance import NO_GAIN, Allowance, Audition
+from autosub.tasks.allowance import Allowance, Audition
 from autosub.tasks.link.beliefs import Beliefs
 from autosub.tasks.link.combining import fit_folds, joined, lessons_of, survey
 from autosub.tasks.link.panel import Panel
+from autosub.tasks.memory import MemoryMeter
 from autosub.tasks.threads import expected_speedup, thread_pool
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def prepare_scorers(learner: "LinkLearner", seconds: float) -> None:
     names = wanted_scorers(learner.config, table)
     if not names:
         return
-    if "encoder" in names and math.isfinite(seconds) and (needed := encoding_seconds(table)) > ENCODING_SHARE * seconds:
+    if "encoder" in names and (needed := prepare_encoder(table)) > ENCODING_SHARE * max(seconds, 0):
         raise InputError(
             f"Encoding the texts would take about {needed:.0f}s, once. Give at least "
             f"--budget {math.ceil(1.2 * needed / ENCODING_SHARE / 60)}m, or leave `entities.encoder` out."
@@ -91,19 +92,27 @@ class Auditions:
 
     def run(self) -> tuple[Panel, list[Audition]]:
         """The scorers to keep, trained but not yet combined; and what became of each."""
-        config, table = self._learner.config, self._learner.task.table
-        scorers = {name: scorer_class(name)(table, config.seed) for name in wanted_scorers(config, table)}
+        waiting = wanted_scorers(self._learner.config, self._learner.task.table)
         training_seconds = self._allowance.training_seconds
-        while scorers:
-            to_train = sum(bool(scorer.most_examples) for scorer in scorers.values())
-            name = next(iter(scorers))
-            result = self._audition(name, scorers.pop(name), training_seconds / max(to_train, 1))
+        while waiting:
+            to_train = sum(scorer_class(name).train is not Scorer.train for name in waiting)
+            name = waiting.pop(0)
+            try:
+                result = self._audition(name, training_seconds / max(to_train, 1))
+            except AutosubError as error:
+                if not self._is_choosing:
+                    raise
+                result = Audition(name=name, dropped=str(error).rstrip("."), latency_ms=0, memory_mb=0)
             self._results.append(result)
             training_seconds -= result.train_seconds
         return Panel(self._kept), self._results
 
-    def _audition(self, name: str, scorer: Scorer, seconds: float) -> Audition:
-        megabytes = _COPIES_IN_TRAINING * sum(array.nbytes for array in scorer.state().values()) / 1e6
+    def _audition(self, name: str, seconds: float) -> Audition:
+        meter = MemoryMeter(torch.device("cpu"))
+        scorer = scorer_class(name)(self._learner.task.table, self._learner.config.seed)
+        megabytes = max(
+            meter.peak_mb, _COPIES_IN_TRAINING * sum(array.nbytes for array in scorer.state().values()) / 1e6
+        )
         result = Audition(name=name, latency_ms=self._latency_ms(name, scorer), memory_mb=megabytes)
         if self._is_choosing and (obstacle := self._obstacle(result, scorer)):
             return result.model_copy(update={"dropped": obstacle})
@@ -116,7 +125,7 @@ class Auditions:
                 value = self._judge(self._kept | {name: scorer})
             gains = value - before
             if gains.mean() <= gains.std() / len(gains) ** 0.5:
-                return result.model_copy(update={"dropped": NO_GAIN, "train_seconds": trainer.seconds})
+                return result.model_copy(update={"dropped": "no gain", "train_seconds": trainer.seconds})
             self._value = value
         self._kept[name] = scorer
         return result.model_copy(update={"train_seconds": trainer.seconds})
@@ -124,15 +133,17 @@ class Auditions:
     def _obstacle(self, result: Audition, scorer: Scorer) -> str | None:
         """Why a scorer costs too much, with those that are kept already."""
         allowance, kept = self._allowance, [each for each in self._results if not each.dropped]
-        if result.latency_ms + sum(each.latency_ms for each in kept) > allowance.latency_ms:
+        latency_ms = result.latency_ms + sum(each.latency_ms for each in kept)
+        if latency_ms > allowance.latency_ms:
             return "over the latency limit"
         if result.memory_mb + sum(each.memory_mb for each in kept) > allowance.memory_mb:
             return "over the memory limit"
-        scoring = allowance.queries * result.latency_ms / 1000 / expected_speedup(self._threads)
-        return "too slow for the budget" if scoring > scorer.most_share * allowance.budget else None
+        share_a_ms = allowance.queries / 1000 / expected_speedup(allowance.threads) / allowance.budget
+        is_slow = result.latency_ms * share_a_ms > scorer.most_share or latency_ms * share_a_ms > Scorer.most_share
+        return "too slow for the budget" if is_slow else None
 
     def _latency_ms(self, name: str, scorer: Scorer) -> float:
-        """What a scorer adds to a query. The first to be kept also pays for the combiner."""
+        """What a scorer adds to a query. The first to be kept also pays for choosing the candidates."""
         whole = self._hearing_ms({name: scorer})
         return max(whole - self._hearing_ms({}), 0) if self._kept else whole
 

@@ -55,7 +55,8 @@ def restore_panel(
         kind, state = scorer_class(name), state_of(number)
         if need := kind.lacks(table, state):
             remarks.append(f"On this data the model does without the scorer {name}, which needs {need}.")
-            scorers[name] = _Silent(combiners[0].average_figures[columns[name]])
+            if combiners:  # they expect its figures
+                scorers[name] = _Silent(combiners[0].average_figures[columns[name]])
         else:
             scorers[name] = kind(table, seed, state)
     panel = Panel(scorers, combiners, contents["fitted_on"], columns)

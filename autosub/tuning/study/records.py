@@ -182,7 +182,8 @@ class StudyRecord(Record):
     shipped: str | None = None
     """The name of the shipped space that it came from, if any."""
     fingerprint: str
-    """Of the data."""
+    table_fingerprint: str | None = None
+    """Of the data, and of its entities' texts and vectors if it has any."""
     objective: str
     notes: list[str] = []
     is_migrated: bool = False

@@ -22,11 +22,11 @@ _MAY_CHANGE = (
     "search.tolerance",
     "tracking",
 )
-"""The data, however its columns are named, is compared by its content instead. No trial reads the entity table."""
+"""The data, however its columns are named, is compared by its content instead. So is the entity table."""
 
 
-def check_same(study: Study, space: Space, fingerprint: str, path: Path) -> None:
-    """Refuse to continue `study` with another space, seed or data."""
+def check_same(study: Study, space: Space, fingerprint: str, table_fingerprint: str | None, path: Path) -> None:
+    """Refuse to continue `study` with another space, seed, data or entity table. It may gain its first table."""
     stored = dict(_flat(parse_space(study.record.space, str(path)).document()))
     if study.record.is_migrated:  # it cannot tell a user's own choice from these defaults
         stored |= {key: value for key, value in _flat(space.document()) if FORMER_DEFAULTS.get(key, ()) == value}
@@ -39,6 +39,9 @@ def check_same(study: Study, space: Space, fingerprint: str, path: Path) -> None
         changes.insert(0, f"the data differs from {study.record.space['data']} as it was then")
         if (path / "splits").is_dir():
             changes[0] += f" (the study's own copy is --data {path / 'splits'})"
+    elif study.record.table_fingerprint not in (None, table_fingerprint):
+        table = study.record.space["entities"]["table"]
+        changes.insert(0, "the entities' texts or vectors differ" + (f" (it had --entities {table})" if table else ""))
     if changes:
         raise InputError(
             f"{path} holds another search, and is never overwritten: {'; '.join(changes[:6])}. "
