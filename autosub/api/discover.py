@@ -9,7 +9,6 @@ from autosub.api.fact_rows import check_count, ignore, load_link_model, ranked_r
 from autosub.api.inputs import Data
 from autosub.errors import InputError
 from autosub.paths import PathLike
-from autosub.tasks.facts.meanings import HELD_OUT
 
 if TYPE_CHECKING:
     import numpy as np
@@ -64,17 +63,18 @@ def discover(
     if per_entity is not None:
         check_count("per_entity", per_entity)
     lists = [given for given in (heads, tails) if isinstance(given, str | os.PathLike)]
-    with rows_to(out, force, HELD_OUT, model, data, entities, *lists) as write:
+    answerer = load_link_model(model, data=data, entities=entities, device=device, trust_code=trust_code, warn=warn)
+    meaning = answerer.judge.calibration.meaning
+    with rows_to(out, force, meaning, model, data, entities, *lists) as write:
         from autosub.tasks.facts.discovering import Wanted, most_probable
 
-        answerer = load_link_model(model, data=data, entities=entities, device=device, trust_code=trust_code, warn=warn)
         if relations is None:
             relations = answerer.learner.config.target_relations or None
         head_ids = _entity_ids(heads, "heads", answerer.entities, warn)
         tail_ids = _entity_ids(tails, "tails", answerer.entities, warn)
         wanted = Wanted(top, relation_ids(answerer, relations), head_ids, tail_ids, per_entity, exhaustive)
         triples, probability = most_probable(answerer.judge, wanted, watch)
-        rows = ranked_rows(answerer, triples, probability, HELD_OUT, explain, watch)
+        rows = ranked_rows(answerer, triples, probability, meaning, explain, watch)
         write(rows)
     return rows
 

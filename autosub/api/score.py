@@ -8,7 +8,7 @@ from autosub.api.fact_rows import Tell, ignore, load_link_model, named_rows, rea
 from autosub.api.inputs import Data
 from autosub.errors import InputError
 from autosub.paths import PathLike
-from autosub.tasks.facts.meanings import HELD_OUT, LABELLED, Meaning
+from autosub.tasks.facts.meanings import LABELLED, Meaning
 
 if TYPE_CHECKING:
     import numpy as np
@@ -65,13 +65,14 @@ def score(
     """
     if keep is not None and not (isinstance(keep, int) and keep >= 0):
         raise InputError(f"keep is {keep!r}: should be a whole number, 0 or more.")
-    columns, meaning = _columns(overrides or {}), HELD_OUT if calibrate is None else LABELLED
+    columns = _columns(overrides or {})
+    answerer = load_link_model(model, data=data, entities=entities, device=device, trust_code=trust_code, warn=warn)
+    meaning = answerer.judge.calibration.meaning if calibrate is None else LABELLED
     with rows_to(out, force, meaning, model, triples, calibrate, data, entities) as write:
         import pandas as pd
 
         from autosub.tasks.facts.triple_tables import open_triples
 
-        answerer = load_link_model(model, data=data, entities=entities, device=device, trust_code=trust_code, warn=warn)
         usual = answerer.learner.config.columns
         table = open_triples(triples, columns, usual)
         judge: Judge | LabelledJudge = answerer.judge

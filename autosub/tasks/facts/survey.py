@@ -62,6 +62,8 @@ def take_survey(evidence: Evidence, valid: np.ndarray, is_covered: np.ndarray) -
     best_scale = _scale_for(merit, round(growth * BEST))
     is_chosen |= generator.random_sample(len(claims)) < best_scale * merit
     triples = distinct(np.r_[as_triples(claims[is_chosen]), facts]).astype(np.int64)
+    # A scorer may propose an entity that training lacks. `valid` has no such facts, so all would pass for false.
+    triples = triples[(triples[:, ::2] < evidence.graph.entities).all(axis=1)]
     triples = triples[~evidence.pairs.holds(forwards(triples))]
 
     both_ends = np.r_[forwards(triples), reverse(forwards(triples))]
