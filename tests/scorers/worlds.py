@@ -37,7 +37,8 @@ def write_world(folder, prefix="", seed=0, shuffle=False, test_rows=slice(None))
     maker_of = np.r_[np.arange(things) % makers, makers]
     ids = [f"{prefix}thing{i}" for i in range(things)] + ["stray thing"]
     ids += [f"{prefix}maker{i}" for i in range(makers)] + ["stray maker"]
-    texts = [f"{random.choice(ANIMALS)} by {words[maker]}" for maker in maker_of] + words
+    # No two texts are the same, or rounding would decide which of two equal peers is taken.
+    texts = [f"{random.choice(ANIMALS)} {i} by {words[maker]}" for i, maker in enumerate(maker_of)] + words
     vectors = np.r_[places[maker_of] + 0.2 * random.normal(size=(things + 1, 16)), places]
     order = random.permutation(len(ids)) if shuffle else np.arange(len(ids))
 
