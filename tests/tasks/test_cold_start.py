@@ -5,7 +5,9 @@ import pickle
 import numpy as np
 import pytest
 
+from autosub.config.link import LinkConfig
 from autosub.tasks.link import cold_start
+from autosub.tasks.link.task import LinkTask
 from autosub.tasks.registry import load_task
 from tests.graphs import write_folder
 from tests.tasks.test_training import CPU, small
@@ -80,3 +82,17 @@ def test_focus_follows_the_direction(family):
     drawn = [np.mean(is_target[examples >> 1] & (examples & 1 == side)) for side in (0, 1)]
     unfocused = 0.2 * is_target.mean() / 2
     assert drawn == pytest.approx([unfocused, 0.8 + unfocused], abs=0.02)
+
+
+@pytest.mark.parametrize("unseen", [None, "head"])
+def test_matching_leaves_the_target_relation_its_share_of_training(tmp_path, unseen):
+    random = np.random.default_rng(0)
+    rows = {f"drug{drug}\ttargets\tgene{gene}" for drug in range(100) for gene in random.integers(80, size=20)}
+    rows |= {f"drug{drug}\tin\tclass{drug % 7}" for drug in range(100)}
+    rows |= {f"protein{one}\tbinds\tgene{other}" for one, other in random.integers([900, 80], size=(2000, 2))}
+    (tmp_path / "graph.tsv").write_text("\n".join(sorted(rows)))
+    split = {"unseen": unseen, "valid": 0.2}
+    task = LinkTask.load(LinkConfig(data=str(tmp_path / "graph.tsv"), target_relations=["targets"], split=split))
+    train, target = task.dataset.train, task.dataset.relations.index("targets")
+    drawn = task.focus(0.0, 0.9, "edge").triples(np.arange(len(train)), key=0, is_focused=False)
+    assert np.mean(train[drawn, 1] == target) == pytest.approx(np.mean(train[:, 1] == target), abs=0.01)

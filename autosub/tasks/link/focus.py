@@ -3,9 +3,11 @@
 import numpy as np
 
 from autosub.data.dataset import Dataset, LeaveOut
+from autosub.data.graph import Graph
 from autosub.sampling.subgraph.sizes import SIDES
+from autosub.tasks.link.cold_start import MOST_RAISED, wanted_shares
 from autosub.tasks.link.draws import Purpose, draws
-from autosub.tasks.link.heldout import Direction
+from autosub.tasks.link.heldout import Direction, directed
 from autosub.tasks.link.matching import KINDS, kind_weights, kinds_of
 
 FIRST_PASSES, LAST_PASSES = 1, 4
@@ -33,11 +35,13 @@ class Focus:
         like_validation = counts * (wanted / trained)[:, None]
         following = share * like_validation / wanted.sum()
         focused = (1 - share) * counts / counts.sum() + following
-        weights = np.ones(1)
+        chances = {False: counts, True: focused}
         if matching:
-            found = np.bincount(kinds_of(graph, valid), minlength=kinds)
-            weights = 1 - matching + matching * kind_weights(like_validation.sum(0), found)
-        self._chances = {False: _cumulative(counts * weights), True: _cumulative(focused * weights)}
+            is_matched = (wanted > 0) & ~_is_asked_cold(graph, valid)
+            found = np.bincount(kinds_of(graph, valid[is_matched[valid[:, 1]]]), minlength=kinds)
+            weights = 1 - matching + matching * kind_weights(like_validation[is_matched].sum(0), found)
+            chances = {key: _reweighted(each, is_matched, weights) for key, each in chances.items()}
+        self._chances = {key: _cumulative(each) for key, each in chances.items()}
 
         self._relation, self._direction = train[:, 1], direction
         # By relation, the share of its focused draws that follow validation.
@@ -65,6 +69,23 @@ class Focus:
         spot = (places + key % 2**20 / 2**20) / len(self._order)
         rank = np.interp(spot, self._chances[is_focused], self._ends)
         return self._order[np.minimum(rank.astype(np.int64), len(self._order) - 1)]
+
+
+def _is_asked_cold(graph: Graph, valid: np.ndarray) -> np.ndarray:
+    """By relation, whether validation mostly asks about entities with no known answer, where training's have some.
+
+    Such triples resemble no kind of training triple. Cold queries stand for them instead.
+    """
+    head, relation, _ = directed(valid).T
+    return (wanted_shares(graph, head, relation) >= MOST_RAISED).reshape(-1, 2).any(axis=1)
+
+
+def _reweighted(chances: np.ndarray, is_matched: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`[relations, kinds]` chances under `weights` by kind. Together, the matched relations keep their share."""
+    result, weighted = chances.astype(np.float64), chances[is_matched] * weights
+    if weighted.any():
+        result[is_matched] = weighted * chances[is_matched].sum() / weighted.sum()
+    return result
 
 
 def _cumulative(weights: np.ndarray) -> np.ndarray:
