@@ -4,8 +4,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from autosub.jit import kernel
-from autosub.sampling.hashing import derive_key, uniform
+from autosub.sampling.hashing import derive_key
+from autosub.sampling.layers.rows import draws as uniforms
 
 
 class Purpose(IntEnum):
@@ -18,12 +18,4 @@ class Purpose(IntEnum):
 
 def draws(key: int, purpose: Purpose, examples: np.ndarray) -> np.ndarray:
     """A number in [0, 1) for each of `examples`, in the step that has `key`."""
-    return _uniforms(derive_key(key, purpose), examples.astype(np.int64))
-
-
-@kernel
-def _uniforms(key: int, values: np.ndarray) -> np.ndarray:
-    numbers = np.empty(len(values), np.float32)
-    for i in range(len(values)):
-        numbers[i] = uniform(key, values[i])
-    return numbers
+    return uniforms(derive_key(key, purpose), examples.astype(np.int64))
