@@ -44,15 +44,15 @@ def encode_table(table: EntityTable, saved: Encoded | None = None) -> Encoded:
     return Encoded(hashes, vectors)
 
 
-def prepare_encoder(table: EntityTable) -> float:
+def prepare_encoder(table: EntityTable, may_download: bool) -> float:
     """Download the text model if it is needed, and give about how many seconds `encode_table` will take.
 
-    Nothing else downloads it, since a saved model may come from anyone, and the name in it is not the user's choice.
+    Nothing else downloads it. `may_download` must be false for a name from a saved model, which may come from anyone.
     """
     (texts, hashes), name = _texts(table), str(table.settings.encoder)
     if (cache_root() / "encodings" / _cache_key(name, hashes)).is_dir():
         return 0.0
-    model, texts = _load(name, may_download=True), texts[texts != ""]
+    model, texts = _load(name, may_download), texts[texts != ""]
     sample, start = texts[:: -(-len(texts) // _TIMED_TEXTS)], time.monotonic()
     model.encode(sample.tolist(), show_progress_bar=False)
     return (time.monotonic() - start) * len(texts) / len(sample)
