@@ -63,7 +63,7 @@ def test_another_test_file_changes_no_validation_figure(world, tmp_path):
 
 def test_no_validation_fact_is_judged_by_a_combiner_that_saw_it(world, tmp_path, monkeypatch):
     learner = open_model(train(world, tmp_path / "model", ["words"]).model_path, None, torch.device("cpu"))
-    before = learner.rank("valid", slice(None), 1)
+    before, fitted_before = learner.rank("valid", slice(None), 1), learner.panel.combiners
     held = learner.task.held_out("valid", None, 360)
     is_spoilt = held.row % combining.FOLDS == 0
     spoilt = held._replace(answer=np.where(is_spoilt, held.head, held.answer))
@@ -72,7 +72,9 @@ def test_no_validation_fact_is_judged_by_a_combiner_that_saw_it(world, tmp_path,
         learner.combine_scorers(360, 1)
     after = learner.rank("valid", slice(None), 1)
     assert np.array_equal(before.rank[is_spoilt], after.rank[is_spoilt])
-    assert not np.array_equal(before.rank[~is_spoilt], after.rank[~is_spoilt])
+    refitted = zip(fitted_before, learner.panel.combiners, strict=True)
+    is_changed = [not torch.equal(old.weights["slope"], new.weights["slope"]) for old, new in refitted]
+    assert is_changed == [False] + [True] * (combining.FOLDS - 1)
 
 
 @pytest.mark.parametrize(
