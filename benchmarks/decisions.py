@@ -27,7 +27,7 @@ import autosub
 from autosub.config.source import Source
 from autosub.data.dataset import SPLITS, Dataset
 from autosub.data.keys import distinct, occur_in
-from autosub.data.load import load_dataset
+from autosub.data.loading.load import load_dataset
 
 AUTOSUB = [sys.executable, "-m", "autosub"]
 ROLES = ["head", "relation", "tail"]

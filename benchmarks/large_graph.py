@@ -69,7 +69,7 @@ def _power_law(rng: np.random.Generator, count: int, exponent: float, size: int)
 def time_loading(data: Path) -> None:
     """Print the wall time, imports included, and the peak memory of a first and a second load."""
     program = (
-        "import sys; from autosub.config.source import Source; from autosub.data.load import load_dataset\n"
+        "import sys; from autosub.config.source import Source; from autosub.data.loading.load import load_dataset\n"
         "print(load_dataset(Source(data=sys.argv[1])))"
     )
     with tempfile.TemporaryDirectory() as cache:

@@ -17,7 +17,7 @@ from timing import print_table
 import autosub
 from autosub.config.source import Source
 from autosub.data.dataset import SPLITS
-from autosub.data.load import load_dataset
+from autosub.data.loading.load import load_dataset
 
 MORE = 0.1
 

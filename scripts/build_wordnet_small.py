@@ -14,7 +14,8 @@ from pathlib import Path
 
 from autosub.config.source import Source
 from autosub.data.dataset import SPLITS
-from autosub.data.load import load_dataset
+from autosub.data.loading.load import load_dataset
+from autosub.data.splitting.split_files import write_splits
 
 Triple = tuple[str, str, str]
 
@@ -80,7 +81,7 @@ def main() -> None:
         whole = Path(scratch) / "wordnet.tsv"
         whole.write_text("".join("\t".join(row) + "\n" for row in sorted(core(read_wordnet(options.wordnet), 3))))
         dataset = load_dataset(Source(data=str(whole)))
-        dataset.write_splits(Path(scratch))
+        write_splits(dataset, Path(scratch))
         for split in SPLITS:
             text = (Path(scratch) / f"{split}.tsv").read_bytes()
             (options.out / f"{split}.tsv.gz").write_bytes(gzip.compress(text, mtime=0))

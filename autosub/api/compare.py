@@ -73,7 +73,7 @@ def compare(
     names = _names([*documents, *files])
 
     from autosub.data.entities.sources import entity_paths
-    from autosub.data.locate import source_paths
+    from autosub.data.loading.locate import source_paths
     from autosub.results.comparison import compare_outcomes
     from autosub.results.comparison_table import check_table_file, write_table
     from autosub.tasks.saved import check_vacant

@@ -56,7 +56,7 @@ def coverage(
     samplers = checked("heuristic", heuristics or get_args(Heuristic))
     ratios = sorted(float(sampler.r_V) for sampler in checked("r_V", RATIOS if r_V is None else r_V)) or RATIOS
 
-    from autosub.data.load import load_dataset
+    from autosub.data.loading.load import load_dataset
     from autosub.sampling.subgraph.heuristics import ranker_class
     from autosub.tasks.link.coverage import entities_at, find_places, tabulate
     from autosub.tasks.link.coverage_plot import FORMATS, draw

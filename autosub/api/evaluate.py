@@ -72,7 +72,7 @@ def given_paths(data: Data, entities: Data, task: str) -> list[Path]:
     """The files behind the arguments `data` and `entities`. Tables in memory lie in the cache, which is private."""
     from autosub.data.cache import cache_root
     from autosub.data.entities.sources import table_path
-    from autosub.data.locate import source_paths
+    from autosub.data.loading.locate import source_paths
 
     paths = [] if entities is None else [as_path(table_path(entities))]
     if isinstance(data, str | os.PathLike):

@@ -78,7 +78,7 @@ def rows_to(out: PathLike | None, force: bool, meaning: Meaning, *inputs: Data) 
 
 
 def _paths(given: PathLike) -> list[Path]:
-    from autosub.data.locate import source_paths
+    from autosub.data.loading.locate import source_paths
 
     return source_paths(os.fspath(given))
 

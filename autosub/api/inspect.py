@@ -28,9 +28,10 @@ def inspect(
     The splits are written by name to the new folder `save_splits`. Raises `InputError` if the data cannot be read.
     """
     from autosub.data.entities.table import load_entity_table
-    from autosub.data.load import load_dataset
-    from autosub.data.locate import source_paths
+    from autosub.data.loading.load import load_dataset
+    from autosub.data.loading.locate import source_paths
     from autosub.data.nodes.load import holds_nodes, load_nodes
+    from autosub.data.splitting.split_files import write_splits
 
     overrides = with_entities(overrides, entities)
     if isinstance(data, str | os.PathLike) and os.fspath(data).lower().endswith((".yaml", ".yml")):
@@ -49,7 +50,7 @@ def inspect(
     table = load_entity_table(source.entities, dataset)
     if folder:
         with no_more_open_than(*source_paths(source.data)):
-            dataset.write_splits(folder)
+            write_splits(dataset, folder)
     return dataset.report.model_copy(update={"table_notes": table.notes(), "example_labels": _example_labels(table)})
 
 

@@ -49,7 +49,7 @@ def search(
     chosen = read(read_space, space, data, overrides, **options)
 
     from autosub.data.entities.sources import entity_paths
-    from autosub.data.locate import source_paths
+    from autosub.data.loading.locate import source_paths
     from autosub.results.publishing import publish_at_end
     from autosub.results.summary import summarise
     from autosub.tracking.mirror import mirrored

@@ -47,7 +47,7 @@ def train(
         chosen = [each.replace("training", queries=None) for each in chosen]
 
     from autosub.data.entities.sources import entity_paths
-    from autosub.data.locate import source_paths
+    from autosub.data.loading.locate import source_paths
     from autosub.models.backends import find_device
     from autosub.tuning.single import train_configs
 

@@ -55,9 +55,9 @@ def update(
     if "training.queries" in changes and (budget is not None or "budget" in changes):
         raise InputError("A budget sets the length of training, and so does training.queries. Give one of them.")
 
-    from autosub.data.additions import add_triples
     from autosub.data.entities.sources import table_path
-    from autosub.data.locate import source_paths
+    from autosub.data.loading.additions import add_triples
+    from autosub.data.loading.locate import source_paths
     from autosub.models.backends import find_device
     from autosub.tasks.link.learner import LinkLearner
     from autosub.tasks.link.updating import UpdateTask

@@ -19,9 +19,9 @@ from autosub.errors import InputError
 FORMAT = 1
 SPLITS = ("train", "valid", "test")
 DESCRIBED_FILES = ("described.parquet", "described_relations.parquet")
-"""What the data says of its entities and of its relations: see `described.py`."""
+"""What the data says of its entities and of its relations: see `drafting/described.py`."""
 WITHHELD_FILE = "withheld.parquet"
-"""The given triples that are in no split: see `withheld.py`."""
+"""The given triples that are in no split: see `drafting/withheld.py`."""
 EXTRA_FILES = (*DESCRIBED_FILES, WITHHELD_FILE)
 """The files that the fingerprint leaves out."""
 LeaveOut = Literal["edge", "mirror", "pair"]
@@ -89,12 +89,6 @@ class Dataset:
     def save(self, folder: Path) -> None:
         """Write a self-contained copy into `folder`, for `open_dataset`."""
         copy_entry(self.folder, folder)
-
-    def write_splits(self, folder: Path) -> None:
-        """Write the three splits by name into `folder`, for `load_dataset`. OGB's negatives are left out."""
-        from autosub.data.split_files import write_splits
-
-        write_splits(self, Path(folder))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return open_dataset, (self.folder,)

@@ -12,7 +12,7 @@ import autosub
 from autosub.cli.main import main
 from autosub.config.link import LinkSampler
 from autosub.config.source import Source
-from autosub.data.load import load_dataset
+from autosub.data.loading.load import load_dataset
 from autosub.sampling.subgraph.queries import make_queries
 from autosub.sampling.subgraph.sampler import SubgraphSampler
 from autosub.sampling.subgraph.sizes import sizes_of

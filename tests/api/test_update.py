@@ -9,9 +9,9 @@ import autosub
 from autosub.config.entities import Entities
 from autosub.config.link import LinkPredictor, LinkSampler
 from autosub.config.source import Source
-from autosub.data.additions import add_triples
 from autosub.data.entities.table import load_entity_table
-from autosub.data.load import load_dataset, stage
+from autosub.data.loading.additions import add_triples
+from autosub.data.loading.load import load_dataset, stage
 from autosub.models import messages
 from autosub.models.backends import backend_for
 from autosub.models.predictor import Predictor

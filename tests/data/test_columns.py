@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from autosub.data.splitting.split_files import write_splits
 from autosub.errors import InputError
 from tests.data.tables import NAMED_FORMS, UNNAMED_FORMS, advised, reader
 from tests.data.triples import HEADER, as_text, load, named, random_triples, staged, write_folder
@@ -97,7 +98,7 @@ def test_saved_splits_open_under_the_positions_that_made_them(tmp_path, order):
     rows = [(*(row[at] for at in order), n % 3 > 0) for n, row in enumerate(ROWS)]
     dataset = load(tmp_path / "graph.csv", as_text(rows), columns=columns)
     assert named(dataset) == set(ROWS) - set(ROWS[::3])
-    dataset.write_splits(tmp_path / "splits")
+    write_splits(dataset, tmp_path / "splits")
     assert load(tmp_path / "splits", columns=columns).fingerprint == dataset.fingerprint
 
 

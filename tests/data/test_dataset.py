@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from autosub.data import cache
 from autosub.data.dataset import open_dataset
 from autosub.data.graph import build_graph
-from autosub.data.load import align, all_known
+from autosub.data.loading.load import align, all_known
+from autosub.data.splitting.split_files import write_splits
 from autosub.errors import AutosubError, InputError
 from tests.data.triples import SPLITS, as_text, from_triples, load, named, random_triples, write_folder
 
@@ -109,7 +110,7 @@ def test_damaged_or_newer_copy_is_refused(tmp_path):
 
 
 def test_formula_names_are_not_written_as_text(tmp_path):
-    from_triples([*PARTS[0], ("=1+1", "r0", "e1")], *PARTS[1:]).write_splits(tmp_path)
+    write_splits(from_triples([*PARTS[0], ("=1+1", "r0", "e1")], *PARTS[1:]), tmp_path)
     assert {file.name for file in tmp_path.iterdir()} == {f"{split}.parquet" for split in SPLITS}
 
 
@@ -128,7 +129,7 @@ def test_cache_follows_content_and_leaves_the_data_alone(tmp_path, monkeypatch, 
 def test_cache_hit_imports_no_reader(tmp_path):
     folder = load(write_folder(tmp_path, *PARTS)).folder
     program = (
-        "import sys; from autosub.data.load import Source, load_dataset\n"
+        "import sys; from autosub.data.loading.load import Source, load_dataset\n"
         "print(load_dataset(Source(data=sys.argv[1])).folder,"
         "{'pyarrow', 'pandas', 'torch'} & {*sys.modules})"
     )

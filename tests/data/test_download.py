@@ -7,8 +7,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from autosub.data import download
-from autosub.data.names import BUILT_IN, BUILT_IN_NODES, LINK_NAMES, NODE_NAMES
+from autosub.data.loading import download
+from autosub.data.loading.names import BUILT_IN, BUILT_IN_NODES, LINK_NAMES, NODE_NAMES
 from autosub.errors import AutosubError, InputError
 from tests.data.ogb_folders import write_wikikg2
 from tests.data.triples import load, named, random_triples, write_folder

@@ -10,8 +10,9 @@ import pytest
 
 from autosub.config.source import Source
 from autosub.data.dataset import DESCRIBED_FILES, open_dataset
-from autosub.data.load import align, all_known
-from autosub.data.whole import load_whole
+from autosub.data.loading.load import align, all_known
+from autosub.data.loading.whole import load_whole
+from autosub.data.splitting.split_files import write_splits
 from autosub.errors import InputError
 from tests.data.tables import NAMED_FORMS, UNNAMED_FORMS, advised, reader
 from tests.data.triples import HEADER, as_text, load, named, random_triples, staged, write_folder
@@ -142,7 +143,7 @@ def test_descriptions_survive_every_copy_and_leave_the_fingerprint_alone(tmp_pat
     dataset = load(tmp_path / "all.csv", as_text([APOC_HEADER, *APOC_ROWS]))
     assert dataset.fingerprint == load(tmp_path / "plain.csv", as_text(ROWS)).fingerprint
     dataset.save(tmp_path / "saved")
-    dataset.write_splits(tmp_path / "splits")
+    write_splits(dataset, tmp_path / "splits")
     whole = load_whole(Source(data=str(tmp_path / "all.csv")))
     aligned = align(whole, load(tmp_path / "other.csv", as_text(ROWS[5:])))
     for copy in (open_dataset(tmp_path / "saved"), load(tmp_path / "splits"), whole, aligned, all_known(aligned)):

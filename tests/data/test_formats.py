@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from autosub.config.source import Source
-from autosub.data.load import stage
+from autosub.data.loading.load import stage
+from autosub.data.splitting.split_files import write_splits
 from autosub.errors import InputError
 from tests.data.triples import HEADER, SPLITS, as_text, from_triples, load, named, random_triples, staged, write_folder
 
@@ -118,7 +119,7 @@ def test_long_ids_that_became_floats_keep_their_digits(tmp_path):
 def test_saved_splits_and_plain_triples_open_under_another_file_s_columns(tmp_path):
     columns = {"head": "drug", "relation": "effect", "tail": "condition"}
     dataset = staged(pd.DataFrame(ROWS, columns=list(columns.values())), columns=columns)
-    dataset.write_splits(tmp_path)
+    write_splits(dataset, tmp_path)
     assert (
         load(tmp_path, columns=columns).fingerprint == staged(ROWS, columns=columns).fingerprint == dataset.fingerprint
     )

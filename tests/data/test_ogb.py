@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from autosub.data.dataset import open_dataset
-from autosub.data.load import align
+from autosub.data.loading.load import align
 from autosub.errors import DivergedError, InputError
 from autosub.offline import silence_ogb
 from autosub.tasks.link.ogb_metrics import ogb_metrics

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 import autosub
 from autosub.config.link import LinkSampler
 from autosub.config.source import Source
-from autosub.data.comparing import same_facts
-from autosub.data.load import align
+from autosub.data.loading.comparing import same_facts
+from autosub.data.loading.load import align
+from autosub.data.splitting.split_files import write_splits
 from autosub.tasks.link.task import LinkTask
 from tests.data.triples import HEADER, SPLITS, as_text, load, named, random_triples, staged, write_folder
 
@@ -213,7 +214,7 @@ def test_same_facts(tmp_path):
 
     targeted = staged(rows, target_relations=["parent"])
     dropped = sorted(set(rows) - named(targeted))
-    targeted.write_splits(tmp_path / "splits")
+    write_splits(targeted, tmp_path / "splits")
     assert holds_the_same(rows, targeted) and holds_the_same(rows, load(tmp_path / "splits"))
     assert not holds_the_same([row for row in rows if row != dropped[0]], targeted)
     unrelated = next(row[::-1] for row in named(targeted, "train") if row[1] == "child")

@@ -8,11 +8,12 @@ import pytest
 
 from autosub.config.reading import read_config
 from autosub.config.source import Source
-from autosub.data.additions import add_triples
-from autosub.data.comparing import same_facts
 from autosub.data.dataset import open_dataset
-from autosub.data.load import align, all_known, load_other
-from autosub.data.whole import load_whole
+from autosub.data.loading.additions import add_triples
+from autosub.data.loading.comparing import same_facts
+from autosub.data.loading.load import align, all_known, load_other
+from autosub.data.loading.whole import load_whole
+from autosub.data.splitting.split_files import write_splits
 from autosub.errors import InputError
 from autosub.tasks.link.task import LinkTask
 from tests.data.tables import NAMED_FORMS, reader
@@ -137,7 +138,7 @@ def test_withheld_facts_are_known_wherever_the_data_goes(tmp_path, prefix):
     assert f"{prefix}late" not in dataset.entities
 
     dataset.save(tmp_path / "saved")
-    dataset.write_splits(tmp_path / "splits")
+    write_splits(dataset, tmp_path / "splits")
     given = {(prefix + h, r, prefix + t) for h, r, t, _ in rows}
     for copy in (dataset, open_dataset(tmp_path / "saved"), load(tmp_path / "splits", **settings)):
         known = all_known(copy)
@@ -203,7 +204,7 @@ SETTINGS = [{"by": "date"}, {"by": 4, "test_from": "2024-03-20"}, {"unseen": "he
 @pytest.mark.parametrize("split", SETTINGS)
 def test_saved_splits_open_under_their_settings(tmp_path, split):
     dataset = by_date(tmp_path, DATED, ["r0", "r1"], **{"by": None, **split})
-    dataset.write_splits(tmp_path / "splits")
+    write_splits(dataset, tmp_path / "splits")
     saved = load(tmp_path / "splits", split=split, target_relations=["r0", "r1"])
     assert saved.fingerprint == dataset.fingerprint
     assert same_facts(Source(data=str(tmp_path / "graph.csv"), split=split, target_relations=["r0", "r1"]), saved)
@@ -228,7 +229,7 @@ def test_other_data_opens_under_a_model_s_settings(tmp_path, split):
     ("before", "now"), [({}, {"by": "date"}), ({"by": "date"}, {"by": "date", "test": 0.2}), ({"test": 0}, {})]
 )
 def test_splits_that_were_saved_under_other_settings_are_passed_over(tmp_path, before, now):
-    by_date(tmp_path, **{"by": None, **before}).write_splits(tmp_path / "splits")
+    write_splits(by_date(tmp_path, **{"by": None, **before}), tmp_path / "splits")
     config = read_config({"data": str(tmp_path / "graph.csv"), "split": now}, {})
     task = LinkTask.load(config)
     assert task.with_stored_split(config, tmp_path / "splits") is task

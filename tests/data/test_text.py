@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from autosub.data import limits
 from autosub.data.spelling import canonical
+from autosub.data.splitting.split_files import write_splits
 from autosub.errors import InputError
 from tests.data.triples import HEADER, as_text, load, named, random_triples
 
@@ -60,7 +61,7 @@ def test_any_names_survive_the_csv_module_and_write_splits(tmp_path_factory, nam
     rows = random_triples(50, sorted({*filter(None, map(canonical, names)), *"abcde"}))
     dataset = load(folder / "graph.csv", as_text([HEADER, *rows], delimiter))
     assert named(dataset) == set(rows)
-    dataset.write_splits(folder / "splits")
+    write_splits(dataset, folder / "splits")
     assert load(folder / "splits").fingerprint == dataset.fingerprint
 
 
@@ -92,7 +93,7 @@ def test_types_are_part_of_identity(tmp_path, names, columns):
     dataset = load(tmp_path / "graph.csv", text, columns=columns)
     assert named(dataset) == {(f"biolink:Gene:{h}", r, f"disease:{t}") for h, r, t in PLAIN}
     assert dataset.entity_types == [name.rpartition(":")[0] for name in dataset.entities]
-    dataset.write_splits(tmp_path / "splits")
+    write_splits(dataset, tmp_path / "splits")
     assert load(tmp_path / "splits").fingerprint == dataset.fingerprint
 
 

@@ -5,7 +5,7 @@ import io
 import random
 
 from autosub.config.source import Columns, Source
-from autosub.data.load import load_dataset, stage, stored
+from autosub.data.loading.load import load_dataset, stage, stored
 from autosub.data.readers.encode import encode
 from autosub.data.readers.tables import read_python
 

@@ -13,7 +13,7 @@ from scipy.sparse import coo_matrix, csr_array, csr_matrix, issparse, save_npz
 
 from autosub.config.reading import read_config
 from autosub.data import limits
-from autosub.data.load import load_dataset
+from autosub.data.loading.load import load_dataset
 from autosub.data.nodes.dataset import open_nodes
 from autosub.data.nodes.load import holds_nodes, load_nodes, stage_nodes
 from autosub.errors import InputError

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import rankdata
 
 from autosub.config.source import Source
-from autosub.data.load import load_dataset
+from autosub.data.loading.load import load_dataset
 from autosub.errors import InputError
 from autosub.tasks.link.evaluation import rank_split
 from autosub.tasks.link.heldout import hold_out

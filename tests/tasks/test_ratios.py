@@ -7,7 +7,7 @@ import torch
 import autosub
 from autosub.config.reading import read_space
 from autosub.config.source import Source
-from autosub.data.load import load_dataset
+from autosub.data.loading.load import load_dataset
 from autosub.sampling.subgraph.sizes import sizes_of
 from autosub.tasks.link.metrics import Ranked
 from autosub.tasks.link.ratios import tune_ratios

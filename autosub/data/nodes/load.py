@@ -11,8 +11,8 @@ from scipy.sparse import issparse
 from autosub.config.source import Source
 from autosub.data import limits
 from autosub.data.cache import cached, digest
-from autosub.data.locate import locate
-from autosub.data.names import NODE_NAMES, official_name
+from autosub.data.loading.locate import locate
+from autosub.data.loading.names import NODE_NAMES, official_name
 from autosub.data.nodes.arrays import KEYS, SPARSE_PARTS, checked
 from autosub.data.nodes.dataset import NodeDataset, open_nodes
 from autosub.data.nodes.layouts import layout_of

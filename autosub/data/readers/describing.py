@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from autosub.data.described import ENTITY_FIELDS, RELATION_FIELDS, Described, with_fields
+from autosub.data.drafting.described import ENTITY_FIELDS, RELATION_FIELDS, Described, with_fields
 from autosub.data.readers.column_names import fold
 from autosub.data.readers.exports import matching
 from autosub.data.readers.values import Texts

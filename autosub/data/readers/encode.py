@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from autosub.data import limits
-from autosub.data.described import Described
-from autosub.data.draft import Draft
+from autosub.data.drafting.described import Described
+from autosub.data.drafting.draft import Draft
 from autosub.data.readers.column_names import ROLES, TYPE_ROLES
 from autosub.data.readers.describing import described_in_rows
 from autosub.data.readers.rows import Rows

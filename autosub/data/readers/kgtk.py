@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from autosub.data.described import ENTITY_FIELDS, RELATION_FIELDS, Described, with_fields
+from autosub.data.drafting.described import ENTITY_FIELDS, RELATION_FIELDS, Described, with_fields
 from autosub.data.readers.describing import DESCRIBING_KEYS
 from autosub.data.readers.values import Texts
 

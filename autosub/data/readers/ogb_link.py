@@ -18,14 +18,14 @@ from autosub.errors import InputError
 from autosub.offline import silence_ogb
 
 if TYPE_CHECKING:
-    from autosub.data.draft import Draft
+    from autosub.data.drafting.draft import Draft
 
 
 def read_ogb(folder: Path, name: str) -> "Draft":
     """Entities are named by their OGB number, as `type:number` where numbers are local to a type."""
     import pyarrow as pa
 
-    from autosub.data.draft import Draft
+    from autosub.data.drafting.draft import Draft
 
     where = folder / "raw"
     try:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, parse
 
 from autosub.data import limits
-from autosub.data.described import ENTITY_FIELDS, RELATION_FIELDS, Described, with_fields
+from autosub.data.drafting.described import ENTITY_FIELDS, RELATION_FIELDS, Described, with_fields
 from autosub.data.readers.column_names import ROLES
 from autosub.data.readers.layouts import stem_and_extension
 from autosub.data.readers.lines import open_bytes, scan

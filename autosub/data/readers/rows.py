@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from autosub.data.described import Described
+from autosub.data.drafting.described import Described
 from autosub.data.limits import NAME_CHARACTERS
 from autosub.data.readers.choice import Choice
 from autosub.data.readers.column_names import ROLES, TYPE_ROLES

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from autosub.config.source import Columns
 from autosub.data import limits
-from autosub.data.described import ENTITY_FIELDS, Described
+from autosub.data.drafting.described import ENTITY_FIELDS, Described
 from autosub.data.readers.brackets import refuse_bracketed_rows
 from autosub.data.readers.choice import Choice
 from autosub.data.readers.column_names import ROLES

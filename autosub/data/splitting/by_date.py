@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from autosub.config.source import Split
-from autosub.data.draft import Draft
+from autosub.data.drafting.draft import Draft
 from autosub.data.report import Division
 from autosub.data.splitting.facts import TRAIN, Facts
 from autosub.errors import InputError

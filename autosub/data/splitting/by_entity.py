@@ -3,7 +3,7 @@
 import numpy as np
 
 from autosub.config.source import Split
-from autosub.data.draft import Draft
+from autosub.data.drafting.draft import Draft
 from autosub.data.report import Division
 from autosub.data.splitting.by_hash import name_hashes
 from autosub.data.splitting.facts import TEST, TRAIN, VALID, Facts

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from autosub.config.source import Split
-from autosub.data.draft import Draft
-from autosub.data.links import Links
+from autosub.data.drafting.draft import Draft
+from autosub.data.drafting.links import Links
 from autosub.data.splitting.facts import TEST, TRAIN, VALID, Facts
 
 

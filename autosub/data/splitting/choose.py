@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from autosub.config.source import Split
 from autosub.data.dataset import SPLITS
-from autosub.data.draft import Draft
+from autosub.data.drafting.draft import Draft
 from autosub.data.keys import distinct
 from autosub.data.readers.layouts import SPLIT_WORDS
 from autosub.data.readers.values import BLANK, among

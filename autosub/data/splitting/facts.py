@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 
 from autosub.data.dataset import SPLITS
-from autosub.data.draft import Draft
-from autosub.data.links import Links
+from autosub.data.drafting.draft import Draft
+from autosub.data.drafting.links import Links
+from autosub.data.drafting.restatements import find_restatements, number_facts
 from autosub.data.report import Grouping
-from autosub.data.restatements import find_restatements, number_facts
 
 TRAIN, VALID, TEST = range(len(SPLITS))
 _EXAMPLES = 5

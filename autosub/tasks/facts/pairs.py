@@ -10,9 +10,9 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 from autosub.data.dataset import Dataset, LeaveOut
+from autosub.data.drafting.links import Links
+from autosub.data.drafting.restatements import find_restatements
 from autosub.data.keys import spans
-from autosub.data.links import Links
-from autosub.data.restatements import find_restatements
 from autosub.tasks.facts.counting import cooccurrence, largest_in_rows, values_at
 
 IMPLIED_RELATIONS = 8

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from autosub.data.graph import Graph
-from autosub.data.load import align, all_known
+from autosub.data.loading.load import align, all_known
 from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.link.task import LinkTask
 
@@ -18,7 +18,7 @@ def over_all_known(saved: LinkLearner, data: str | None) -> LinkLearner:
     """
     dataset, table = saved.dataset, saved.task.table
     if data is not None:
-        from autosub.data.whole import load_whole
+        from autosub.data.loading.whole import load_whole
 
         dataset = align(load_whole(saved.config.model_copy(update={"data": data})), dataset)
         table = table.on(dataset)

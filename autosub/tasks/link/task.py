@@ -16,7 +16,7 @@ from autosub.config.settings import Config
 from autosub.config.space import Range, Space
 from autosub.data.dataset import Dataset, LeaveOut, check_fingerprint, open_dataset
 from autosub.data.entities.table import EntityTable, load_entity_table, open_entity_table
-from autosub.data.load import align, load_dataset, load_other, stage
+from autosub.data.loading.load import align, load_dataset, load_other, stage
 from autosub.errors import InputError
 from autosub.sampling.subgraph.queries import Queries, make_queries
 from autosub.sampling.subgraph.sampler import SubgraphSampler
@@ -117,7 +117,7 @@ class LinkTask(Task):
         check_fingerprint(folder / "data")
 
     def with_stored_split(self, config: Config, folder: Path) -> "LinkTask":
-        from autosub.data.comparing import same_facts
+        from autosub.data.loading.comparing import same_facts
 
         assert isinstance(config, LinkConfig)
         # The column `split.by` is part of the data, and the saved splits cannot show that it is unchanged.
@@ -166,7 +166,9 @@ class LinkTask(Task):
 
     def write_splits(self, folder: Path) -> None:
         if self.is_split_here:
-            self.dataset.write_splits(folder)
+            from autosub.data.splitting.split_files import write_splits
+
+            write_splits(self.dataset, folder)
 
     def can_refine(self, space: Space, queries: int) -> bool:
         is_open = any(key in space.dimensions for key in ("sampler.r_V", "sampler.r_E"))

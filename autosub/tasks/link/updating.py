@@ -5,8 +5,8 @@ import torch
 
 from autosub.config.link import LinkConfig
 from autosub.config.settings import Config
-from autosub.data.additions import Grown
 from autosub.data.entities.table import EntityTable
+from autosub.data.loading.additions import Grown
 from autosub.sampling.hashing import derive_key
 from autosub.tasks.link.draws import Purpose, draws
 from autosub.tasks.link.growing import inherit_weights, with_same_rank

@@ -6,11 +6,11 @@ import pyarrow.compute as pc
 
 from autosub.config.source import Source
 from autosub.data.dataset import Dataset
+from autosub.data.drafting.withheld import read_withheld
 from autosub.data.keys import occur_in, pair_keys
-from autosub.data.load import load_dataset
-from autosub.data.locate import locate
-from autosub.data.whole import load_whole
-from autosub.data.withheld import read_withheld
+from autosub.data.loading.load import load_dataset
+from autosub.data.loading.locate import locate
+from autosub.data.loading.whole import load_whole
 
 
 def same_facts(source: Source, stored: Dataset) -> bool:

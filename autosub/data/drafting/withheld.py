@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from autosub.data.dataset import WITHHELD_FILE
-from autosub.data.described import read_fields, with_fields
+from autosub.data.drafting.described import read_fields, with_fields
 
 FIELDS = ("head", "relation", "tail", "head_type", "tail_type")
 """An end is a whole name, which includes any type. The types are null where the data has none."""

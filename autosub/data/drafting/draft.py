@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from autosub.data.dataset import SPLITS, Manifest, fingerprint_of
-from autosub.data.described import Described, with_fields
+from autosub.data.drafting.described import Described, with_fields
+from autosub.data.drafting.linkage import Linkage
+from autosub.data.drafting.withheld import FIELDS, none_withheld, write_withheld
 from autosub.data.keys import distinct, occur_in
-from autosub.data.linkage import Linkage
 from autosub.data.report import EXAMPLES, DataReport, Division, Grouping, HeldOut, Mirrored
-from autosub.data.withheld import FIELDS, none_withheld, write_withheld
 
 
 @dataclass

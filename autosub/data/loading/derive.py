@@ -8,12 +8,12 @@ import pyarrow.compute as pc
 
 from autosub.data import limits
 from autosub.data.dataset import SPLITS, Dataset
-from autosub.data.described import Described
-from autosub.data.draft import Draft
+from autosub.data.drafting.described import Described
+from autosub.data.drafting.draft import Draft
+from autosub.data.drafting.links import Links
+from autosub.data.drafting.restatements import find_restatements, number_facts
+from autosub.data.drafting.withheld import none_withheld, read_withheld
 from autosub.data.keys import occur_in
-from autosub.data.links import Links
-from autosub.data.restatements import find_restatements, number_facts
-from autosub.data.withheld import none_withheld, read_withheld
 from autosub.errors import InputError
 
 _DROPPED_IN_READING = {

@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 
 from autosub.config.source import Columns, Source, Split
 from autosub.data.dataset import SPLITS
-from autosub.data.described import Described
-from autosub.data.draft import Draft
+from autosub.data.drafting.described import Described
+from autosub.data.drafting.draft import Draft
+from autosub.data.drafting.withheld import read_withheld
 from autosub.data.readers.column_names import SPLIT_ROLE, fold
 from autosub.data.readers.dictionaries import with_names
 from autosub.data.readers.encode import encode
@@ -27,9 +28,8 @@ from autosub.data.readers.tables import read_parquet
 from autosub.data.readers.text import read_text
 from autosub.data.readers.values import follows_from
 from autosub.data.spelling import canonical
-from autosub.data.split_files import saved_division
 from autosub.data.splitting.choose import complete, split_anew
-from autosub.data.withheld import read_withheld
+from autosub.data.splitting.split_files import saved_division
 from autosub.errors import InputError, did_you_mean
 
 _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".zip", ".tar", ".json", ".rdf", ".owl", ".xml", ".gexf"}

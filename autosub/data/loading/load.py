@@ -8,13 +8,13 @@ from autosub.config.source import Source, Split
 from autosub.data import limits
 from autosub.data.cache import cached, digest
 from autosub.data.dataset import EXTRA_FILES, Dataset, open_dataset
-from autosub.data.locate import locate
+from autosub.data.loading.locate import locate
 from autosub.data.readers.layouts import find_dictionaries, find_files, saved_beside_splits, stem_and_extension
 from autosub.data.readers.ogb_layout import ogb_files, ogb_name
 from autosub.errors import InputError
 
 if TYPE_CHECKING:
-    from autosub.data.draft import Draft
+    from autosub.data.drafting.draft import Draft
 
 
 class Located(NamedTuple):
@@ -65,8 +65,8 @@ def _load(source: Source, is_other: bool) -> Dataset:
         raise InputError(f"{data.name} is scored on OGB's own split. Leave out split.by, split.unseen and split.test.")
 
     def read() -> "Draft":
+        from autosub.data.loading.read import read_files, settle
         from autosub.data.readers.ogb_link import read_ogb
-        from autosub.data.readers.read import read_files, settle
 
         if not data.evaluator:
             return read_files(data.name, data.path, data.files, source, is_other)
@@ -95,7 +95,7 @@ def stage(table: Any, source: Source) -> str:
     Three such tables, as (train, valid, test) or in a mapping with those keys, become a split folder. They are read
     under the settings in `source`. Returns the path, for `load_dataset`.
     """
-    from autosub.data.staging import stage_tables
+    from autosub.data.loading.staging import stage_tables
 
     return str(stage_tables(table, source))
 
@@ -109,7 +109,7 @@ def align(dataset: Dataset, trained_on: Dataset) -> Dataset:
     """
     if dataset.fingerprint == trained_on.fingerprint:
         return dataset
-    from autosub.data.derive import aligned
+    from autosub.data.loading.derive import aligned
 
     return stored(lambda: aligned(dataset, trained_on), *identity(dataset), trained_on.fingerprint)
 
@@ -121,7 +121,7 @@ def all_known(dataset: Dataset) -> Dataset:
     """
 
     def merge() -> "Draft":
-        from autosub.data.derive import merged
+        from autosub.data.loading.derive import merged
 
         return merged(dataset)
 
@@ -136,5 +136,5 @@ def identity(dataset: Dataset) -> tuple[Any, ...]:
 
 def stored(read: Callable[[], "Draft"], *inputs: Any) -> Dataset:
     # The readers' own source is their version, so a release that reads differently reads again.
-    key = digest(*sorted(Path(__file__).parent.rglob("*.py")), *inputs)
+    key = digest(*sorted(Path(__file__).parents[1].rglob("*.py")), *inputs)
     return open_dataset(cached("datasets", key, lambda folder: read().store(folder)))

@@ -4,10 +4,10 @@ import numpy as np
 
 from autosub.config.source import Source
 from autosub.data.dataset import SPLITS, Dataset
-from autosub.data.draft import Draft
-from autosub.data.load import Located, load_other, stored
+from autosub.data.drafting.draft import Draft
+from autosub.data.loading.load import Located, load_other, stored
+from autosub.data.loading.read import read_triples
 from autosub.data.readers.options import Options
-from autosub.data.readers.read import read_triples
 
 
 def load_whole(source: Source) -> Dataset:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from autosub.data.names import BUILT_IN, BUILT_IN_NODES, LINK_NAMES, NODE_NAMES, official_name
+from autosub.data.loading.names import BUILT_IN, BUILT_IN_NODES, LINK_NAMES, NODE_NAMES, official_name
 from autosub.data.readers.layouts import find_dictionaries
 from autosub.errors import InputError, did_you_mean
 from autosub.paths import as_path
@@ -25,14 +25,14 @@ def locate(data: str, task: str = "link") -> tuple[str | None, Path]:
         kind, other = ("link-prediction", "link") if task == "node" else ("node-classification", "node")
         raise InputError(f"{name} is a {kind} set. It needs `task: {other}`.")
     if name == BUILT_IN_NODES:
-        return name, Path(__file__).parent / "nodes" / f"{name}.npz"
+        return name, Path(__file__).parents[1] / "nodes" / f"{name}.npz"
     if name == BUILT_IN:
-        return name, Path(__file__).parent / BUILT_IN
+        return name, Path(__file__).parents[1] / BUILT_IN
     if root := os.environ.get("AUTOSUB_DATA"):
         for spelling in (name, name.replace("-", "_")):
             if (folder := as_path(root) / spelling).is_dir():
                 return name, folder
-    from autosub.data.download import download
+    from autosub.data.loading.download import download
 
     return name, download(name)
 

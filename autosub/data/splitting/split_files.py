@@ -9,10 +9,10 @@ import pyarrow.parquet as pq
 
 from autosub.config.source import Split
 from autosub.data.dataset import SPLITS, Dataset, read_json
-from autosub.data.described import Described
+from autosub.data.drafting.described import Described
+from autosub.data.drafting.withheld import read_withheld, write_withheld
 from autosub.data.readers.layouts import SPLIT_SETTINGS_FILE
 from autosub.data.report import Division
-from autosub.data.withheld import read_withheld, write_withheld
 from autosub.errors import InputError
 
 _UNSAFE_AS_TEXT = r'^[=+\-@]|["\x00-\x1f]'  # a spreadsheet's formula, or in need of quoting

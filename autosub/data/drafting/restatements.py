@@ -10,8 +10,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtrc
 
+from autosub.data.drafting.links import Links
 from autosub.data.keys import spans
-from autosub.data.links import Links
 
 _SAMPLE = 1000
 """A relation is judged on so many of its links, which bounds time and memory where pairs have many relations."""

@@ -15,15 +15,15 @@ import pyarrow.compute as pc
 from autosub.config.source import Source
 from autosub.data import limits
 from autosub.data.dataset import SPLITS, Dataset
-from autosub.data.derive import appended, restating
-from autosub.data.described import Described
-from autosub.data.draft import Draft
+from autosub.data.drafting.described import Described
+from autosub.data.drafting.draft import Draft
+from autosub.data.drafting.withheld import read_withheld
 from autosub.data.keys import distinct, occur_in
-from autosub.data.load import Located, identity, stored
+from autosub.data.loading.derive import appended, restating
+from autosub.data.loading.load import Located, identity, stored
+from autosub.data.loading.read import read_triples
 from autosub.data.readers.options import Options
-from autosub.data.readers.read import read_triples
 from autosub.data.spelling import canonical, unguarded
-from autosub.data.withheld import read_withheld
 from autosub.errors import InputError
 
 _SHOWN_RELATIONS = 5
