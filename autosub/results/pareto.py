@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from autosub.tuning.fronts import comparable, front
+from autosub.tuning.study.fronts import comparable, front
 from autosub.tuning.study.study import Study
 
 

@@ -11,7 +11,7 @@ from autosub.tasks.allowance import COMBINING_SECONDS, PARTS_QUERIES, TRAINING_S
 from autosub.tasks.costs import Speed, scoring_seconds
 from autosub.tasks.task import Task
 from autosub.tasks.threads import expected_speedup
-from autosub.tuning.execution.resources import Resources
+from autosub.tuning.resources import Resources
 from autosub.tuning.study.records import TrialRecord
 from autosub.tuning.study.study import Study
 

@@ -11,8 +11,8 @@ from autosub.config.settings import Config
 from autosub.config.space import Params, Space
 from autosub.tasks.costs import measure_costs
 from autosub.tasks.task import Task
-from autosub.tuning.execution.resources import Resources
 from autosub.tuning.limits import HEADROOM, load, shrink_to_fit
+from autosub.tuning.resources import Resources
 
 FILE = Path(__file__).with_name("portfolio.json")
 

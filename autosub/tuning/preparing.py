@@ -15,7 +15,7 @@ from autosub.tasks.costs import rehearse
 from autosub.tasks.link.task import LinkTask
 from autosub.tasks.registry import load_task
 from autosub.tasks.task import Task
-from autosub.tuning.execution.resources import Resources
+from autosub.tuning.resources import Resources
 from autosub.tuning.strategies import STRATEGIES
 from autosub.tuning.study.folder import StudyFolder
 from autosub.tuning.study.records import StudyRecord

@@ -17,10 +17,10 @@ from autosub.tuning import preparing
 from autosub.tuning.budget import Budget
 from autosub.tuning.coordinator import Coordinator
 from autosub.tuning.execution.local_ray import local_ray
-from autosub.tuning.execution.resources import Resources
 from autosub.tuning.jobs import Model, Worker
 from autosub.tuning.ledger import Ledger
 from autosub.tuning.progress import Progress, Watcher
+from autosub.tuning.resources import Resources
 from autosub.tuning.study import resume
 from autosub.tuning.study.folder import StudyFolder
 from autosub.tuning.study.store import Store

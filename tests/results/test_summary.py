@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import autosub
-from autosub.tuning.fronts import undominated
+from autosub.tuning.study.fronts import undominated
 from tests.studies import TRIALS, UNSCORED, write_study
 
 

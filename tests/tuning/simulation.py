@@ -19,9 +19,9 @@ from autosub.tasks.task import Evaluation, Profile
 from autosub.tuning import jobs
 from autosub.tuning.budget import CLOSING_SECONDS, STINT_SECONDS, Budget, sample_size
 from autosub.tuning.coordinator import Coordinator
-from autosub.tuning.execution.resources import Resources
 from autosub.tuning.ledger import Ledger
 from autosub.tuning.objective import decide
+from autosub.tuning.resources import Resources
 from autosub.tuning.study.records import StudyRecord
 from autosub.tuning.study.store import Store
 from autosub.tuning.study.study import Study

@@ -14,9 +14,9 @@ from autosub.config.reading import read_space
 from autosub.results.verdict import verdict
 from autosub.tasks.intervals import Estimate
 from autosub.tuning import jobs
-from autosub.tuning.fronts import front, undominated
 from autosub.tuning.objective import decide
 from autosub.tuning.strategies import STRATEGIES
+from autosub.tuning.study.fronts import front, undominated
 from autosub.tuning.study.resume import best_params
 from autosub.tuning.study.store import Store
 from tests.tuning.simulation import BEST, POOR, SPACE, MadeUpTask, new_store, simulate

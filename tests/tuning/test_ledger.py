@@ -8,8 +8,8 @@ import torch
 from optuna.storages import InMemoryStorage
 
 from autosub.tuning.budget import Budget
-from autosub.tuning.execution.resources import Resources
 from autosub.tuning.ledger import Ledger
+from autosub.tuning.resources import Resources
 from autosub.tuning.study.folder import StudyFolder
 from autosub.tuning.study.records import SamplerRecord, TrialRecord
 from autosub.tuning.study.store import Store

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import autosub
-from autosub.tuning.execution.shares import Node, Share, divide
+from autosub.tuning.slots import Node, Share, divide
 
 
 def placed(nodes, share):

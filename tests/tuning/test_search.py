@@ -18,7 +18,7 @@ from tests.test_damage import zero_half
 
 
 def search(studies, data, **options):
-    with in_process(), mock.patch("autosub.tuning.execution.resources.available_cores", lambda: 1):
+    with in_process(), mock.patch("autosub.tuning.resources.available_cores", lambda: 1):
         return autosub.search(SPACE, data=data, studies=studies, workers=1, device="cpu", **options)
 
 

@@ -15,8 +15,8 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from autosub.data.cache import digest
 from autosub.errors import AutosubError, InputError
 from autosub.tasks.task import Task
-from autosub.tuning.execution.shares import Node, divide
 from autosub.tuning.execution.shipment import Shipment
+from autosub.tuning.slots import Node, divide
 
 CENSUS_SECONDS = 1
 Rehearsal = Callable[[Task, torch.device], None]

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from autosub.config.settings import Limits
 from autosub.errors import InputError
 from autosub.tuning.execution.local_ray import SETTINGS, own_signals
-from autosub.tuning.execution.resources import Resources, find_resources
+from autosub.tuning.resources import Resources, find_resources
 
 ANSWER_SECONDS = 3
 _ONE_TRY = {"RAY_gcs_server_port_wait_time_s": "1", "RAY_py_gcs_connect_timeout_s": str(ANSWER_SECONDS)}

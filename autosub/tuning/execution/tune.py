@@ -17,9 +17,9 @@ from ray.tune.search import Searcher
 
 from autosub.tasks.task import Task
 from autosub.tuning.coordinator import Coordinator
-from autosub.tuning.execution.resources import Resources
 from autosub.tuning.execution.shipment import Shipment
 from autosub.tuning.jobs import Job, Outcome, Worker, run_job
+from autosub.tuning.resources import Resources
 
 IDLE_SECONDS = 2
 """After the coordinator had no job, it is asked again when one ends, or after this long."""

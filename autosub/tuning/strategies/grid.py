@@ -9,9 +9,9 @@ from autosub.errors import InputError
 from autosub.tasks.costs import measure_costs
 from autosub.tasks.task import Task
 from autosub.tuning.budget import STINT_SECONDS, check_budget
-from autosub.tuning.execution.resources import Resources
 from autosub.tuning.jobs import Compare, Job, Model, Outcome, Raced, Train, Trained
 from autosub.tuning.ledger import Ledger
+from autosub.tuning.resources import Resources
 from autosub.tuning.strategies.proposals import Proposals
 from autosub.tuning.strategies.strategy import Running, Strategy
 from autosub.tuning.study.records import Finalist, TrialRecord

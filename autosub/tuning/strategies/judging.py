@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from autosub.tuning.budget import DECAY_SHARE, Budget
-from autosub.tuning.fronts import front
 from autosub.tuning.objective import NEGLIGIBLE, SCORE_NOISE, LearningCurve, lead
+from autosub.tuning.study.fronts import front
 from autosub.tuning.study.records import TrialRecord
 from autosub.tuning.study.study import Study
 

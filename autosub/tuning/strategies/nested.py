@@ -1,7 +1,7 @@
 """The default strategy: an outer study over the sampler, and for each sampler an inner study over the predictor."""
 
-from autosub.tuning.fronts import front
 from autosub.tuning.strategies.racing import RacingStrategy
+from autosub.tuning.study.fronts import front
 from autosub.tuning.study.records import TrialRecord
 
 

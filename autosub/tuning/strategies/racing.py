@@ -13,9 +13,9 @@ from autosub.errors import InputError
 from autosub.tasks.task import Task
 from autosub.tuning import portfolio
 from autosub.tuning.budget import LEAST_JOB_SECONDS, check_budget, sample_size
-from autosub.tuning.execution.resources import Resources
 from autosub.tuning.jobs import Job, Outcome, Raced, Trained
 from autosub.tuning.objective import SCORE_NOISE
+from autosub.tuning.resources import Resources
 from autosub.tuning.strategies.courses import last_stretch, race_job, training_job
 from autosub.tuning.strategies.judging import Standings, has_stalled, hold_limit
 from autosub.tuning.strategies.strategy import Running, Strategy
@@ -253,13 +253,13 @@ class RacingStrategy(Strategy):
         return self._spent() < self._share(standings) * self.budget.clock()
 
 
-def _inheritance(parent: TrialRecord, heir: TrialRecord) -> dict[str, Any]:
+def _inheritance(parent: TrialRecord, child: TrialRecord) -> dict[str, Any]:
     """The fields that hand the parent's weights, as they are now, to a trial that began with an earlier state of them.
 
-    If the parent has since peaked and stalled, these are its best weights, which the heir must score anew.
+    If the parent has since peaked and stalled, these are its best weights, which the child must score anew.
     """
     best = parent.best
-    if best and best.queries > heir.queries and has_stalled(parent):
+    if best and best.queries > child.queries and has_stalled(parent):
         weights = {"checkpoint": parent.best_checkpoint, "queries": best.queries}
         return weights | {"train_seconds": best.metrics["train_seconds"], "best": None, "best_checkpoint": None}
     return {field: getattr(parent, field) for field in ("checkpoint", "queries", "train_seconds", "curve")}

@@ -6,9 +6,9 @@ from typing import Any
 
 from autosub.config.space import Space
 from autosub.tasks.task import Task
-from autosub.tuning.execution.resources import Resources
 from autosub.tuning.jobs import Job, Outcome
 from autosub.tuning.ledger import Ledger
+from autosub.tuning.resources import Resources
 from autosub.tuning.strategies.proposals import Proposals
 from autosub.tuning.study.records import Finalist
 

@@ -14,8 +14,8 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from autosub.config.space import INNER, OUTER, Params, Space
-from autosub.tuning.fronts import COSTS
 from autosub.tuning.study.distributions import distributions, suggest
+from autosub.tuning.study.fronts import COSTS
 from autosub.tuning.study.records import Origin, SamplerRecord, Ticket, TrialRecord
 from autosub.tuning.study.study import Study
 

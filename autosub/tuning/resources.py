@@ -9,7 +9,7 @@ from autosub.config.settings import Limits
 from autosub.errors import InputError
 from autosub.models.backends import find_device
 from autosub.tasks.threads import available_cores
-from autosub.tuning.execution.shares import Node, divide
+from autosub.tuning.slots import Node, divide
 
 if TYPE_CHECKING:
     from autosub.tuning.execution.cluster import Cluster
