@@ -11,7 +11,11 @@ _EXPONENT = r"\d+(?:\.\d*)?[eE]\+?\d{1,2}"
 
 
 class Settings(BaseModel):
-    """Frozen and closed to unknown keys. A field's docstring is its line in the reference."""
+    """A group of settings, which is frozen and refuses unknown keys.
+
+    A field's docstring becomes its row in docs/yaml.md. Its first paragraph says what the setting does, and the report
+    shows that too. Its second says when to change it.
+    """
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
@@ -21,6 +25,12 @@ class Settings(BaseModel):
     def applies(cls, key: str, values: dict[str, Any]) -> bool:
         """Whether `key` has any effect, given the `values` of the fields declared before it."""
         return True
+
+    @classmethod
+    def documentation(cls, key: str) -> tuple[str, str]:
+        """What the setting `key` does, and when to change it, each on one line."""
+        effect, _, advice = (cls.model_fields[key].description or "").partition("\n\n")
+        return " ".join(effect.split()), " ".join(advice.split())
 
 
 def parse_duration(text: Any) -> Any:

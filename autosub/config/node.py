@@ -17,33 +17,64 @@ BUDGET_METHODS = ("ladies", "pladies")
 
 
 class NodeSplit(Split):
-    """How labelled nodes that come without a split are divided."""
+    """How labelled nodes that come without a split are divided. It takes only `seed`, `valid` and `test`."""
 
     valid: HeldOutShare = 0.2
-    """The share held out for validation."""
+    """The share of labelled nodes held out for validation.
+
+    Lower it if labels are plentiful.
+    """
     test: HeldOutShare = 0.2
-    """The share held out for the test."""
+    """The share of labelled nodes held out for the test.
+
+    As `valid`.
+    """
 
 
 class NodeSampler(Settings):
     """How the neighbourhood of a batch of nodes is sampled."""
 
     method: Literal["ns", "labor0", "labor1", "labor2", "labor_star", "ladies", "pladies", "ppr"] = "labor0"
-    """A layer sampler, or `ppr` for one subgraph around each node."""
+    """How a batch's neighbours are drawn: by one of the layer samplers, or as one `ppr` subgraph around each node.
+
+    Let a search choose. LABOR reaches fewer nodes than neighbour sampling (`ns`) at the same fan-out.
+    """
     fanout: Size | All | ByLayer = 10
-    """k of NS and LABOR: one for all layers, or a list from the batch outwards whose last entry repeats."""
+    """Under `ns` and LABOR, about how many neighbours a node keeps: one number for all layers, or a list from the batch
+    outwards whose last entry repeats.
+
+    Raise it for accuracy, and lower it for speed and memory.
+    """
     layer_nodes: Size | All | ByLayer = 1000
-    """The nodes that LADIES and PLADIES draw for a layer, written like `fanout`."""
+    """Under `ladies` and `pladies`, how many nodes are drawn for a layer. It is written like `fanout`.
+
+    As `fanout`. Raise it with the batch size.
+    """
     estimator: Literal["hajek", "horvitz_thompson"] = "hajek"
-    """The weights that make up for dropped edges."""
+    """How the edges that are kept are weighted, to make up for the dropped ones.
+
+    Only to compare the methods. `horvitz_thompson` is unbiased, and `hajek` varies less.
+    """
     layer_dependency: bool = False
-    """Use the same random numbers in all layers of a batch, so that they share more nodes."""
+    """Use the same random numbers in all layers of a batch, so that the layers have more nodes in common.
+
+    Turn it on for smaller batches in memory, at the price of some bias.
+    """
     scoring_fanout: Size | All = 20
-    """The fan-out at which a model trained with a layer sampler is validated, tested and served."""
+    """The fan-out at which a model that was trained with a layer sampler is validated, tested and served.
+
+    Lower it, or search it, to meet `limits.latency_ms`.
+    """
     subgraph_nodes: Annotated[Count, Field(le=4096)] = 32
-    """The most nodes in a `ppr` subgraph."""
+    """The most nodes in a `ppr` subgraph.
+
+    Raise it for accuracy, and lower it for speed.
+    """
     restart: Annotated[float, Field(ge=0.01, lt=1)] = 0.15
-    """The restart probability of PPR."""
+    """The chance that PPR's random walk jumps back to its start at each step.
+
+    Raise it to stay nearer to the node, and lower it to reach further.
+    """
 
     @classmethod
     def applies(cls, key: str, values: dict[str, Any]) -> bool:
@@ -57,21 +88,46 @@ class NodePredictor(Settings):
     """The GNN that classifies a node."""
 
     model: Literal["sage", "gcn"] = "sage"
-    """GraphSAGE or GCN."""
+    """The kind of network: GraphSAGE or GCN.
+
+    Let a search choose. GraphSAGE has separate weights for a node's own features, which helps where neighbours differ
+    in class.
+    """
     layers: Annotated[Count, Field(le=16)] = 2
-    """L."""
+    """The number of message-passing layers: how many edges away the model can see.
+
+    Raise it if distant nodes matter. Each layer multiplies the nodes that a batch reaches.
+    """
     aggregation: Literal["mean", "sum", "max"] = "mean"
-    """How GraphSAGE reduces its neighbours' messages."""
+    """How a node combines its neighbours' messages in GraphSAGE.
+
+    Try `sum` if the number of neighbours says something of the class.
+    """
     dim: Annotated[Count, Field(le=4096)] = 64
-    """The width of a hidden state; multiples of 16 are fastest."""
+    """How many numbers hold a node's state. Multiples of 16 are fastest.
+
+    Raise it if there are many labelled nodes. Lower it for speed.
+    """
     level_features: bool = False
-    """Scale each node's features to the same length, which suits word counts."""
+    """Scale each node's features to the same length.
+
+    Turn it on if the features are word counts.
+    """
     norm: bool = False
-    """Layer normalisation before each activation."""
+    """Apply layer normalisation before each activation.
+
+    Try it with three or more layers, or with `sum`.
+    """
     dropout: Rate = 0.5
-    """Dropout on hidden states."""
+    """The share of each hidden state's numbers that training sets to zero at random.
+
+    Lower it if labels are plentiful.
+    """
     input_dropout: Rate = 0.0
-    """Dropout on the features."""
+    """The share of the features that training sets to zero at random.
+
+    Raise it if there are many features and few labels.
+    """
 
     @classmethod
     def applies(cls, key: str, values: dict[str, Any]) -> bool:
@@ -82,9 +138,15 @@ class NodeTraining(Training):
     """The optimiser (Adam) and its schedule. A query is one training node."""
 
     batch_size: Annotated[Count, Field(le=65536)] = 128
-    """Nodes a step."""
+    """The nodes in one step of training.
+
+    Raise it for speed on a large graph.
+    """
     l2: Share = 0.0
-    """Adds l2 / 2 times the squared weights to the loss. With few labels it helps more than `weight_decay`."""
+    """Adds l2 / 2 times the squared weights to the loss.
+
+    Raise it if there are few labels, where it helps more than `weight_decay`.
+    """
 
     @classmethod
     def applies(cls, key: str, values: dict[str, Any]) -> bool:
@@ -92,16 +154,25 @@ class NodeTraining(Training):
 
 
 class NodeConfig(Config):
-    """A config for node classification."""
+    """The top level of a config for node classification."""
 
     data: str = "wordnet-nodes"
-    """A built-in or benchmark name, an .npz file or a folder, relative to the YAML file."""
+    """The graph: an .npz file or a folder, relative to the YAML file, or the name of a built-in graph or a benchmark.
+
+    Set it, or pass `--data`, for any graph of your own.
+    """
     split: NodeSplit = NodeSplit()
     """How data without a split is divided."""
     name: str = "node"
-    """The study's folder; by default the file's stem."""
+    """The name of the study's folder; by default the YAML file's name without its ending.
+
+    As for link prediction.
+    """
     task: str = "node"
-    """`link` or `node`."""
+    """`node` selects the settings of this section and those below.
+
+    Always set it for node classification.
+    """
     sampler: NodeSampler = NodeSampler()
     predictor: NodePredictor = NodePredictor()
     training: NodeTraining = NodeTraining()

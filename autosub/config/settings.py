@@ -10,7 +10,7 @@ from autosub.config.source import Source
 FORMAT = 1
 """The version of the YAML format. Raise it, with a migration, when a key changes its meaning."""
 
-ScorerName = Literal["words", "vectors", "encoder", "embedding", "reverse"]
+ScorerName = Literal["popularity", "words", "vectors", "encoder", "embedding", "reverse"]
 Positive = Annotated[float, Field(gt=0)]
 
 
@@ -18,52 +18,122 @@ class Training(Settings):
     """The optimiser (Adam) and its schedule."""
 
     lr: Annotated[float, Field(gt=0, le=1e6)] = 4e-3
-    """The peak learning rate."""
+    """The learning rate at its peak: the size of a step of training.
+
+    Lower it if training diverges or its loss is erratic. `kg` searches it from 0.003 to 0.012.
+    """
     weight_decay: Share = 0.0
-    """Decoupled weight decay."""
+    """Shrinks all weights a little at each step, apart from the gradient, as AdamW does.
+
+    Raise it if a long training overfits. `benchmark` uses 0.03.
+    """
     batch_size: Annotated[Count, Field(le=65536)] = 16
-    """Queries a step."""
+    """The queries in one step of training.
+
+    Raise it for speed on several cores or a GPU. `kg` uses 32.
+    """
     queries: Count | None = None
-    """The training length. Without it a budget is filled, or else a length is chosen from the data."""
+    """The length of training, in queries. Without it, training fills the budget, or else a length is chosen from the
+    data.
+
+    Set it in place of a budget for a run that does not depend on the machine's speed.
+    """
     warmup: Share = 0.05
-    """The share of training over which the learning rate rises."""
+    """The share of training over which the learning rate rises to its peak.
+
+    Raise it if training diverges in its first steps.
+    """
     hold: Share = 0.0
-    """The share of training after which it starts to fall to zero, if later than the warm-up."""
+    """The share of training after which the learning rate starts to fall to zero, if that is later than the warm-up.
+
+    Seldom by hand: a search writes it into the configs that it exports.
+    """
     averaging: Share = 0.0
-    """The model is an average of the weights over about this last share of training; 0 keeps the last weights."""
+    """The model is an average of the weights over about this last share of training; 0 keeps the last weights.
+
+    Try it if validation scores jump about between trainings, or with a `hold` near 1.
+    """
     full_size: Share = 0.2
-    """The last share of training, which runs on subgraphs of full size where the rest runs on small ones."""
+    """The last share of training, which runs on subgraphs of full size. The rest runs on small ones, which is quicker.
+
+    Raise it if you can spare the time, and the full size is far above `small_entities`.
+    """
 
 
 class Search(Settings):
     """How the space is searched."""
 
     strategy: Literal["nested", "two_stage", "joint", "random", "grid"] = "nested"
-    """How configs are proposed."""
+    """How new configs are proposed. `nested` takes turns between new samplers and new predictors.
+
+    Set `grid` to train every config equally, as an ablation needs. The others serve as comparisons.
+    """
     surrogate: Literal["tpe", "gp"] = "tpe"
-    """The model of which configs are good."""
+    """The model that learns from finished trials which settings do well: Optuna's TPE, or a Gaussian process.
+
+    Try `gp` for a space of a few numeric ranges.
+    """
     aim: Literal["best", "front"] = "best"
-    """The most accurate config, or the whole Pareto front of accuracy, latency and memory."""
+    """What is searched for: the most accurate config, or the whole Pareto front of accuracy, latency and memory.
+
+    Set `front` if you want to choose between accuracy and cost afterwards.
+    """
     inherit: bool = True
-    """In link prediction under `nested`, score a new sampler on the incumbent's weights instead of training it."""
+    """Under `nested`, in link prediction, score a new sampler with the incumbent's trained weights instead of
+    training a model for it.
+
+    Turn it off if the winner's config must rebuild its model exactly. Each sampler then costs a training.
+    """
     trials: Count | None = None
-    """The most configs to try, instead of or besides the time budget."""
+    """The most configs to try, instead of the budget or besides it.
+
+    Set it with `training.queries`, and no budget, for a search that can be repeated exactly.
+    """
     predictors: Count | None = None
-    """Under `nested`, one trial in so many has a new sampler; with 1, also a new predictor. By default, equal time."""
+    """Under `nested`, one trial in this many has a new sampler, and the rest a new predictor; with 1, each trial has
+    both. By default the two kinds get equal time.
+
+    Raise it if the predictor's settings matter more than the sampler's.
+    """
     explore: Annotated[float, Field(gt=0, lt=1)] | None = None
-    """The least share of exploring that challengers get; or a grid's share of the budget. By default it is measured."""
+    """The least share of exploring time that goes to challengers; in a grid, the share of the budget for the grid. By
+    default it grows as the incumbent stops improving.
+
+    Set it, to 0.2 say, if a search tries too few configs. The winner then trains for less time.
+    """
     sample: Count | None = None
-    """The validation queries that score a trial; by default all in a grid, and else 1,000 or more, by the budget."""
+    """The number of validation queries that score a trial. By default ten for each second of the budget, and at least
+    1,000; in a grid, all.
+
+    Raise it to tell close trials apart. Lower it if scoring takes much of the budget.
+    """
     entities: tuple[Count, Count] | None = None
-    """As `[least, most]`: narrow a range of r_V, for each graph, to the part that keeps so many entities."""
+    """`[least, most]`: narrows the range of `sampler.r_V` to the part that keeps this many entities of the graph at
+    hand.
+
+    Set it in a space that must suit graphs of any size. Raise `most` if coverage is low.
+    """
     edges: tuple[Count, Count] | None = None
-    """Likewise for r_E."""
+    """`[least, most]`: narrows the range of `sampler.r_E` to the part that keeps this many edges.
+
+    As `entities`.
+    """
     warm_start: str | None = None
-    """The folder of an earlier study, relative to the YAML file, whose best configs are tried first."""
+    """The folder of an earlier study, relative to the YAML file. Its best configs are tried first.
+
+    Set it when you search again on a newer version of the same graph.
+    """
     refine: bool = True
-    """Whether `tolerance` applies."""
+    """With `false`, `tolerance` is ignored.
+
+    Leave it: without a `tolerance` it has no effect.
+    """
     tolerance: Share | None = None
-    """The MRR that the winner may give up for speed, by smaller subgraphs for each relation. By default none."""
+    """The validation MRR that the winner may give up for speed, by using smaller subgraphs for some relations. By
+    default none.
+
+    Set it, to 0.003 say, if answers must be quicker and a little accuracy can be spared.
+    """
 
     @field_validator("entities", "edges")
     @classmethod
@@ -74,14 +144,23 @@ class Search(Settings):
 
 
 class Limits(Settings):
-    """What the winner must stay within."""
+    """The costs that the winner must stay within."""
 
     latency_ms: Positive | None = None
-    """The mean time a query, sampling included and uncached, in batches of up to 16 on one thread."""
+    """The most milliseconds that a query may take on average, sampling included, in batches of up to 16 on one thread.
+
+    Set it if the model will answer live requests.
+    """
     memory_mb: Positive | None = None
-    """The peak memory of training."""
+    """The most megabytes that training may take at its peak, besides Python, the libraries and the graph.
+
+    Set it if trials run out of memory, or the model must be trained again on a smaller machine.
+    """
     device: Literal["cpu", "cuda"] = "cpu"
-    """Where latency is measured."""
+    """The device on which latency is measured.
+
+    Set `cuda` if the model will be served on a GPU.
+    """
 
     def excess(self, costs: dict[str, float]) -> dict[str, float]:
         """By limit, the share by which measured `costs` exceed it. Zero or less is within the limit."""
@@ -90,31 +169,60 @@ class Limits(Settings):
 
 
 class Tracking(Settings):
-    """Where runs go in MLflow."""
+    """How a search is recorded in MLflow."""
 
     experiment: str | None = None
-    """The experiment; by default the study's name."""
+    """The MLflow experiment; by default the study's name.
+
+    Set it to gather several studies in one experiment.
+    """
     tags: dict[str, str] = Field(default_factory=dict)
-    """Tags for the search's run."""
+    """Tags for the search's run in MLflow.
+
+    Set them to find the run on a shared server.
+    """
     upload_model: bool = False
-    """Log the winner, which contains the graph, also to a store other than `<studies>/mlflow.db`."""
+    """Log the winner also to a store other than `<studies>/mlflow.db`.
+
+    Turn it on only if all who can read that store may see the graph, which a model contains.
+    """
 
 
 class Config(Source):
     """One fully chosen sampler, predictor and training schedule. Each task narrows the three sections."""
 
     format: int = FORMAT
-    """The version of this format."""
+    """The version of this YAML format.
+
+    Never by hand: `export` writes it, so that later releases can read the file.
+    """
     name: str = "kg"
-    """The study's folder; by default the file's stem."""
+    """The name of the study's folder; by default the YAML file's name without its ending.
+
+    Give a new one, or pass `--name`, to start afresh. The same name resumes the study.
+    """
     task: str = "link"
-    """`link` or `node`."""
+    """`link` predicts links, and `node` classifies nodes.
+
+    Set `node` for a graph whose nodes have features and classes.
+    """
     budget: Duration | None = None
-    """Wall clock for the whole command, such as `90s`, `30m` or `2h`; three minutes if nothing else ends it."""
+    """The wall-clock time for the whole command, such as `90s`, `30m` or `2h`. A search that nothing else ends gets
+    three minutes.
+
+    Raise it, or pass `--budget`, when the verdict says that more time would help.
+    """
     seed: Seed = 0
-    """Seeds the search and the training, never the split."""
+    """Seeds the search and the training, never the split.
+
+    To see how much a result depends on chance.
+    """
     scorers: tuple[ScorerName | Plugin, ...] | Auto = ()
-    """What helps the predictor from beyond the subgraph, in link prediction. `auto` keeps those that pay."""
+    """The scorers, which add evidence from beyond the subgraph. `auto` tries the built-in ones, and keeps those that
+    help on validation.
+
+    Set `auto`, as `kg` does, for the best answers. Leave it empty to study the predictor alone.
+    """
     sampler: Settings
     predictor: Settings
     training: Training

@@ -41,21 +41,6 @@ _SEARCH_TERMS = {
     "loss": "The error on training queries, which training lowers.",
     "parameters": "How many numbers the model learns.",
 }
-_SETTINGS = {
-    "sampler.r_V": "The share of the graph's entities that a query's subgraph keeps.",
-    "sampler.r_E": "The share of the graph's edges that a query's subgraph may keep.",
-    "sampler.prior": "How much the sampler favours entities that often answer the relation, over those near the "
-    "query's entity. At 0 it goes by nearness alone.",
-    "sampler.analogy": "How much the sampler favours the answers of entities like the query's, and entities like its "
-    "known answers.",
-    "sampler.fanout": "The fan-out: about how many incoming edges each node of a subgraph keeps.",
-    "predictor.layers": "The rounds of message passing: how many edges away the model can see.",
-    "predictor.aggregation": "How a node combines the messages that reach it.",
-    "predictor.message": "How a message along an edge is computed. Each choice is named after a published model.",
-    "predictor.dim": "How many numbers hold a node's state. More can learn more, and cost more.",
-    "training.lr": "The learning rate at its peak: the size of a step of training.",
-}
-"""Where a field's own description is written for those who know the papers."""
 
 
 def terms(space: Space) -> dict[str, str]:
@@ -65,10 +50,10 @@ def terms(space: Space) -> dict[str, str]:
 
 def settings(space: Space) -> dict[str, str]:
     """The meaning of each searched setting, by dotted key."""
-    return {key: _SETTINGS.get(key) or _field_description(space, key) for key in space.dimensions}
+    return {key: _effect(space, key) for key in space.dimensions}
 
 
-def _field_description(space: Space, key: str) -> str:
+def _effect(space: Space, key: str) -> str:
     section, name = key.split(".")
-    field = type(getattr(space.base, section)).model_fields[name]
-    return (field.description or "").replace("`", "")
+    effect, _ = getattr(space.base, section).documentation(name)
+    return effect.replace("`", "")
