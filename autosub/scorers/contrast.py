@@ -9,6 +9,7 @@ from torch import Tensor
 
 from autosub.data.entities.table import EntityTable
 from autosub.jit import kernel
+from autosub.sampling.subgraph.queries import example_queries
 from autosub.scorers.scorer import Scorer, State
 
 BATCH = 512
@@ -49,12 +50,8 @@ class ContrastiveScorer(Scorer):
     def train(self, examples: int) -> None:
         train = self.table.dataset.train
         for _ in range(-(-examples // BATCH)):
-            example = self.random.integers(2 * len(train), size=BATCH)
-            triples, is_backwards = train[example >> 1].astype(np.int64), example & 1
-            head, answer = np.where(is_backwards, triples[:, ::-2].T, triples[:, ::2].T)
-            self.learn(
-                Step(head, 2 * triples[:, 1] + is_backwards, answer, self.random.choice(self.members, NEGATIVES))
-            )
+            queries = example_queries(train, self.random.integers(2 * len(train), size=BATCH))
+            self.learn(Step(*queries, self.random.choice(self.members, NEGATIVES)))
 
 
 @torch.no_grad()

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from autosub.data.graph import Graph
-from autosub.jit import kernel
-from autosub.sampling.subgraph.lookup import find
+from autosub.jit import kernel, leaf, step
+from autosub.sampling.subgraph.lookup import source_span
 from autosub.sampling.subgraph.tally import Tally, add, clear
 from autosub.scorers.scorer import NOBODY
 
@@ -39,32 +39,45 @@ class Sparse(NamedTuple):
     value: np.ndarray
 
 
-@kernel
-def _drain(tally: Tally, limit: int, item: np.ndarray, weight: np.ndarray) -> None:
-    """Move the tally's largest items with an id below `limit` into one list, largest first and ties by id."""
-    size = 0
-    for found in tally.touched[: tally.size[0]]:
-        value, at = tally.value[found], size
-        while found < limit and at > 0 and (value, item[at - 1]) > (weight[at - 1], np.int64(found)):
-            if at < len(item):
-                item[at], weight[at] = item[at - 1], weight[at - 1]
-            at -= 1
-        if found < limit and at < len(item):
-            item[at], weight[at] = found, value
-            size = min(size + 1, len(item))
+@step
+def new_lists(count: int, width: int, weight: float = 0.0) -> Lists:
+    """Empty lists. Only an item that weighs more than `weight` can be inserted."""
+    return Lists(np.full((count, width), NOBODY, np.int64), np.full((count, width), weight, np.float32))
+
+
+@leaf
+def insert(lists: Lists, i: int, item: int, weight: float) -> None:
+    """Put `item` into list `i`, which stays sorted by falling weight and then by id. Its last item drops out."""
+    items, weights = lists
+    at = width = items.shape[1]
+    while at > 0 and (weight, items[i, at - 1]) > (weights[i, at - 1], item):
+        if at < width:
+            items[i, at], weights[i, at] = items[i, at - 1], weights[i, at - 1]
+        at -= 1
+    if at < width:
+        items[i, at], weights[i, at] = item, weight
+
+
+@leaf
+def _drain(tally: Tally, limit: int, lists: Lists, i: int) -> None:
+    """Move the tally's largest items with an id below `limit` into list `i`."""
+    for j in range(tally.size[0]):
+        item = np.int64(tally.touched[j])
+        if item < limit:
+            insert(lists, i, item, tally.value[item])
     clear(tally)
 
 
 @kernel
 def multiply(lists: Lists, matrix: Sparse, tally: Tally, width: int, limit: int) -> Lists:
     """For each list, the `width` largest items below `limit` of the weighted sum of its rows of `matrix`."""
-    result = Lists(np.full((len(lists.item), width), NOBODY, np.int64), np.zeros((len(lists.item), width), np.float32))
+    result = new_lists(len(lists.item), width)
     for i in range(len(lists.item)):
         for j, row in enumerate(lists.item[i]):
             if row != NOBODY and lists.weight[i, j] > 0:
                 for entry in range(matrix.ptr[row], matrix.ptr[row + 1]):
                     add(tally, matrix.column[entry], lists.weight[i, j] * matrix.value[entry])
-        _drain(tally, limit, result.item[i], result.weight[i])
+        _drain(tally, limit, result, i)
     return result
 
 
@@ -92,15 +105,15 @@ def linked(graph: Graph, entity: np.ndarray, relation: np.ndarray, width: int) -
 
     If there are more than `width`, evenly spaced ones stand for all. Each list has length one.
     """
-    result = Lists(np.full((len(entity), width), NOBODY, np.int64), np.zeros((len(entity), width), np.float32))
+    result = new_lists(len(entity), width)
     for i, own in enumerate(entity):
         if own == NOBODY:
             continue
         if relation[i] == NOBODY:
             others = graph.neighbour[graph.neighbour_ptr[own] : graph.neighbour_ptr[own + 1]]
         else:
-            row = find(graph.incoming, graph.incoming_ptr[own], graph.incoming_ptr[own + 1], relation[i] ^ 1)
-            others = graph.source[graph.source_ptr[row] : graph.source_ptr[row + 1]] if row >= 0 else graph.source[:0]
+            start, stop = source_span(graph, own, relation[i] ^ 1)
+            others = graph.source[start:stop]
         taken = min(len(others), width)
         for j in range(taken):
             result.item[i, j], result.weight[i, j] = others[j * len(others) // taken], len(others) ** -0.5
@@ -110,12 +123,12 @@ def linked(graph: Graph, entity: np.ndarray, relation: np.ndarray, width: int) -
 @kernel
 def add_up(lists: Lists, tally: Tally, width: int) -> Lists:
     """For each list, in which an item may stand many times, the `width` items with the largest total weight."""
-    result = Lists(np.full((len(lists.item), width), NOBODY, np.int64), np.zeros((len(lists.item), width), np.float32))
+    result = new_lists(len(lists.item), width)
     for i in range(len(lists.item)):
         for j, item in enumerate(lists.item[i]):
             if lists.weight[i, j] > 0:
                 add(tally, item, lists.weight[i, j])
-        _drain(tally, len(tally.value), result.item[i], result.weight[i])
+        _drain(tally, len(tally.value), result, i)
     return result
 
 

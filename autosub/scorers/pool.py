@@ -6,7 +6,7 @@ from torch import Tensor
 
 from autosub.data.graph import Graph
 from autosub.jit import kernel
-from autosub.sampling.subgraph.lookup import find
+from autosub.sampling.subgraph.lookup import find, source_span
 from autosub.scorers.lists import Lists
 from autosub.scorers.scorer import NOBODY, Asked
 
@@ -48,9 +48,8 @@ class Pool:
 @kernel
 def _strike_known(graph: Graph, head: np.ndarray, relation: np.ndarray, pool: np.ndarray, scores: np.ndarray) -> None:
     for i in range(len(head)):
-        row = find(graph.incoming, graph.incoming_ptr[head[i]], graph.incoming_ptr[head[i] + 1], relation[i] ^ 1)
-        if row >= 0:
-            for answer in graph.source[graph.source_ptr[row] : graph.source_ptr[row + 1]]:
-                place = find(pool, 0, len(pool), np.int64(answer))
-                if place >= 0:
-                    scores[i, place] = -np.inf
+        start, stop = source_span(graph, head[i], relation[i] ^ 1)
+        for answer in graph.source[start:stop]:
+            place = find(pool, 0, len(pool), np.int64(answer))
+            if place >= 0:
+                scores[i, place] = -np.inf

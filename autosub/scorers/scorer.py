@@ -16,9 +16,16 @@ type State = dict[str, np.ndarray]
 
 
 class Asked(NamedTuple):
-    """A batch of queries (head, relation, ?)."""
+    """A batch of queries (head, relation, ?).
+
+    Example:
+        >>> asked = autosub.Asked(np.array([7]), np.array([3]), np.array([[4, 2]]), entities=10, ask_predictor=None)
+        >>> divmod(int(asked.relation[0]), 2)  # relation 1, asked for its heads
+        (1, 1)
+    """
 
     head: np.ndarray
+    """`[queries]`: the entity that each asks about."""
     relation: np.ndarray
     """`[queries]`. A relation is 2r for the tails of relation r, and 2r + 1 for its heads."""
     shortlist: np.ndarray
@@ -30,7 +37,13 @@ class Asked(NamedTuple):
 
 
 class Opinion(NamedTuple):
-    """What a scorer makes of a batch of queries."""
+    """What a scorer makes of a batch of queries.
+
+    Example:
+        >>> opinion = autosub.Opinion(np.array([[4, 2]]), lambda candidates: (candidates == 4)[:, :, None])
+        >>> opinion.figures(np.array([[2, 4, 9]])).shape
+        (1, 3, 1)
+    """
 
     proposals: np.ndarray
     """`[queries, n]`: entities worth a look, the most promising first."""
@@ -45,9 +58,23 @@ class Opinion(NamedTuple):
 class Scorer(ABC):
     """Subclass this for a scorer of your own. Several threads may call `consult` at once.
 
+    Args:
+        table: The entities' names, texts and vectors, and the graph. autosub passes it.
+        seed: Seeds anything random.
+        state: What `state()` gave when the model was saved; None for a new scorer.
+
     Attributes:
         graph: The known triples. It has a row for every entity that can be asked about.
         table: The entities' names, texts and vectors; and, as `table.dataset.train`, the triples as an array.
+
+    Example:
+        >>> class WellConnected(autosub.Scorer):
+        ...     def consult(self, asked):
+        ...         degree = np.diff(self.graph.neighbour_ptr)[: asked.entities]
+        ...         proposals = np.tile(np.argsort(-degree)[:10], (len(asked.head), 1))
+        ...         return autosub.Opinion(proposals, lambda candidates: np.log1p(degree[candidates])[:, :, None])
+        >>> WellConnected.most_examples  # it needs no training
+        0
     """
 
     most_examples = 0
@@ -74,4 +101,11 @@ class Scorer(ABC):
 
     @abstractmethod
     def consult(self, asked: Asked) -> Opinion:
-        """Its opinion of some queries."""
+        """Judge some queries.
+
+        Args:
+            asked: A batch of queries, with the predictor's best answers.
+
+        Returns:
+            The entities that it proposes, and a function that describes any candidates.
+        """

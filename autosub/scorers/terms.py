@@ -90,29 +90,32 @@ def _matrices(titles: "pa.Array", descriptions: "pa.Array", trained: int) -> Ite
 
 def _incidence(texts: "pa.Array") -> "tuple[pa.Array, sparse.csr_array]":
     """The distinct words, and a `[texts, words]` matrix of where they stand."""
-    import pyarrow as pa
     import pyarrow.compute as pc
 
     chunks, counts = [], []
     for first in range(0, len(texts), _ROWS_AT_ONCE):
         text = pc.utf8_slice_codeunits(texts[first : first + _ROWS_AT_ONCE], 0, MOST_CHARACTERS)
-        spaced = pc.replace_substring_regex(pc.utf8_lower(pc.utf8_normalize(text, "NFKC")), r"[^\pL\pN\pM]+", " ")
-        split = pc.utf8_split_whitespace(spaced)
+        folded = pc.utf8_lower(pc.utf8_normalize(text, "NFKC"))
+        # Spaces stay out of the pattern, since each match costs far more than a letter does.
+        split = pc.split_pattern(pc.replace_substring_regex(folded, r"[^\pL\pN\pM ]+", " "), " ")
         words = split.flatten()
         is_word = pc.not_equal(words, "")
-        chunks.append(words.filter(is_word))
+        chunks.append(words.filter(is_word).dictionary_encode())
         counts.append(np.bincount(pc.list_parent_indices(split).filter(is_word).to_numpy(), minlength=len(text)))
-    distinct, column = _numbered(pa.chunked_array(chunks))
-    ptr = np.r_[0, np.concatenate(counts).cumsum()]
+    distinct, column = _numbered(chunks)
+    ptr = np.r_[0, np.concatenate(counts).cumsum()].astype(sparse.get_index_dtype(maxval=len(column)))
     return distinct, sparse.csr_array((np.ones(len(column), np.float32), column, ptr), (len(texts), len(distinct)))
 
 
-def _numbered(terms: "pa.ChunkedArray") -> "tuple[pa.Array, np.ndarray]":
+def _numbered(chunks: "list[pa.DictionaryArray]") -> "tuple[pa.Array, np.ndarray]":
     """The distinct terms, and each term's number. They are sorted, so that further texts change no order."""
+    import pyarrow as pa
     import pyarrow.compute as pc
 
-    distinct = terms.unique().sort()
-    return distinct, pc.index_in(terms, distinct).to_numpy()
+    terms = pa.chunked_array(chunks).combine_chunks()
+    order = pc.sort_indices(terms.dictionary)
+    number = np.argsort(order.to_numpy()).astype(np.int32)
+    return terms.dictionary.take(order), number[terms.indices.to_numpy()]
 
 
 def _pieces(words: "pa.Array") -> sparse.csr_array:
@@ -135,8 +138,9 @@ def _parts_of_words(parts: "list[pa.Array]") -> sparse.csr_array:
     import pyarrow as pa
 
     word = np.concatenate([np.flatnonzero(part.is_valid().to_numpy(zero_copy_only=False)) for part in parts])
-    distinct, column = _numbered(pa.chunked_array([part.drop_null() for part in parts]))
-    return sparse.csr_array((np.ones(len(word), np.float32), (word, column)), (len(parts[0]), len(distinct)))
+    distinct, column = _numbered([pa.concat_arrays(parts).drop_null().dictionary_encode()])
+    places = word.astype(np.int32), column
+    return sparse.csr_array((np.ones(len(word), np.float32), places), (len(parts[0]), len(distinct)))
 
 
 def _sharers(matrix: sparse.csr_array, trained: int) -> np.ndarray:

@@ -9,7 +9,7 @@ from autosub.sampling.subgraph.tally import new_tally
 from autosub.scorers.lists import Lists, Sparse, add_up, dot_rows, multiply, weights_of
 from autosub.scorers.peers import PEERS, Surroundings, with_logs
 from autosub.scorers.scorer import Asked, Opinion, Scorer, State
-from autosub.scorers.terms import TermIndex, has_linked_text, term_index
+from autosub.scorers.terms import has_linked_text, term_index
 
 TERMS = 48
 """So many of a text's rarest terms stand for it."""
@@ -28,7 +28,8 @@ class WordsScorer(Scorer):
     def __init__(self, table: EntityTable, seed: int, state: State | None = None) -> None:
         super().__init__(table, seed, state)
         self._index = term_index(table)
-        self._texts, self._around = _Texts(self._index), Surroundings(self.graph)
+        terms = 1 + max(int(field.column.max(initial=0)) for field in self._index[:5])
+        self._texts, self._around = _Texts(terms, table.count), Surroundings(self.graph)
 
     @classmethod
     def lacks(cls, table: EntityTable, state: State | None = None) -> str | None:
@@ -74,9 +75,8 @@ class WordsScorer(Scorer):
 class _Texts(threading.local):
     """Looks things up in the index. Each thread gets scratch space of its own."""
 
-    def __init__(self, index: TermIndex) -> None:
-        self._terms = 1 + max(int(field.column.max(initial=0)) for field in index[:5])
-        self._term_tally, self._entity_tally = new_tally(self._terms), new_tally(len(index.text.ptr))
+    def __init__(self, terms: int, entities: int) -> None:
+        self._terms, self._term_tally, self._entity_tally = terms, new_tally(terms), new_tally(entities)
 
     def terms(self, entities: Lists, field: Sparse) -> Lists:
         """The weightiest terms of some entities together, scaled to length one."""

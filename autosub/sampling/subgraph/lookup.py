@@ -41,6 +41,13 @@ def count_of(ptr: np.ndarray, incoming: np.ndarray, counts: np.ndarray, entity: 
     return np.int64(counts[position]) if position >= 0 else 0  # type: ignore[return-value]
 
 
+@leaf
+def source_span(graph: Graph, entity: int, relation: int) -> tuple[int, int]:
+    """The part of `graph.source` that leads to `entity` under `relation`: the answers of (entity, relation ^ 1, ?)."""
+    row = find(graph.incoming, graph.incoming_ptr[entity], graph.incoming_ptr[entity + 1], relation)
+    return (graph.source_ptr[row], graph.source_ptr[row + 1]) if row >= 0 else (0, 0)
+
+
 @kernel
 def popularity(graph: Graph, entity: np.ndarray, relation: np.ndarray) -> np.ndarray:
     """Keys that order entities by how often they answer a relation, then by degree."""

@@ -11,7 +11,7 @@ import numpy as np
 from autosub.data.graph import Graph
 from autosub.jit import kernel, leaf, step
 from autosub.sampling.subgraph.gaps import first_from
-from autosub.sampling.subgraph.lookup import find, find_pair
+from autosub.sampling.subgraph.lookup import find, find_pair, source_span
 
 LEAVE_OUT = ("edge", "mirror", "pair")
 _MIRROR, _PAIR = LEAVE_OUT.index("mirror"), LEAVE_OUT.index("pair")
@@ -59,11 +59,11 @@ def make_queries(
     return Queries(*columns, *_hide(graph, *columns, LEAVE_OUT.index(leave_out)))
 
 
-@leaf
-def _source_span(graph: Graph, entity: int, relation: int) -> tuple[int, int]:
-    """The part of `graph.source` that leads to `entity` under `relation`."""
-    row = find(graph.incoming, graph.incoming_ptr[entity], graph.incoming_ptr[entity + 1], relation)
-    return (graph.source_ptr[row], graph.source_ptr[row + 1]) if row >= 0 else (0, 0)
+def example_queries(triples: np.ndarray, examples: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Heads, directed relations and answers. Example 2i asks for the tail of triple i, and 2i + 1 for its head."""
+    chosen, is_backwards = triples[examples >> 1].astype(np.int64), examples & 1
+    head, answer = np.where(is_backwards, chosen[:, ::-2].T, chosen[:, ::2].T)
+    return head, 2 * chosen[:, 1] + is_backwards, answer
 
 
 @step
@@ -71,13 +71,13 @@ def _answers_to_hide(graph: Graph, head: int, relation: int, answer: int, is_col
     """Sorted."""
     if not is_cold:
         return np.full(int(answer >= 0), answer, np.int64)
-    start, stop = _source_span(graph, head, relation ^ 1)
+    start, stop = source_span(graph, head, relation ^ 1)
     return graph.source[start:stop].astype(np.int64)
 
 
 @leaf
 def _write_edge(graph: Graph, source: int, relation: int, target: int, edges: tuple, at: int) -> None:
-    (hidden, gap), (start, stop) = edges, _source_span(graph, target, relation)
+    (hidden, gap), (start, stop) = edges, source_span(graph, target, relation)
     hidden[at], gap[at] = target << 32 | relation, find(graph.source, start, stop, source)
 
 

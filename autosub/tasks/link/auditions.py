@@ -117,7 +117,7 @@ class Auditions:
         if self._is_choosing and (obstacle := self._obstacle(result, scorer)):
             return result.model_copy(update={"dropped": obstacle})
 
-        trainer = _ScorerTrainer(scorer, seconds, self._threads)
+        trainer = ScorerTrainer(scorer, seconds, self._threads)
         trainer.run(TRIAL_SHARE if self._is_choosing else 1.0)
         if self._is_choosing:
             before, value = self._value, self._judge(self._kept | {name: scorer})
@@ -176,7 +176,7 @@ class Auditions:
         return np.log(np.exp(np.minimum(prior + change, 0)) + HOPELESS)
 
 
-class _ScorerTrainer:
+class ScorerTrainer:
     """Trains a scorer for some seconds in all or, if they are infinite, on a fixed number of examples."""
 
     def __init__(self, scorer: Scorer, seconds: float, threads: int) -> None:

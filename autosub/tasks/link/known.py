@@ -7,6 +7,8 @@ import numpy as np
 
 from autosub.data.graph import Graph
 from autosub.data.loading.load import align, all_known
+from autosub.jit import kernel
+from autosub.sampling.subgraph.lookup import source_span
 from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.link.task import LinkTask
 
@@ -33,9 +35,13 @@ def sources(graph: Graph, entity: int, relation: int) -> np.ndarray:
 
     So the known answers of (entity, r, ?) are its sources under `r ^ 1`.
     """
-    start, stop = graph.incoming_ptr[entity : entity + 2]
-    first, last = np.searchsorted(graph.incoming[start:stop], [relation, relation + 1]) + int(start)
-    return graph.source[graph.source_ptr[first] : graph.source_ptr[last]].astype(np.int64)
+    return _sources(graph, int(entity), int(relation))
+
+
+@kernel
+def _sources(graph: Graph, entity: int, relation: int) -> np.ndarray:
+    start, stop = source_span(graph, entity, relation)
+    return graph.source[start:stop].astype(np.int64)
 
 
 def _padded(graph: Graph, rows: int) -> Graph:

@@ -11,6 +11,7 @@ from autosub.errors import InputError
 from autosub.jit import kernel
 from autosub.sampling.subgraph.lookup import has_edge, popularity
 from autosub.scorers.combiner import Combiner
+from autosub.scorers.lists import insert, new_lists
 from autosub.scorers.scorer import NOBODY, Asked, Opinion, Scorer
 from autosub.tasks.link.beliefs import Beliefs
 from autosub.tasks.link.ranking import Scored
@@ -120,17 +121,12 @@ def _shortlist(beliefs: Beliefs) -> np.ndarray:
 def _best_unknown(
     query: np.ndarray, entity: np.ndarray, score: np.ndarray, known: np.ndarray, count: int
 ) -> np.ndarray:
-    """Each query's best entities that are not `known`, by insertion. Equal scores go by id."""
-    best, scores = np.full((count, SHORTLIST), NOBODY, np.int64), np.full((count, SHORTLIST), -np.inf, np.float32)
+    """Each query's best entities that are not `known`. Equal scores go by id."""
+    best = new_lists(count, SHORTLIST, -np.inf)
     for node in range(len(query)):
-        i, own, at = query[node], np.int64(entity[node]), SHORTLIST
-        while not known[node] and at > 0 and (score[node], best[i, at - 1]) > (scores[i, at - 1], own):
-            if at < SHORTLIST:
-                best[i, at], scores[i, at] = best[i, at - 1], scores[i, at - 1]
-            at -= 1
-        if at < SHORTLIST:
-            best[i, at], scores[i, at] = own, score[node]
-    return best
+        if not known[node]:
+            insert(best, query[node], np.int64(entity[node]), score[node])
+    return best.item
 
 
 @kernel

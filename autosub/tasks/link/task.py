@@ -18,7 +18,7 @@ from autosub.data.dataset import Dataset, LeaveOut, check_fingerprint, open_data
 from autosub.data.entities.table import EntityTable, load_entity_table, open_entity_table
 from autosub.data.loading.load import align, load_dataset, load_other, stage
 from autosub.errors import InputError
-from autosub.sampling.subgraph.queries import Queries, make_queries
+from autosub.sampling.subgraph.queries import Queries, example_queries, make_queries
 from autosub.sampling.subgraph.sampler import SubgraphSampler
 from autosub.sampling.subgraph.sizes import sizes_of
 from autosub.tasks.link.cold_start import choose_cold, wanted_shares
@@ -143,9 +143,7 @@ class LinkTask(Task):
         The share `cold_start` of them, drawn by `key`, hide all their known answers. Unless it is 0, the share rises
         for a relation whose validation queries often have no known answer.
         """
-        triples, back = self.dataset.train[examples >> 1], examples & 1
-        head, answer = np.where(back, triples[:, ::-2].T, triples[:, ::2].T)
-        graph, relation = self.dataset.graph, 2 * triples[:, 1] + back
+        graph, (head, relation, answer) = self.dataset.graph, example_queries(self.dataset.train, examples)
         is_cold = None
         if cold_start:
             share = np.maximum(cold_start, self._cold_shares[relation])
