@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from autosub.api.entities import with_entities
-from autosub.api.evaluate import check_split
-from autosub.api.inputs import Data, read
+from autosub.api.inputs import Data, check_split, read
 from autosub.api.train import train
 from autosub.config.reading import Document, read_config
 from autosub.errors import InputError
@@ -43,21 +42,34 @@ def compare(
     force: bool = False,
     models: PathLike | None = None,
     device: str | None = None,
-    watch: Watcher | None = None,
-) -> Comparison:
-    """Train each of `configs` on each of `seeds`, and compare them in pairs on the same queries of `split`.
+    watch: "Watcher | None" = None,
+) -> "Comparison":
+    """Train several configs on several seeds, and compare them in pairs on the same queries.
 
-    A config is a YAML file, which is named by its stem, or a mapping, which may have a `name`. `data`, `entities` and
-    `overrides` apply to all. `budget` is the time for each training. `scores` are files of another tool's scores, with
-    the columns head, relation, tail and score. `out` names a file for the table: LaTeX, Markdown, CSV, TSV or Parquet;
-    it replaces another only with `force`. `models` is a new folder in which the trained models are kept.
+    Args:
+        configs: YAML files, each named by its stem; or mappings, each of which may have a `name`.
+        seeds: Each config trains once with each of these.
+        scores: Files of another tool's scores, to compare as well. Their columns are head, relation, tail and score.
+        split: "test", for a paper's table; or "valid", to choose among the configs.
+        budget: The time for each training, which compares the configs at equal time.
+        out: Also write the table to this LaTeX, Markdown, CSV, TSV or Parquet file.
+        force: Overwrite `out`.
+        models: A new folder in which to keep the trained models. By default they are deleted.
+        data, entities, overrides, device, watch: As for `autosub.train`. They apply to every config.
+
+    Returns:
+        For each of the `configs`, its `mean` and `deviation` over the seeds. For each of the `pairs`, the `difference`
+        by which its `first` leads its `second`, with a 95% `interval`.
 
     Raises:
         InputError: A config or a file cannot be used, or the configs would be scored on different queries.
 
     Example:
-        >>> pair = autosub.compare(["deep.yaml", "wide.yaml"], data="edges.csv").pairs[0]
-        >>> pair.first, pair.difference, pair.interval
+        >>> one = {"name": "one layer", "predictor": {"layers": 1}}
+        >>> two = {"name": "two layers", "predictor": {"layers": 2}}
+        >>> result = autosub.compare([one, two], data="edges.csv", seeds=[0], overrides={"training.queries": 512})
+        >>> result.pairs[0].first
+        'two layers'
     """
     started = time.monotonic()
     check_split(split)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
-from autosub.api.inputs import Data, read
+from autosub.api.inputs import Data, check_split, read
 from autosub.config.link import Heuristic, LinkConfig, LinkSampler
 from autosub.config.reading import read_config
 from autosub.config.source import Source
@@ -33,14 +33,32 @@ def coverage(
     overrides: Mapping[str, Any] | None = None,
     watch: Callable[[str], object] | None = None,
 ) -> "list[Coverage]":
-    """For each heuristic and ratio, the share of a split's queries, both ways, whose answer is in their subgraph.
+    """Measure *coverage*, the share of held-out queries whose answer is in their subgraph. It needs no training.
 
-    By default all five heuristics, at r_V 0.1, 0.2 and 0.5. `overrides` set the sampler's `restart`, `prior`, `mass`
-    and `fill` (on here, as in the paper), and how the data is read, by dotted key. `plot` names a PNG, SVG or PDF
-    file, which replaces another only with `force`. `watch` is told each heuristic's name as it starts.
+    Args:
+        data: The graph: a file, a folder, a built-in or benchmark name, or a table in memory.
+        heuristics: The ways to rank entities, as in the setting `sampler.heuristic`. By default all five built-in ones.
+        r_V: The shares of the graph's entities that a subgraph keeps. By default 0.1, 0.2 and 0.5.
+        split: "test" or "valid".
+        by_relation: Also give the coverage for each relation and direction.
+        plot: Draw coverage against r_V into this PNG, SVG or PDF file.
+        force: Overwrite `plot`.
+        overrides: By dotted key, how the data is read, and the sampler's `restart`, `prior`, `mass` and `fill`. Here
+            `fill` is on by default, as in the one-shot paper.
+        watch: Is called with each heuristic's name as it starts.
+
+    Returns:
+        One row for each heuristic and r_V, with its `coverage` and the `mean_entities` that were kept.
+
+    Raises:
+        InputError: The data cannot be read, a setting is wrong or has no bearing on coverage, or `plot` is taken.
+
+    Example:
+        >>> near, chance = autosub.coverage("edges.csv", heuristics=["ppr", "random"], r_V=[0.05], split="valid")
+        >>> near.coverage > chance.coverage
+        True
     """
-    if split not in ("valid", "test"):
-        raise InputError(f"The split is {split!r}: should be 'valid' or 'test'.")
+    check_split(split)
     config = read(
         read_config,
         {"sampler": {"fill": True}},

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autosub.api.entities import add_entities
-from autosub.api.inputs import Data
+from autosub.api.inputs import Data, check_split
 from autosub.errors import InputError
 from autosub.paths import PathLike, as_path
 from autosub.privacy import no_more_open_than
@@ -27,17 +27,32 @@ def evaluate(
     device: str | None = None,
     trust_code: bool = False,
     warn: Callable[[str], object] = warnings.warn,
-) -> Evaluation:
-    """The results of a saved model on a split of its own data, or of other `data`.
+) -> "Evaluation":
+    """Score a saved model on held-out triples, of its own data or of other data.
 
-    Other data may have other entities. Relations are matched by name, and triples that the model
-    trained on are never scored. `warn` is told how many triples either rule drops.
-    `entities` is a table of labels and types, which is laid over the model's own.
-    `out` names a CSV, TSV or Parquet file for each query's rank, which replaces another only with `force`.
-    A model that names a plugin is refused, unless `trust_code` allows importing it.
+    Other data may have other entities. Its relations are matched by name, and triples that the model trained on are
+    never scored.
+
+    Args:
+        model: A model's folder, or the study that holds it.
+        split: "test" or "valid".
+        data: Other data to score the model on: a file, a folder, a benchmark's name, or a table in memory.
+        out: Also write each query's rank to this CSV, TSV or Parquet file.
+        force: Overwrite `out`.
+        entities, device, trust_code: As for `autosub.load`.
+        warn: Is told how many triples of other data are left out, and why.
+
+    Returns:
+        The `mrr` with its `mrr_interval`, Hits@k, `coverage` and the baseline's `popularity_mrr`, in all and
+        `by_relation`. For node classification, `micro_f1` and `macro_f1` instead.
 
     Raises:
         InputError: The model, the data or `out` cannot be used, or the split is empty.
+
+    Example:
+        >>> result = autosub.evaluate("studies/kg", out="ranks.csv")
+        >>> result.split, result.mrr > result.popularity_mrr
+        ('test', True)
     """
     check_split(split)
 
@@ -60,12 +75,6 @@ def evaluate(
         return learner.evaluate(split, threads=available_cores())
     with no_more_open_than(as_path(model), *given_paths(data, entities, learner.config.task)):
         return _write_ranks(learner, split, as_path(out), force, available_cores())
-
-
-def check_split(split: str) -> None:
-    """Refuse a name that is no held-out split's."""
-    if split not in ("valid", "test"):
-        raise InputError(f"The split is {split!r}: should be 'valid' or 'test'.")
 
 
 def given_paths(data: Data, entities: Data, task: str) -> list[Path]:

@@ -21,10 +21,30 @@ def export(
     csv: bool = False,
     force: bool = False,
 ) -> "Export":
-    """A study's best config as YAML; or one `trial`, its `top` ones or its Pareto front; or with `csv`, all trials.
+    """Give a study's best config as YAML, which `autosub.train` reads. The options choose other trials instead.
 
-    The text is also written to `out`. Since `train` reads one config a file, each of several configs gets a
-    file beside it as well: `top-1.yaml`, `top-2.yaml` for `top.yaml`. A file with other content needs `force`.
+    Args:
+        study: The study's folder.
+        out: Also write the text to this file. Since `train` reads one config a file, each of several configs gets a
+            file beside it as well: `top-1.yaml` and `top-2.yaml` for `top.yaml`.
+        trial: The config of the trial with this number. It combines with no other choice.
+        top: The first so many configs of the leaderboard.
+        pareto: The configs of the Pareto front, and the winner.
+        max_latency_ms: Only configs whose measured latency is at most this. It combines with `top` and `pareto`.
+        csv: All trials as CSV, with their figures and settings. An `out` that ends in `.csv` implies it.
+        force: Overwrite files that have other content.
+
+    Returns:
+        The `text`, the `files` that were written, and the `configs`, best first. Each holds its settings as `config`.
+
+    Raises:
+        InputError: The folder holds no study, the options contradict each other, or a file is in the way.
+        AutosubError: No trial has been scored, or none is within the limits and `max_latency_ms`.
+
+    Example:
+        >>> [best] = autosub.export("studies/kg", "best.yaml").configs
+        >>> best.winner, best.config["task"]
+        (True, 'link')
     """
     path = None if out is None else as_path(out)
     csv = csv or (path is not None and path.suffix.lower() == ".csv")

@@ -19,13 +19,32 @@ if TYPE_CHECKING:
 
 
 def inspect(
-    data: Data, *, entities: Any = None, overrides: Mapping[str, Any] | None = None, save_splits: PathLike | None = None
+    data: Data,
+    *,
+    entities: Data = None,
+    overrides: Mapping[str, Any] | None = None,
+    save_splits: PathLike | None = None,
 ) -> "DataReport | NodeReport":
-    """What is read from `data`: counts, and anything dropped or suspicious.
+    """Say what is read from some data: the counts, and anything that is dropped or suspicious.
 
-    `data` may also be a space's YAML file, whose data is then read as a search would. `overrides` set `columns`,
-    `split` and the other settings for reading, by dotted key. `entities` is an entity table, as a path or a DataFrame.
-    The splits are written by name to the new folder `save_splits`. Raises `InputError` if the data cannot be read.
+    Args:
+        data: A file, a folder, a built-in or benchmark name, or a table in memory. It may also be a space's YAML file,
+            whose data is then read as a search would read it.
+        entities: An entity table to check against the data: a file or a DataFrame.
+        overrides: The settings for reading, by dotted key, such as `{"columns.head": "drug"}`.
+        save_splits: A new folder, into which the splits are written by name.
+
+    Returns:
+        The counts of `entities` and `relations`, and of triples in `train`, `valid` and `test`. Its `notes()` puts the
+        findings in words. Data for node classification has `nodes`, `edges`, `features` and `classes` instead.
+
+    Raises:
+        InputError: The data cannot be read, or `save_splits` is taken.
+
+    Example:
+        >>> found = autosub.inspect("edges.csv")
+        >>> found.entities, found.relations
+        (420, 3)
     """
     from autosub.data.entities.table import load_entity_table
     from autosub.data.loading.load import load_dataset

@@ -28,12 +28,32 @@ def load(
     trust_code: bool = False,
     warn: Callable[[str], object] = warnings.warn,
 ) -> "Answerer":
-    """A saved model, ready for many calls of `.predict(head=..., relation=...)`, which gives a DataFrame.
+    """Open a saved model, to ask it many queries.
 
-    It reasons over all triples of its own data, or over all those of other `data`, whose entities may be
-    new. `entities` is an entity table to lay over the model's own: a file or a DataFrame. `warn` is told what is
-    left out, here and in later calls. `.predict` takes the query and the options of `autosub.predict`.
-    A model that names a plugin is refused, unless `trust_code` allows importing it.
+    The model reasons over all triples of its data, held-out ones included.
+
+    Args:
+        model: A model's folder, or the study that holds it.
+        data: Another graph to reason over instead, with no retraining: a file, a folder or a table in memory. Its
+            entities may be new, and its relations are matched by name.
+        entities: An entity table to lay over the model's own: a file or a DataFrame.
+        device: "cpu", "cuda" or "cuda:N". By default a GPU, if there is one.
+        trust_code: Allow importing the plugins that the model names, which runs their code.
+        warn: Is told in sentences what is left out, now and in later calls.
+
+    Returns:
+        The model. Its `predict` takes the query and the options of `autosub.predict`, and gives a DataFrame with a row
+        for each answer. Its `answer` takes the same, and gives what `autosub.predict` does.
+
+    Raises:
+        InputError: The folder holds no model or a damaged one, the model names a plugin and `trust_code` is off, or
+            `data` or `entities` cannot be read.
+
+    Example:
+        >>> model = autosub.load("studies/kg")
+        >>> answers = model.predict(head="aspirin", relation="treats", top=3)
+        >>> answers["rank"].tolist()
+        [1, 2, 3]
     """
     from autosub.models.backends import find_device
     from autosub.tasks.saved import open_model

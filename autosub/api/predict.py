@@ -31,15 +31,35 @@ def predict(
     trust_code: bool = False,
     warn: Callable[[str], object] = warnings.warn,
 ) -> Sequence[Any]:
-    """For each query, a result whose `answers` are the best tails, heads or relations, or the tail of a whole triple.
+    """Rank the answers to one query, or to many. It opens the model each time: for many calls, use `autosub.load`.
 
-    Names may be labels. `queries` asks many at once: a file, a DataFrame, or rows with "?" or None for the part asked
-    for. Answers that the graph holds already are hidden, unless `include_known`. `type` ("any" for all) and
-    `candidates` (names, or a file of them) restrict the answers, and `explain` adds the reasons for each. `warn` is
-    told of unknown candidates, and of unknown queries in a batch. For many calls, `load` the model once.
+    Entities and relations are given by name or by label. Of head, relation and tail, the one that is left out is asked
+    for. With all three, the result is the rank of that tail.
 
-    A model for node classification takes `nodes`, or `queries` that lists them, and its `answers` are classes.
-    A model that names a plugin is refused, unless `trust_code` allows importing it.
+    Args:
+        model: A model's folder, or the study that holds it.
+        head, relation, tail: The parts of one query.
+        nodes: For a model that classifies nodes, their names or rows. Its answers are classes.
+        queries: Many queries: a file, a DataFrame, or rows with "?" or None for the part that is asked for.
+        top: The most answers for each query.
+        include_known: Also rank the answers that the graph holds already.
+        type: Only entities of this type, or "any". By default, the types that the relation has at that end.
+        candidates: Only these entities: names, or a file with one on each line.
+        explain: Add each answer's `reasons`.
+        probabilities: Add each answer's `probability`, which costs about one more query for each answer.
+        data, entities, device, trust_code: As for `autosub.load`.
+        warn: Is told of unknown candidates, and of unknown names among many `queries`.
+
+    Returns:
+        One result for each query, whose `answers` are best first. Each has an `entity`, a `score` and a `rank`.
+
+    Raises:
+        InputError: The model cannot be opened, the query is incomplete, or the only query has an unknown name.
+
+    Example:
+        >>> [result] = autosub.predict("studies/kg", head="drug 6", relation="treats", top=1)
+        >>> result.answers[0].entity
+        'disease 6'
     """
     asked = {"head": head, "relation": relation, "tail": tail, "queries": queries, "type": type, "nodes": nodes}
     asked |= {"candidates": candidates, "include_known": include_known, "explain": explain}

@@ -12,10 +12,25 @@ from autosub.privacy import no_more_open_than
 def report(
     study: PathLike, out: PathLike | None = None, *, force: bool = False, warn: Callable[[str], object] = warnings.warn
 ) -> Path:
-    """Write one self-contained HTML page about a study, by default `report.html` in its folder, and log it to MLflow.
+    """Write one self-contained HTML page that explains a study, and log it to MLflow.
 
-    A finished link study gets a reliability plot, for which its model is calibrated: that takes seconds, once.
-    Without `force`, only an earlier report is overwritten. If MLflow cannot take the page, `warn` is told.
+    The page of a finished link study has a plot of how reliable its probabilities are. That takes seconds, once.
+
+    Args:
+        study: The study's folder.
+        out: The page's file. By default `report.html` in the study's folder.
+        force: Overwrite any file. Otherwise only an earlier report is overwritten.
+        warn: Is told if MLflow cannot take the page.
+
+    Returns:
+        The page's path.
+
+    Raises:
+        InputError: The folder holds no study, or another file is in the way.
+
+    Example:
+        >>> autosub.report("studies/kg").name
+        'report.html'
     """
     from autosub.results.publishing import publish
     from autosub.results.report.page import FILE, render, save

@@ -35,13 +35,41 @@ def search(
     trust_code: bool = False,
     watch: "Watcher | None" = None,
 ) -> "Summary":
-    """Search `space`, train the winner and test it once. Called again it resumes; a larger budget extends.
+    """Search a space for the best config, finish training the winner, and test it once.
 
-    The study lives in `<studies>/<name>`. `entities` is the entity table: a file or a DataFrame.
-    `overrides` change settings by dotted key, and `watch` is told
-    of progress. Raises `InputError` before any study is made, and `AutosubError` if no model comes of it.
-    With `address`, trials run on that Ray cluster. A `gpus_per_trial` below 1 lets trials share a GPU.
-    `trust_code` allows importing plugins that only the stored study names.
+    Called again with the same `name`, it resumes an interrupted study. A larger `budget` extends a finished one.
+
+    Args:
+        space: The settings to choose among: a YAML file, a shipped space's name, or the same content as a mapping.
+        data: The graph: a file, a folder, a built-in or benchmark name, or a table in memory. By default the space's.
+        entities: An entity table of labels, types and descriptions: a file or a DataFrame.
+        budget: The wall-clock time for the whole call, such as "10m", or a number of seconds. By default the space's.
+        workers: How many trials may run at once. By default one for each GPU or, with none, for each core.
+        seed: Seeds the search and the training, never the data's split.
+        name: The study's name. By default the space's.
+        studies: The folder of all studies. This one lives in `<studies>/<name>`.
+        overrides: Changes to the space, by dotted key, such as `{"predictor.dim": [32, 64]}`.
+        device: "cpu" or "cuda". By default a GPU, if there is one.
+        address: The `HOST:PORT` of a Ray cluster to run the trials on. By default they run on this machine.
+        gpus_per_trial: A number below 1 lets several trials use one GPU.
+        trust_code: Allow importing the plugins that only the stored study names, which runs their code.
+        watch: Is called with each `Progress`. It runs in the thread that schedules trials, so keep it quick.
+
+    Returns:
+        The study as `autosub.show` gives it, with the winner's folder as `model_path`.
+
+    Raises:
+        InputError: The space, the data or an argument is wrong, the budget is too short for one trial, or a study of
+            that name has another space or other data.
+        AutosubError: Every trial failed, or none met the limits. `autosub.show` can still read the study.
+
+    Example:
+        >>> space = {"predictor": {"layers": [2, 3]}, "training": {"queries": 512}}
+        >>> study = autosub.search(space, data="edges.csv", name="depth", workers=1)
+        >>> study.status, study.searched
+        ('finished', ['predictor.layers'])
+        >>> print(study.verdict.text)
+        On ... test queries the model's MRR is ...
     """
     started = time.monotonic()
     overrides = with_entities(overrides, entities)

@@ -29,10 +29,33 @@ def train(
     device: str | None = None,
     watch: "Watcher | None" = None,
 ) -> "Trained":
-    """Train one config, validate it, and save the model in the new folder `out`.
+    """Train one config, validate it, and save the model. The test split is left for `autosub.evaluate`.
 
-    With `budget`, the schedule is fitted to that time. With `seeds`, each gets a model in `<out>/seed-N`
-    and an equal share of the budget. `entities` is the entity table: a file or a DataFrame.
+    Args:
+        config: A YAML file, a shipped config's name, or the same content as a mapping. It leaves no setting open.
+        out: A new or empty folder for the model.
+        data: The graph: a file, a folder, a built-in or benchmark name, or a table in memory. By default the config's.
+        entities: An entity table of labels, types and descriptions: a file or a DataFrame.
+        budget: The wall-clock time for the whole call, such as "10m", or a number of seconds. Training then fills that
+            time, in place of the config's `training.queries`.
+        seed: Seeds the training, never the data's split.
+        seeds: In place of `seed`: each gets a model in `<out>/seed-N`, and an equal share of the budget.
+        overrides: Changes to the config, by dotted key, such as `{"predictor.dim": 64}`.
+        device: "cpu", "cuda" or "cuda:N". By default a GPU, if there is one.
+        watch: Is called with each `Progress`.
+
+    Returns:
+        `model_path`, the validation `metrics` as a mean over the seeds, their `deviation`, and each seed's `runs`.
+
+    Raises:
+        InputError: The config, the data or an argument is wrong, or `out` is taken.
+        AutosubError: Training diverged.
+
+    Example:
+        >>> config = {"predictor": {"layers": 2}, "training": {"queries": 512}}
+        >>> trained = autosub.train(config, "models/shallow", data="edges.csv")
+        >>> trained.model_path.name, trained.metrics["valid_mrr"] > 0.5
+        ('shallow', True)
     """
     started = time.monotonic()
     overrides = with_entities(overrides, entities)

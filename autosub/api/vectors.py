@@ -28,7 +28,9 @@ def vectors(
         InputError: The model has no such scorer, or `out` cannot be written.
 
     Example:
-        >>> autosub.vectors("studies/kg", "vectors.parquet")
+        >>> rows = autosub.vectors("studies/kg", "vectors.parquet")
+        >>> rows.columns[:3].tolist()
+        ['id', 'v0', 'v1']
     """
     import pandas as pd
     import torch
