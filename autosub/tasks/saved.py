@@ -77,7 +77,7 @@ def open_model(folder: Path, data: Any, device: torch.device, trust_code: bool =
         task_type.check_stored(folder)
     if data is not None:
         data = os.fspath(data) if isinstance(data, str | os.PathLike) else task_type.stage(data, config)
-    learner = task_type.learner_type.reopen(folder, config, data, device)
+    learner = task_type.reopen_learner(folder, config, data, device)
     _load_weights(folder, learner, has_checksums)
     if config.scorers:
         with reading(folder / SCORERS_FILE):

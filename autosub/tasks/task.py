@@ -145,18 +145,12 @@ class Learner(ABC):
     def store(self, folder: Path) -> None:
         """Write what a saved model needs besides its config and weights."""
 
-    @classmethod
-    @abstractmethod
-    def reopen(cls, folder: Path, config: Config, data: str | None, device: torch.device) -> "Learner":
-        """The untrained learner that `store` wrote, on its own data or on other `data`."""
-
 
 class Task(ABC):
     """A task's data. It pickles to something small, to travel to workers."""
 
     objective: ClassVar[str]
     """The key of `Evaluation.metrics` that the search maximises."""
-    learner_type: ClassVar[type[Learner]]
     profile_each_trial: ClassVar[bool] = False
     """Whether what a sampler yields depends on inner settings too, such as the depth or the batch size."""
     can_inherit: ClassVar[bool] = False
@@ -205,6 +199,11 @@ class Task(ABC):
     @abstractmethod
     def check_stored(cls, folder: Path) -> None:
         """Refuse the data that `Learner.store` wrote into `folder`, if it no longer hashes to its fingerprint."""
+
+    @classmethod
+    @abstractmethod
+    def reopen_learner(cls, folder: Path, config: Config, data: str | None, device: torch.device) -> Learner:
+        """The learner that `Learner.store` wrote into `folder`, untrained, on its own data or on other `data`."""
 
     def with_stored_split(self, config: Config, folder: Path) -> "Task":
         """This data under the split that `write_splits` left in `folder`; or as it is, if that holds other facts."""

@@ -11,9 +11,7 @@ import torch
 from torch import Tensor
 
 from autosub.config.link import LinkConfig
-from autosub.config.settings import Config
 from autosub.config.space import Space
-from autosub.data.dataset import read_json
 from autosub.models.backends import backend_for
 from autosub.models.inputs import Inputs
 from autosub.models.predictor import Predictor
@@ -255,15 +253,6 @@ class LinkLearner(Learner):
         self.task.store(folder)
         counts = {"entities": self.sizes.entities.tolist(), "edges": self.sizes.edges.tolist()}
         (folder / "sizes.json").write_text(json.dumps(counts), encoding="utf-8")
-
-    @classmethod
-    def reopen(cls, folder: Path, config: Config, data: str | None, device: torch.device) -> "LinkLearner":
-        from autosub.tasks.link.task import LinkTask
-
-        assert isinstance(config, LinkConfig)
-        task = LinkTask.reopen(folder, config, data)
-        counts = read_json(folder / "sizes.json")
-        return cls(task, config, device, Sizes(np.array(counts["entities"]), np.array(counts["edges"])))
 
     def on(self, task: "LinkTask") -> "LinkLearner":
         """This trained model, reasoning over another graph whose first relations are the same."""

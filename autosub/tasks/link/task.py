@@ -14,13 +14,13 @@ from autosub.config.entities import Entities
 from autosub.config.link import LinkConfig, LinkSampler
 from autosub.config.settings import Config
 from autosub.config.space import Range, Space
-from autosub.data.dataset import Dataset, LeaveOut, check_fingerprint, open_dataset
+from autosub.data.dataset import Dataset, LeaveOut, check_fingerprint, open_dataset, read_json
 from autosub.data.entities.table import EntityTable, load_entity_table, open_entity_table
 from autosub.data.loading.load import align, load_dataset, load_other, stage
 from autosub.errors import InputError
 from autosub.sampling.subgraph.queries import Queries, example_queries, make_queries
 from autosub.sampling.subgraph.sampler import SubgraphSampler
-from autosub.sampling.subgraph.sizes import sizes_of
+from autosub.sampling.subgraph.sizes import Sizes, sizes_of
 from autosub.tasks.link.cold_start import choose_cold, wanted_shares
 from autosub.tasks.link.evaluation import protocol
 from autosub.tasks.link.focus import Focus
@@ -37,7 +37,6 @@ LEAST_REFINED = 500
 
 class LinkTask(Task):
     objective = "valid_mrr"
-    learner_type = LinkLearner
     can_inherit = True
     training_threads = MOST_THREADS
     most_epochs = 16
@@ -78,6 +77,13 @@ class LinkTask(Task):
         if data is not None:
             dataset = align(load_other(config, data), dataset)
         return cls(dataset, open_entity_table(folder / "entities", config.entities, dataset), config.target_direction)
+
+    @classmethod
+    def reopen_learner(cls, folder: Path, config: Config, data: str | None, device: torch.device) -> LinkLearner:
+        assert isinstance(config, LinkConfig)
+        task = cls.reopen(folder, config, data)
+        counts = read_json(folder / "sizes.json")
+        return LinkLearner(task, config, device, Sizes(np.array(counts["entities"]), np.array(counts["edges"])))
 
     def store(self, folder: Path) -> None:
         """Write the data into a model's `folder`."""

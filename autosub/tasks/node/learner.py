@@ -9,9 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from autosub.config.node import NodeConfig
-from autosub.config.settings import Config
-from autosub.data.nodes.dataset import UNKNOWN, open_nodes
-from autosub.data.nodes.load import load_nodes
+from autosub.data.nodes.dataset import UNKNOWN
 from autosub.models.backends import backend_for
 from autosub.models.node import NodeBatch, NodeClassifier
 from autosub.sampling.hashing import EVALUATION_KEY
@@ -116,15 +114,6 @@ class NodeLearner(Learner):
 
     def store(self, folder: Path) -> None:
         self.dataset.save(folder / "data")
-
-    @classmethod
-    def reopen(cls, folder: Path, config: Config, data: str | None, device: torch.device) -> "NodeLearner":
-        from autosub.tasks.node.task import NodeTask
-
-        dataset = open_nodes(folder / "data")
-        if data is not None:
-            dataset = load_nodes(config.model_copy(update={"data": data}), like=dataset)
-        return NodeTask(dataset).learner(config, device)
 
     def _batch(self, sampler: Sampler, seeds: np.ndarray, key: int) -> NodeBatch:
         blocks = sampler.sample(self.task.graph, seeds, key)

@@ -12,7 +12,7 @@ import torch
 from autosub.config.node import NodeConfig, NodeSampler
 from autosub.config.settings import Config
 from autosub.data.cache import digest
-from autosub.data.nodes.dataset import NodeDataset, check_fingerprint
+from autosub.data.nodes.dataset import NodeDataset, check_fingerprint, open_nodes
 from autosub.data.nodes.load import load_nodes, stage_nodes
 from autosub.sampling.hashing import EVALUATION_KEY
 from autosub.sampling.layers import Adjacency
@@ -29,7 +29,6 @@ EPOCHS, LEAST_QUERIES = 40, 30_000
 
 class NodeTask(Task):
     objective = "valid_micro_f1"
-    learner_type = NodeLearner
     profile_each_trial = True
 
     def __init__(self, dataset: NodeDataset) -> None:
@@ -44,6 +43,13 @@ class NodeTask(Task):
     @classmethod
     def load(cls, config: Config) -> "NodeTask":
         return cls(load_nodes(config))
+
+    @classmethod
+    def reopen_learner(cls, folder: Path, config: Config, data: str | None, device: torch.device) -> NodeLearner:
+        dataset = open_nodes(folder / "data")
+        if data is not None:
+            dataset = load_nodes(config.model_copy(update={"data": data}), like=dataset)
+        return cls(dataset).learner(config, device)
 
     @classmethod
     def stage(cls, data: Any, config: Config) -> str:
