@@ -5,11 +5,29 @@ from difflib import get_close_matches
 
 
 class AutosubError(Exception):
-    """The work could not be done. The command exits with status 1."""
+    """The work could not be done. The command exits with status 1.
+
+    Every error that autosub explains is one of these. Its one argument is the message.
+
+    Example:
+        >>> try:
+        ...     autosub.export("studies/kg", max_latency_ms=1e-9)
+        ... except autosub.AutosubError as error:
+        ...     print(error)
+        No config takes 1e-09 ms or less. The quickest is trial ...
+    """
 
 
 class InputError(AutosubError, ValueError):
-    """A file, setting or argument is wrong. The command exits with status 2."""
+    """A file, setting or argument is wrong. The command exits with status 2.
+
+    Example:
+        >>> try:
+        ...     autosub.inspect("edgse.csv")
+        ... except autosub.InputError as error:
+        ...     print(error)
+        ...edgse.csv: no such file, folder or benchmark. Did you mean 'edges.csv'...
+    """
 
 
 class DivergedError(AutosubError):

@@ -22,15 +22,41 @@ def table_rank(settings: LinkPredictor, relations: int) -> int:
 
 
 class Message(nn.Module, ABC):
-    """Subclass this for a message function of your own. Each layer gets an instance."""
+    """Subclass this for a message function of your own, named in `predictor.message`. Each layer gets an instance.
+
+    Args:
+        relations: How many there are, inverses counted: 2r is relation r, and 2r + 1 its inverse.
+        dim: The width of an entity's state.
+
+    Example:
+        >>> import torch
+        >>> class Shifted(autosub.Message):
+        ...     def __init__(self, relations, dim):
+        ...         super().__init__(relations, dim)
+        ...         self.shifts = torch.nn.Embedding(relations, dim)
+        ...
+        ...     def forward(self, source, target, relation, query):
+        ...         return source + self.shifts(relation)
+        >>> states = torch.ones(5, 16)
+        >>> Shifted(relations=6, dim=16)(states, states, torch.arange(5), states).shape
+        torch.Size([5, 16])
+    """
 
     def __init__(self, relations: int, dim: int) -> None:
-        """`relations` counts inverses: 2r is relation r, and 2r + 1 its inverse."""
         super().__init__()
 
     @abstractmethod
     def forward(self, source: Tensor, target: Tensor, relation: Tensor, query: Tensor) -> Tensor:
-        """`[edges, dim]` messages, from `[edges, dim]` states and query vectors, and `[edges]` relation ids."""
+        """One message for each edge.
+
+        Args:
+            source, target: `[edges, dim]`: the states of the entities that each edge leaves and reaches.
+            relation: `[edges]`: each edge's relation.
+            query: `[edges, dim]`: the vector of the relation that the edge's query asks about.
+
+        Returns:
+            `[edges, dim]`.
+        """
 
 
 class DrumMessage(nn.Module):

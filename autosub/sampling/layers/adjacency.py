@@ -14,7 +14,20 @@ class Adjacency:
     """A directed graph in CSR form: node s receives from `source[row_ptr[s]:row_ptr[s + 1]]`.
 
     An int64 `row_ptr` and a 32-bit `source` are not copied, so they can be memory-mapped, and must not
-    change afterwards. A source that a row lists twice is two edges.
+    change afterwards.
+
+    Args:
+        row_ptr: `[nodes + 1]`: where each node's row starts, and where the last one ends.
+        source: `[edges]`: the node that each edge comes from. A source that a row lists twice is two edges.
+
+    Raises:
+        InputError: The arrays are not whole numbers, or describe no graph.
+
+    Example:
+        >>> autosub.Adjacency(row_ptr=[0, 2, 2, 3], source=[1, 2, 0])
+        Adjacency(nodes=3, edges=3)
+        >>> autosub.Adjacency.from_edges([0, 1], [1, 2], undirected=True)
+        Adjacency(nodes=3, edges=4)
     """
 
     def __init__(self, row_ptr: ArrayLike, source: ArrayLike) -> None:
@@ -36,9 +49,18 @@ class Adjacency:
     def from_edges(
         cls, source: ArrayLike, target: ArrayLike, nodes: int | None = None, *, undirected: bool = False
     ) -> Self:
-        """The graph of the edges `source[i]` → `target[i]`, each once. Self-loops stay.
+        """Build a graph from a list of edges.
 
-        `nodes` defaults to the largest id plus one. `undirected` adds each edge's reverse.
+        Args:
+            source, target: `[edges]`: the ends of each edge. A repeated edge counts once, and self-loops stay.
+            nodes: How many there are. By default the largest id plus one.
+            undirected: Add each edge's reverse.
+
+        Returns:
+            The graph.
+
+        Raises:
+            InputError: An id is no whole number or is out of range, or the two vectors differ in length.
         """
         bound = LIMIT if nodes is None else whole_number("nodes", nodes, 0)
         source = indices("source", source, bound).astype(np.int32, copy=False)

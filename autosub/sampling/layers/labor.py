@@ -15,7 +15,18 @@ from autosub.sampling.spans import span
 
 @dataclass(frozen=True, kw_only=True)
 class LaborSampler(LayerSampler):
-    """Seeds share each source's random number, so they pick the same neighbours. `sizes` are fan-outs."""
+    """LABOR: all seeds use the same random number for a source, so they tend to pick the same neighbours.
+
+    Args:
+        sizes: For each layer, the fan-out: about how many neighbours a seed keeps.
+        weights, layer_dependency: As for `LayerSampler`.
+
+    Example:
+        >>> star = autosub.Adjacency.from_edges(range(1, 101), [0] * 100)  # node 0 receives from 100 others
+        >>> [block] = autosub.LaborSampler([10], rounds=1).sample(star, seeds=[0], key=0)
+        >>> 0 < block.edges < 30
+        True
+    """
 
     rounds: int = 0
     """The i of LABOR-i: more rounds give fewer nodes and more edges. `CONVERGED` gives LABOR-*."""

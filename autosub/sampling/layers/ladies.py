@@ -23,7 +23,18 @@ class _BudgetSampler(LayerSampler):
 
 
 class LadiesSampler(_BudgetSampler):
-    """Draws nodes one after another in proportion to their scores. `sizes` are budgets, met exactly."""
+    """LADIES: draws a layer's nodes one after another, favouring those with edges to many seeds.
+
+    Args:
+        sizes: For each layer, exactly how many nodes are drawn.
+        weights, layer_dependency: As for `LayerSampler`.
+
+    Example:
+        >>> star = autosub.Adjacency.from_edges(range(1, 101), [0] * 100)  # node 0 receives from 100 others
+        >>> [block] = autosub.LadiesSampler([10]).sample(star, seeds=[0], key=0)
+        >>> block.edges
+        10
+    """
 
     def _choose(self, score: np.ndarray, draw: np.ndarray, budget: int) -> tuple[np.ndarray, np.ndarray]:
         # The first arrivals of an exponential race are such draws. The offset keeps every time above zero.
@@ -39,7 +50,18 @@ class LadiesSampler(_BudgetSampler):
 
 
 class PladiesSampler(_BudgetSampler):
-    """Tosses a coin for each node, weighted by its score. `sizes` are budgets, met in expectation."""
+    """PLADIES: tosses a coin for each node, weighted towards those with edges to many seeds.
+
+    Args:
+        sizes: For each layer, how many nodes are drawn on average.
+        weights, layer_dependency: As for `LayerSampler`.
+
+    Example:
+        >>> star = autosub.Adjacency.from_edges(range(1, 101), [0] * 100)  # node 0 receives from 100 others
+        >>> [block] = autosub.PladiesSampler([10]).sample(star, seeds=[0], key=0)
+        >>> 0 < block.edges < 30
+        True
+    """
 
     def _choose(self, score: np.ndarray, draw: np.ndarray, budget: int) -> tuple[np.ndarray, np.ndarray]:
         probability = np.ones(len(score))

@@ -13,7 +13,18 @@ _LAG = 128  # edges between asking for a source and reading it
 
 
 class NeighbourSampler(LayerSampler):
-    """Each seed keeps a uniform subset of its neighbours, on its own. `sizes` are fan-outs."""
+    """Neighbour sampling: each seed keeps a uniform subset of its neighbours, whatever the other seeds keep.
+
+    Args:
+        sizes: For each layer, the fan-out: how many neighbours a seed keeps.
+        weights, layer_dependency: As for `LayerSampler`.
+
+    Example:
+        >>> star = autosub.Adjacency.from_edges(range(1, 101), [0] * 100)  # node 0 receives from 100 others
+        >>> [block] = autosub.NeighbourSampler([10]).sample(star, seeds=[0], key=0)
+        >>> block.edges
+        10
+    """
 
     def _select(self, rows: Rows, size: int, key: int) -> Edges:
         return Edges.even(*_draw(rows.graph.source, rows.seeds, rows.start, rows.degree, size, key))

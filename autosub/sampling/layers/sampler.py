@@ -21,7 +21,14 @@ Weights = Literal["hajek", "horvitz_thompson"]
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """One layer's edges in CSR form. A row's sum of `weight * h[source]` estimates the neighbours' mean."""
+    """One layer's edges in CSR form. A row's sum of `weight * h[source]` estimates the neighbours' mean.
+
+    Example:
+        >>> graph = autosub.Adjacency.from_edges([5, 6], [2, 2])
+        >>> [block] = autosub.NeighbourSampler([None]).sample(graph, seeds=[2], key=0)
+        >>> isinstance(block, autosub.Block), block.nodes[block.source].tolist(), block.weight.tolist()
+        (True, [5, 6], [0.5, 0.5])
+    """
 
     nodes: np.ndarray
     """int32: the graph's ids of the layer's inputs. The targets come first, in their order."""
@@ -48,7 +55,17 @@ class Block:
 
 @dataclass(frozen=True)
 class LayerSampler(ABC):
-    """Samples one block for each layer of a GNN. It has no state, so threads can share it."""
+    """The base class of the samplers that draw one `Block` for each layer of a GNN. Threads can share one.
+
+    Raises:
+        InputError: A field has a value that it cannot take.
+
+    Example:
+        >>> star = autosub.Adjacency.from_edges(range(1, 101), [0] * 100)  # node 0 receives from 100 others
+        >>> sampler: autosub.LayerSampler = autosub.NeighbourSampler([5, 5])
+        >>> len(sampler.sample(star, seeds=[0], key=0))
+        2
+    """
 
     sizes: Sequence[int | None]
     """Each layer's fan-out or budget, from the batch outwards. None keeps every edge."""
@@ -72,9 +89,18 @@ class LayerSampler(ABC):
             raise InputError(f"layer_dependency must be True or False, not {self.layer_dependency!r}.")
 
     def sample(self, graph: Adjacency, seeds: ArrayLike, key: int) -> list[Block]:
-        """The blocks for distinct `seeds`, from the batch outwards: a model applies them in reverse.
+        """Sample the neighbourhood of a batch of nodes.
 
-        The same `key` gives the same blocks, so give each batch its own, such as the number of the step.
+        Args:
+            graph: The whole graph.
+            seeds: The batch: distinct nodes.
+            key: The same key gives the same blocks, so give each batch its own, such as the number of the step.
+
+        Returns:
+            A block for each layer, from the batch outwards. A model applies them in reverse.
+
+        Raises:
+            InputError: A seed is repeated or is no node of `graph`, or `key` is negative.
         """
         if not isinstance(graph, Adjacency):
             raise InputError(f"graph must be an Adjacency, not {type(graph).__name__}.")

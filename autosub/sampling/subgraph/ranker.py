@@ -9,9 +9,16 @@ from autosub.data.graph import Graph
 
 
 class Query(NamedTuple):
-    """What a ranker is asked."""
+    """The query for which a `Ranker` ranks entities. autosub makes it.
+
+    Example:
+        >>> query = autosub.Query(head=7, relation=3, size=100, unlinked=-1, key=0)
+        >>> divmod(query.relation, 2)  # relation 1, asked for its heads
+        (1, 1)
+    """
 
     head: int
+    """The entity that the query is about, whichever end of the triple it is."""
     relation: int
     """2r for the tails of relation r, and 2r + 1 for its heads."""
     size: int
@@ -25,7 +32,24 @@ class Query(NamedTuple):
 
 
 class Ranker(ABC):
-    """Subclass this for a sampler of your own. Each thread has its own instance."""
+    """Subclass this for a sampler of your own, and name it in `sampler.heuristic`. Each thread has its own instance.
+
+    Args:
+        graph: The known triples.
+        restart: The setting `sampler.restart`, which a subclass may ignore.
+
+    Example:
+        >>> class OneHop(autosub.Ranker):
+        ...     def rank(self, query):
+        ...         near = self.neighbours(query.head, query)
+        ...         return near, np.ones(len(near))
+        >>> from autosub.data.graph import build_graph
+        >>> chain = build_graph(np.array([[0, 0, 1], [1, 0, 2]], np.int32), entities=3, relations=1, rows=3)
+        >>> query = autosub.Query(head=1, relation=0, size=10, unlinked=2, key=0)  # entity 2 is the hidden answer
+        >>> entities, scores = OneHop(chain, restart=0.15).rank(query)
+        >>> entities.tolist()
+        [0]
+    """
 
     def __init__(self, graph: Graph, restart: float) -> None:
         self.graph = graph
