@@ -80,6 +80,14 @@ class Combiner:
     def average_figures(self) -> np.ndarray:
         return self.weights["mean"].numpy()
 
+    @property
+    def lean(self) -> np.ndarray | None:
+        """`[relations]`: how far a query with no known answer then moves towards popularity; None if none does."""
+        return self.weights["lean"].numpy() if "lean" in self.weights else None
+
+    def with_lean(self, lean: np.ndarray) -> "Combiner":
+        return Combiner(self.weights | {"lean": torch.tensor(lean, dtype=torch.float32)})
+
     def state(self) -> State:
         return {name: weight.numpy(force=True) for name, weight in self.weights.items()}
 

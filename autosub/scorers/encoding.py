@@ -16,7 +16,10 @@ MOST_TOKENS = 64
 """Of a text. The cost grows with its length, and its start says most of what an entity is."""
 MOST_TEXTS = 500_000
 """All vectors are held in memory, and travel with each job."""
-_TIMED_TEXTS = 256
+_BATCH_TOKENS = 1024
+"""What a processor's cache holds of a small model's states."""
+_TIMED_BATCHES = 6
+_TEXTS_AT_ONCE = 4096
 
 
 class Encoded(NamedTuple):
@@ -53,9 +56,12 @@ def prepare_encoder(table: EntityTable, may_download: bool) -> float:
     if (cache_root() / "encodings" / _cache_key(name, hashes)).is_dir():
         return 0.0
     model, texts = _load(name, may_download), texts[texts != ""]
-    sample, start = texts[:: -(-len(texts) // _TIMED_TEXTS)], time.monotonic()
-    model.encode(sample.tolist(), show_progress_bar=False)
-    return (time.monotonic() - start) * len(texts) / len(sample)
+    batches = _batches(model, texts)
+    sample = batches[:: -(-len(batches) // _TIMED_BATCHES)]
+    _encode(model, texts, [sample[0][:1]])  # the first call also loads code
+    start = time.monotonic()
+    _encode(model, texts, sample)
+    return (time.monotonic() - start) * len(batches) / len(sample)
 
 
 def _texts(table: EntityTable) -> tuple[np.ndarray, np.ndarray]:
@@ -81,10 +87,28 @@ def _through_cache(name: str, texts: np.ndarray, hashes: np.ndarray) -> np.ndarr
 
     def fill(folder: Path) -> None:
         model = _load(name, may_download=False)
-        vectors = model.encode(texts[first].tolist(), normalize_embeddings=True, show_progress_bar=False)
+        batches = _batches(model, texts[first])
+        vectors = _encode(model, texts[first], batches)[np.argsort(np.concatenate(batches))]
         np.save(folder / "vectors", (vectors * (texts[first] != "")[:, None]).astype(np.float16))
 
     return mapped(cached("encodings", _cache_key(name, hashes), fill) / "vectors.npy")[place]
+
+
+def _batches(model: Any, texts: np.ndarray) -> list[np.ndarray]:
+    """The places of `texts`, in batches of about equal cost. Texts of one length go together, so few need padding."""
+    counts: list[int] = []
+    for first in range(0, len(texts), _TEXTS_AT_ONCE):
+        part = model.tokenizer(texts[first : first + _TEXTS_AT_ONCE].tolist(), truncation=True, max_length=MOST_TOKENS)
+        counts += map(len, part["input_ids"])
+    order = np.argsort(counts, kind="stable")
+    batch = np.cumsum(np.sort(counts)) // _BATCH_TOKENS
+    return np.split(order, np.flatnonzero(np.diff(batch)) + 1)
+
+
+def _encode(model: Any, texts: np.ndarray, batches: list[np.ndarray]) -> np.ndarray:
+    """The vectors of `batches` of `texts`, one batch after the other."""
+    options = {"normalize_embeddings": True, "show_progress_bar": False}
+    return np.concatenate([model.encode(texts[rows].tolist(), batch_size=len(rows), **options) for rows in batches])
 
 
 def _load(name: str, may_download: bool) -> Any:

@@ -6,6 +6,7 @@ from autosub.plugins import load_plugin
 from autosub.scorers.scorer import Scorer
 
 SCORERS = {
+    "popularity": "autosub.scorers.popularity:PopularityScorer",
     "words": "autosub.scorers.words:WordsScorer",
     "vectors": "autosub.scorers.vectors:VectorsScorer",
     "encoder": "autosub.scorers.vectors:EncoderScorer",

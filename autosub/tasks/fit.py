@@ -102,7 +102,8 @@ class Fit:
         if alone is None:
             return assessment, None
         gain = paired_difference(assessment.scores.where(slice(len(alone.value))), alone)
-        if gain.mean > 0 or learner.config.scorers != "auto":
+        # `popularity` serves entities with no known answer, of which validation has too few to overrule it.
+        if gain.mean > 0 or learner.config.scorers != "auto" or "popularity" in learner.scorers:
             return assessment, gain
         return self.drop_scorers(limit), None
 

@@ -8,10 +8,11 @@ import torch
 
 import autosub
 from autosub.sampling.subgraph.queries import make_queries
+from autosub.scorers import encoding
 from autosub.scorers.registry import SCORERS
 from autosub.scorers.scorer import NOBODY
 from autosub.tasks.saved import open_model
-from tests.scorers.worlds import train, write_world
+from tests.scorers.worlds import ANIMALS, train, write_world
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -111,3 +112,11 @@ def test_an_entity_with_no_edge_can_be_asked_about_and_be_an_answer(trained):
     [result] = autosub.predict(made.model_path, head="stray thing", relation="made_by", top=3, trust_code=True)
     is_found = "stray maker" in [answer.entity for answer in result.answers]
     assert result.answers and (is_found or name not in ("words", "vectors", "encoder"))
+
+
+def test_batching_by_length_leaves_each_text_its_own_vector(encoder, monkeypatch):
+    monkeypatch.setattr(encoding, "_BATCH_TOKENS", 24)
+    texts = np.array([" ".join(ANIMALS[: 1 + i * 5 % 12]) for i in range(12)] + ["otter " * 200, "heron"], object)
+    vectors = encoding._through_cache(encoder, texts, np.arange(len(texts))[::-1])
+    model = encoding._load(encoder, may_download=False)
+    assert vectors == pytest.approx(np.array([model.encode(text) for text in texts]), abs=1e-3)

@@ -11,7 +11,6 @@ import numpy as np
 import torch
 
 from autosub.config.link import LinkConfig
-from autosub.data.entities.table import EntityTable
 from autosub.errors import AutosubError, InputError
 from autosub.sampling.subgraph.queries import make_queries
 from autosub.scorers.combiner import log_likelihoods
@@ -19,14 +18,16 @@ from autosub.scorers.encoding import prepare_encoder
 from autosub.scorers.registry import SCORERS, scorer_class
 from autosub.scorers.scorer import Scorer
 from autosub.tasks.allowance import Allowance, Audition
+from autosub.tasks.link import leaning
 from autosub.tasks.link.beliefs import Beliefs
-from autosub.tasks.link.combining import fit_folds, joined, lessons_of, survey
+from autosub.tasks.link.combining import fit_folds, joined, lessons_of, relations_to_lean, survey
 from autosub.tasks.link.panel import Panel
 from autosub.tasks.memory import MemoryMeter
 from autosub.tasks.threads import expected_speedup, thread_pool
 
 if TYPE_CHECKING:
     from autosub.tasks.link.learner import LinkLearner
+    from autosub.tasks.link.task import LinkTask
 
 MOST_QUERIES = 3000
 """The validation queries that judge a scorer. The predictor's beliefs about them are kept in memory."""
@@ -46,14 +47,16 @@ _COPIES_IN_TRAINING = 2
 """Of its weights: themselves and the optimiser's sums."""
 
 
-def wanted_scorers(config: LinkConfig, table: EntityTable) -> list[str]:
-    """The scorers that `config` names; under `auto`, all that this data allows.
+def wanted_scorers(config: LinkConfig, task: "LinkTask") -> list[str]:
+    """The scorers that `config` names; under `auto`, all that this data allows and has a use for.
 
     Raises:
         InputError: The data lacks what a named scorer needs.
     """
+    table = task.table
     if config.scorers == "auto":
-        return [name for name in SCORERS if not scorer_class(name).lacks(table)]
+        useful = [name for name in SCORERS if name != leaning.SCORER or relations_to_lean(task).any()]
+        return [name for name in useful if not scorer_class(name).lacks(table)]
     for name in config.scorers:
         if need := scorer_class(name).lacks(table):
             raise InputError(f"The scorer {name} needs {need}.")
@@ -63,7 +66,7 @@ def wanted_scorers(config: LinkConfig, table: EntityTable) -> list[str]:
 def prepare_scorers(learner: "LinkLearner", seconds: float, may_download: bool) -> None:
     """See `Learner.prepare_scorers`."""
     table = learner.task.table
-    names = wanted_scorers(learner.config, table)
+    names = wanted_scorers(learner.config, learner.task)
     if not names:
         return
     if "encoder" in names and (needed := prepare_encoder(table, may_download)) > ENCODING_SHARE * max(seconds, 0):
@@ -92,7 +95,7 @@ class Auditions:
 
     def run(self) -> tuple[Panel, list[Audition]]:
         """The scorers to keep, trained but not yet combined; and what became of each."""
-        waiting = wanted_scorers(self._learner.config, self._learner.task.table)
+        waiting = wanted_scorers(self._learner.config, self._learner.task)
         training_seconds = self._allowance.training_seconds
         while waiting:
             to_train = sum(scorer_class(name).train is not Scorer.train for name in waiting)
@@ -119,7 +122,9 @@ class Auditions:
 
         trainer = ScorerTrainer(scorer, seconds, self._threads)
         trainer.run(TRIAL_SHARE if self._is_choosing else 1.0)
-        if self._is_choosing:
+        if self._is_choosing and name == leaning.SCORER:  # it needs no proof, which so few entities could not give
+            self._value = self._judge(self._kept | {name: scorer})
+        elif self._is_choosing:
             before, value = self._value, self._judge(self._kept | {name: scorer})
             if (value - before).mean() > 0 and trainer.run(1.0):
                 value = self._judge(self._kept | {name: scorer})

@@ -41,7 +41,8 @@ def parts_alone(learner: "LinkLearner", split: str, limit: int, threads: int) ->
     if panel is None:
         return {"model": results["predictor"], "paths": by_paths}
     for name, scorer in panel.scorers.items():
-        if name != "reverse":  # it only checks the predictor's answers
+        # One only checks the predictor's answers, and every evaluation gives the other's figure already.
+        if name not in ("reverse", "popularity"):
             results[name] = mrr(partial(_scorer_alone, learner, Panel({name: scorer}), entities))
     whole = mrr(lambda beliefs, _: panel.revise(beliefs, panel.hear(beliefs, entities, learner.ask_predictor)))
     return {"model": whole, **results, "paths": by_paths}

@@ -1,14 +1,17 @@
 """Fits a panel's combiners on validation, one for each fold."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from autosub.sampling.subgraph.queries import make_queries
 from autosub.scorers.combiner import STEPS, Combiner, Examples
+from autosub.tasks.link import leaning
 from autosub.tasks.link.beliefs import Beliefs
+from autosub.tasks.link.cold_start import known_answers
 from autosub.tasks.link.heldout import HeldOut, query_keys
 from autosub.tasks.link.metrics import Ranked
 from autosub.tasks.link.panel import Panel
@@ -16,10 +19,13 @@ from autosub.tasks.threads import thread_pool
 
 if TYPE_CHECKING:
     from autosub.tasks.link.learner import LinkLearner
+    from autosub.tasks.link.task import LinkTask
 
 FOLDS = 4
 MOST_EXAMPLES = 16_000
 """More would take memory, and teach so small a model nothing new."""
+MOST_COLD_QUERIES = 2000
+"""So many validation queries with no known answer choose the lean."""
 
 
 class Lessons(NamedTuple):
@@ -102,16 +108,49 @@ def fit_panel(learner: "LinkLearner", panel: Panel, limit: int, threads: int) ->
     ranked, parts = survey(learner, held, threads, lambda beliefs: lessons_of(learner, panel, held, beliefs))
     lessons = joined(parts)
     combiners = fit_folds(learner, lessons.examples, held.row[lessons.row] % FOLDS, FOLDS, threads)
-    return Panel(panel.scorers, combiners, learner.dataset.fingerprint, lessons.columns), ranked
+    panel = Panel(panel.scorers, combiners, learner.dataset.fingerprint, lessons.columns)
+    return (_with_leans(learner, panel, held, threads) if leaning.SCORER in panel.scorers else panel), ranked
+
+
+def relations_to_lean(task: "LinkTask") -> np.ndarray:
+    """By directed relation, whether a model of `task` should lean towards popularity."""
+    head, relation, _ = task.probe(task.size("valid"))
+    return leaning.leaning_relations(task.dataset.graph, head, relation)
+
+
+def _with_leans(learner: "LinkLearner", panel: Panel, held: HeldOut, threads: int) -> Panel:
+    """`panel`, in which each fold's combiner has the lean that the other folds' queries favour."""
+    graph, is_leaning = learner.dataset.graph, relations_to_lean(learner.task)
+    is_cold = np.isin(held.relation, np.flatnonzero(is_leaning)) & (known_answers(graph, held.head, held.relation) == 0)
+    cold = _some(held, np.flatnonzero(is_cold)[:MOST_COLD_QUERIES])
+    revised: dict[tuple[int, int, int], Beliefs] = {}
+
+    def rank(lean: float, part: HeldOut, fold: int) -> Ranked:
+        def believe(head: np.ndarray, relation: np.ndarray) -> Beliefs:
+            if (key := (fold, head[0], relation[0])) not in revised:
+                alone = learner.believe_alone(make_queries(graph, head, relation)).without_edges()
+                hearing = panel.hear(alone, learner.dataset.valid_entities, learner.ask_predictor)
+                revised[key] = panel.for_fold(fold).revise(alone, hearing)
+            return leaning.leaned(revised[key], lean * is_leaning)
+
+        return learner.rank_by(believe, "valid", part, threads)
+
+    scores = {lean: rank_by_fold(cold, FOLDS, partial(rank, lean)).scores() for lean in leaning.LEANS}
+    combiners = []
+    for fold, combiner in enumerate(panel.combiners):
+        evidence = {lean: own.where(own.fact % FOLDS != fold) for lean, own in scores.items()}
+        combiners.append(combiner.with_lean(leaning.best_lean(evidence) * is_leaning))
+    return replace(panel, combiners=combiners)
+
+
+def _some(held: HeldOut, rows: np.ndarray) -> HeldOut:
+    return HeldOut(*(array if array is held.known else array[rows] for array in held))
 
 
 def rank_by_fold(held: HeldOut, folds: int, rank: Callable[[HeldOut, int], Ranked]) -> Ranked:
     """The ranks of `held`, from a function that ranks the queries of one fold. Both queries of a fact share a fold."""
     rows = [np.flatnonzero(held.row % folds == fold) for fold in range(folds)]
-    parts = [
-        rank(HeldOut(*(array if array is held.known else array[own] for array in held)), fold)
-        for fold, own in enumerate(rows)
-    ]
+    parts = [rank(_some(held, own), fold) for fold, own in enumerate(rows)]
     order = np.argsort(np.concatenate(rows))
     names = [field.name for field in fields(Ranked)]
     return Ranked(**{name: np.concatenate([getattr(part, name) for part in parts])[order] for name in names})

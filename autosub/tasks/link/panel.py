@@ -14,6 +14,7 @@ from autosub.scorers.combiner import Combiner
 from autosub.scorers.lists import insert, new_lists
 from autosub.scorers.scorer import NOBODY, Asked, Opinion, Scorer
 from autosub.tasks.link.beliefs import Beliefs
+from autosub.tasks.link.leaning import leaned
 from autosub.tasks.link.ranking import Scored
 
 SHORTLIST = 40
@@ -109,7 +110,9 @@ class Panel:
         taken = np.bincount(query[is_new], np.exp(new_score - beliefs.rest[query[is_new]]), len(beliefs.rest))
         rest = beliefs.rest + np.log(np.maximum(1 - taken, _LEAST_PROBABILITY))
         parts = {name: whole - shifts(own) for name, own in hearing.columns.items()} if explain else {}
-        return replace(beliefs, scored=scored, rest=rest, parts=parts)
+        revised = replace(beliefs, scored=scored, rest=rest, parts=parts)
+        leans = [one.lean for one in self.combiners if one.lean is not None]
+        return leaned(revised, np.mean(leans, axis=0)) if leans else revised
 
 
 def _shortlist(beliefs: Beliefs) -> np.ndarray:

@@ -1,0 +1,54 @@
+"""Moves the answers for an entity with no known answer towards popularity.
+
+A model's *lean* is a share from 0 to 1: its log-probabilities for such a query become that share of popularity's, plus
+the rest of its own. A predictor meets few such entities, and its errors on them cost more than its insights gain. So
+the lean is `USUAL_LEAN` unless validation proves another to be better.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from autosub.data.graph import Graph
+from autosub.tasks.intervals import Scores, paired_difference
+from autosub.tasks.link.beliefs import Beliefs
+from autosub.tasks.link.cold_start import known_answers, wanted_shares
+
+SCORER = "popularity"
+"""Only a model with this scorer leans."""
+USUAL_LEAN = 0.8
+LEANS = (USUAL_LEAN, 0.0, 0.4, 1.0)
+LEAST_COLD_SHARE = 0.3
+
+
+def leaning_relations(graph: Graph, head: np.ndarray, relation: np.ndarray) -> np.ndarray:
+    """By directed relation, whether held-out queries lack a known answer far more often than those of training.
+
+    Elsewhere such a query is either what the predictor usually trains on, or too rare for validation to judge.
+    """
+    return wanted_shares(graph, head, relation) >= LEAST_COLD_SHARE
+
+
+def leaned(beliefs: Beliefs, lean_by_relation: np.ndarray) -> Beliefs:
+    """`beliefs`, with those of the queries that have no known answer moved towards popularity."""
+    queries, (query, entity, score) = beliefs.queries, beliefs.scored
+    lean = lean_by_relation[queries.relation] * (known_answers(beliefs.graph, queries.head, queries.relation) == 0)
+    if not lean.any():
+        return beliefs
+    # Popularity's scores, on a scale on which all the entities that are no candidates together score zero.
+    popular = beliefs.rest_score(query, entity) - beliefs.rest[query]
+    offset = beliefs.normaliser - np.log1p(np.bincount(query, np.exp(popular), len(lean)))
+    shift = (lean[query] * (popular + offset[query] - score)).astype(np.float32)
+    parts = {name: (1 - lean[query]) * part + (shift if name == SCORER else 0) for name, part in beliefs.parts.items()}
+    rest = beliefs.rest + lean * (offset - beliefs.rest)
+    return replace(beliefs, scored=beliefs.scored._replace(score=score + shift), rest=rest, parts=parts)
+
+
+def best_lean(scores: dict[float, Scores]) -> float:
+    """`USUAL_LEAN`, unless another beats it beyond the 95% interval. `scores` are by lean, on the same queries."""
+    usual = scores[USUAL_LEAN]
+    if not len(usual.value):
+        return USUAL_LEAN
+    gains = {lean: paired_difference(own, usual) for lean, own in scores.items()}
+    proven = {lean: gain.mean for lean, gain in gains.items() if gain.mean > gain.margin}
+    return max(proven, key=proven.__getitem__, default=USUAL_LEAN)
