@@ -1,6 +1,6 @@
-"""Chooses a device, and the fastest back end for it."""
+"""Chooses a device, and the fastest back end for it. A GPU and Triton are trusted only once they have computed."""
 
-from contextlib import suppress
+from functools import cache
 
 import torch
 
@@ -10,24 +10,55 @@ from autosub.models.plain import PlainBackend
 
 
 def find_device(name: str | None) -> torch.device:
-    """The device called `name`; by default a GPU, if there is one."""
+    """The device called `name`; by default the first GPU that works, or else the CPU.
+
+    Raises:
+        InputError: The named device cannot be used.
+    """
     if name in (None, "auto"):
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        index = next((index for index in range(torch.cuda.device_count()) if not fault_of(f"cuda:{index}")), None)
+        return torch.device("cpu") if index is None else torch.device("cuda", index or None)
+    if name != "cpu" and (fault := fault_of(name)):
+        raise InputError(f"The device {name!r} cannot be used here: {fault}")
+    return torch.device(name)
+
+
+def fault_of(device: str | torch.device) -> str | None:
+    """Why this process cannot compute on `device` now; None if it can.
+
+    Torch counts a GPU for which it has no kernels, one whose driver is too old, and one that a fault has made useless.
+    """
     try:
-        device = torch.device(name)
-        torch.zeros(1, device=device).item()
+        with torch.enable_grad():
+            weight = torch.ones(8, 8, device=device, requires_grad=True)
+            torch.autograd.grad((weight @ weight).relu().sum(), weight)[0].sum().item()
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise InputError(f"The device {name!r} cannot be used here: {str(error).splitlines()[0]:.200}") from None
-    return device
+        return _first_line(error)
+    return None
+
+
+@cache
+def triton_fault(device: torch.device) -> str | None:
+    """Why Triton cannot run a kernel on `device`; None if it can. It imports even where it has no C compiler."""
+    try:
+        from autosub.models.gpu.backend import TritonBackend
+
+        TritonBackend(device).dropout_mask((8, 8), 0.5, 0).sum().item()
+    except Exception as error:  # its compilers fail in many ways
+        return _first_line(error)
+    return None
 
 
 def backend_for(device: torch.device) -> PlainBackend:
-    """Numba on the CPU, Triton on CUDA where it can be imported, and the plain definition elsewhere."""
+    """Numba on the CPU, Triton on CUDA where it works, and the plain definition elsewhere."""
     if device.type == "cpu":
         return NumbaBackend(device)
-    if device.type == "cuda":
-        with suppress(ImportError):
-            from autosub.models.gpu.backend import TritonBackend
+    if device.type == "cuda" and not triton_fault(device):
+        from autosub.models.gpu.backend import TritonBackend
 
-            return TritonBackend(device)
+        return TritonBackend(device)
     return PlainBackend(device)
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0][:200]

@@ -1,13 +1,27 @@
-"""Measures the memory of one piece of work, and keeps the allocator from slowing it down."""
+"""How much memory is free, how much one piece of work takes, and what to do when it runs out."""
 
 import ctypes
+import gc
 import platform
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 import psutil
 import torch
 
+from autosub.errors import AutosubError
+from autosub.tasks.host_memory import available_bytes
+
+MOST_GPU_PASSES = 2
+"""One runs while the next is queued. More would be no quicker, and each takes its own memory."""
+RETRY_SHARES = (1.0, 1 / 8, 1 / 64)
+"""The share of the free memory that work is told of, in each of its tries."""
+
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3
+_gpu_passes = threading.BoundedSemaphore(MOST_GPU_PASSES)
+_offered_share = 1.0
 
 
 def keep_freed_memory() -> None:
@@ -18,11 +32,42 @@ def keep_freed_memory() -> None:
 
 
 def free_bytes(device: torch.device) -> int:
-    """The memory that this process could still take on `device`."""
+    """The memory that this process may still take on `device`. Passes through a model are sized by it."""
+    if device.type != "cuda":
+        return int(_offered_share * available_bytes())
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return int(_offered_share * (torch.cuda.mem_get_info(device)[0] + cached))
+
+
+def turn_on(device: torch.device) -> AbstractContextManager[object]:
+    """Hold this around a scoring pass. Any number of threads may then sample, while few use a GPU's memory."""
+    return _gpu_passes if device.type == "cuda" else nullcontext()
+
+
+def release_cached(device: torch.device) -> None:
+    """Give back the GPU memory that torch keeps for reuse, which other processes on that GPU cannot take."""
     if device.type == "cuda":
-        cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-        return torch.cuda.mem_get_info(device)[0] + cached
-    return int(psutil.virtual_memory().available)
+        gc.collect()  # a model and its recordings refer to each other
+        torch.cuda.empty_cache()
+
+
+def within_memory[Result](device: torch.device, work: Callable[[], Result]) -> Result:
+    """The result of `work`. If memory runs out it starts again, with less memory on offer and so with smaller passes.
+
+    Raises:
+        AutosubError: Even the smallest passes do not fit.
+    """
+    global _offered_share
+    for share in RETRY_SHARES:
+        _offered_share = share
+        try:
+            return work()
+        except (torch.OutOfMemoryError, MemoryError) as error:
+            cause = str(error).partition("\n")[0]
+        finally:
+            _offered_share = 1.0
+        release_cached(device)  # not before now, since the traceback holds the tensors
+    raise AutosubError(f"Out of memory on {device}, even with smaller passes. {cause:.200}".strip())
 
 
 class MemoryMeter:

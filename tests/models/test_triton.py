@@ -15,7 +15,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from autosub.config.link import LinkPredictor, LinkSampler
-from autosub.models.backends import backend_for
+from autosub.models.backends import backend_for, triton_fault
 from autosub.models.gpu.padding import Extent, Layout
 from autosub.models.gpu.replay import Replayer
 from autosub.models.messages import MESSAGES
@@ -222,12 +222,25 @@ def test_nan_passes_through_attention():
     assert torch.equal(FUSED.attend(state, Attention(*attention), source, slot).isnan(), source == source[0])
 
 
-def test_cuda_gets_triton_where_it_can_be_imported(monkeypatch):
+def test_cuda_gets_triton_where_it_runs_a_kernel(monkeypatch):
+    assert triton_fault.__wrapped__(FUSED.device) is None
+    monkeypatch.setattr("autosub.models.backends.triton_fault", lambda device: None)
     assert type(backend_for(torch.device("cuda"))) is TritonBackend
-    for name in [name for name in sys.modules if name.startswith("autosub.models.gpu.")]:
-        monkeypatch.delitem(sys.modules, name)
-    monkeypatch.setitem(sys.modules, "triton", None)
-    assert type(backend_for(torch.device("cuda"))) is PlainBackend
+
+
+@pytest.mark.parametrize("lacks", ["C compiler", "triton"])
+def test_cuda_gets_the_plain_back_end_where_triton_cannot_run(lacks, monkeypatch):
+    def fail(*arguments):
+        raise RuntimeError("Failed to find C compiler.")
+
+    monkeypatch.setattr("autosub.models.gpu.backend.draw_mask", fail)
+    if lacks == "triton":
+        for name in [name for name in sys.modules if name.startswith("autosub.models.gpu.")]:
+            monkeypatch.delitem(sys.modules, name)
+        monkeypatch.setitem(sys.modules, "triton", None)
+    fault = triton_fault.__wrapped__(FUSED.device)
+    monkeypatch.setattr("autosub.models.backends.triton_fault", lambda device: fault)
+    assert lacks in fault and type(backend_for(torch.device("cuda"))) is PlainBackend
 
 
 def test_kernels_compile_for_real_gpus_once_whatever_the_counts(tmp_path):

@@ -1,5 +1,9 @@
 """The back end's interface on the Triton kernels."""
 
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, cast
+
 import torch
 from torch import Tensor
 
@@ -13,6 +17,19 @@ from autosub.models.operands import Attention, Bags, Flow, Gate, Mlp, Stack, Tab
 from autosub.models.plain import PlainBackend, grown
 
 
+def _on_own_gpu[Method: Callable[..., Any]](method: Method) -> Method:
+    """Triton launches on the thread's current GPU, whichever holds the tensors. Autograd sets it for gradients."""
+
+    @wraps(method)
+    def launch(backend: "TritonBackend", *arguments: Any, **keywords: Any) -> Any:
+        if not backend.device.index:
+            return method(backend, *arguments, **keywords)
+        with torch.cuda.device(backend.device):
+            return method(backend, *arguments, **keywords)
+
+    return cast(Method, launch)
+
+
 class TritonBackend(PlainBackend):
     """For CUDA, or for the CPU under Triton's interpreter. Matrix products are left to torch."""
 
@@ -22,6 +39,7 @@ class TritonBackend(PlainBackend):
         super().__init__(device)
         self.can_replay = self.device.type == "cuda"
 
+    @_on_own_gpu
     def propagate(
         self, settings: LinkPredictor, stack: Stack, flow: Flow, start: Tensor, weight: Tensor
     ) -> list[Tensor]:
@@ -56,18 +74,22 @@ class TritonBackend(PlainBackend):
         x = state + x if shortcut else x
         return x if live is None else x * (torch.arange(len(x), device=x.device) < live)[:, None]
 
+    @_on_own_gpu
     def aggregate(
         self, state: Tensor, scale: Tensor | None, shift: Tensor | None, weight: Tensor, wiring: Wiring, is_max: bool
     ) -> Tensor:
         return Aggregate.apply(state, scale, shift, weight, wiring, is_max, None)
 
+    @_on_own_gpu
     def attend(
         self, state: Tensor, attention: Attention, source: Tensor, slot: Tensor, live: Tensor | None = None
     ) -> Tensor:
         return Attend.apply(state @ attention.projection, attention.context, attention.direction, source, slot, live)
 
+    @_on_own_gpu
     def readout(self, state: Tensor, query: Tensor, features: Bags, mlp: Mlp) -> Tensor:
         return Readout.apply(state @ mlp.from_state, *mlp[1:], query, features)
 
+    @_on_own_gpu
     def dropout_mask(self, shape: tuple[int, ...], rate: float, key: int | Tensor) -> Tensor:
         return draw_mask(shape, rate, key if isinstance(key, Tensor) else torch.full((), key, device=self.device))
