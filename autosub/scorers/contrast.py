@@ -17,6 +17,10 @@ NEGATIVES = 512
 """The other entities, drawn evenly, against which all queries of a step rank their answers."""
 LOWEST = -16.0
 """A log-probability counts as no lower than this, so that one scorer's certainty cannot rule an answer out."""
+RESUMED_PACE = 0.2
+"""Adagrad's sums are not saved, and without them its first steps at the full rate would undo what was learnt."""
+RESUMED_EPOCHS, RESUMED_EXAMPLES_A_TRIPLE = 2, 40
+"""Resumed training takes so many examples for each added triple, but at least so many epochs."""
 
 
 class Step(NamedTuple):
@@ -33,8 +37,10 @@ class ContrastiveScorer(Scorer):
 
     Attributes:
         members: The entities that can be negatives, sorted.
+        pace: The factor on its learning rate.
     """
 
+    pace = 1.0
     epochs: int
     members: np.ndarray
 
@@ -46,6 +52,14 @@ class ContrastiveScorer(Scorer):
     @abstractmethod
     def learn(self, step: Step) -> None:
         """Take one step."""
+
+    def resume_from(self, trained: "ContrastiveScorer") -> None:
+        """Train briefly and gently, as it has the weights that `trained` learnt on a part of this graph."""
+        triples, before = len(self.table.dataset.train), len(trained.table.dataset.train)
+        self.pace = RESUMED_PACE
+        if self.graph.relations == trained.graph.relations:
+            wanted = max(RESUMED_EXAMPLES_A_TRIPLE * (triples - before), RESUMED_EPOCHS * 2 * triples)
+            self.most_examples = min(wanted, self.most_examples)
 
     def train(self, examples: int) -> None:
         train = self.table.dataset.train

@@ -62,10 +62,18 @@ class EmbeddingScorer(ContrastiveScorer):
     def state(self) -> State:
         return {"weights": self.weights, "names": np.frombuffer(json.dumps(self.names).encode(), np.uint8)}
 
+    def grown(self, table: EntityTable, seed: int) -> "EmbeddingScorer":
+        grown = type(self)(table, seed)
+        place = _places_by_name(table, self.names)[grown.members]
+        grown.weights[: self._unknown_row] = self.weights[: self._unknown_row]
+        grown.vectors[place > 0] = self.vectors[place[place > 0] - 1]
+        grown.resume_from(self)
+        return grown
+
     def learn(self, step: Step) -> None:
         vars(self).pop("_pool", None)
         rows = self.query_rows(step.head, step.relation, step.answer)
-        adagrad(self.weights, self._squares, *self.gradients(step, rows), RATE)
+        adagrad(self.weights, self._squares, *self.gradients(step, rows), self.pace * RATE)
 
     def query_rows(self, head: np.ndarray, relation: np.ndarray, answer: np.ndarray | None = None) -> np.ndarray:
         """As `complex_steps` takes them. A training query's `answer` is never among its neighbours."""

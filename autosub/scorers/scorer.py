@@ -95,6 +95,13 @@ class Scorer(ABC):
     def train(self, examples: int) -> None:  # noqa: B027 (optional)
         """Train on so many more examples."""
 
+    def grown(self, table: EntityTable, seed: int) -> "Scorer":
+        """The scorer that `update` trains, on a graph with more triples and perhaps more entities and relations.
+
+        By default it starts from nothing. One that keeps what it has learnt should lower its `most_examples`.
+        """
+        return type(self)(table, seed)
+
     def state(self) -> State:
         """What a saved model must keep of it. Ids may differ on another graph, so keep entities by name."""
         return {}

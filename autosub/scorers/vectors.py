@@ -56,13 +56,23 @@ class GivenVectorsScorer(ContrastiveScorer):
     def state(self) -> State:
         return {"basis": self._basis} | {name: weight.numpy(force=True) for name, weight in self.weights.items()}
 
+    def grown(self, table: EntityTable, seed: int) -> "GivenVectorsScorer":
+        grown = type(self)(table, seed, self.state())
+        weights = grown._first_weights()  # with rows for new relations
+        for name, learnt in self.weights.items():
+            weights[name][: len(learnt)] = learnt.detach()
+        grown.weights = nn.ParameterDict(weights)
+        grown.resume_from(self)
+        return grown
+
     @torch.enable_grad()
     def learn(self, step: Step) -> None:
         queries, vectors = self._tower(step.head, step.relation), self._vectors
         by_query, _ = softmax_slopes(queries, vectors[step.answer], vectors[step.negatives], len(self.members))
         gradients = torch.autograd.grad(queries, list(self.weights.values()), by_query)
         for (name, weight), gradient in zip(self.weights.items(), gradients, strict=True):
-            adagrad(weight.detach().numpy(), self._squares[name], np.arange(len(weight)), gradient.numpy(), RATE)
+            rows = np.arange(len(weight))
+            adagrad(weight.detach().numpy(), self._squares[name], rows, gradient.numpy(), self.pace * RATE)
 
     @cached_property
     def _squares(self) -> dict[str, np.ndarray]:
