@@ -23,7 +23,7 @@ test: .venv/installed
 	$(BIN)/python -m pytest -n 2 --dist loadfile
 
 examples: .venv/installed
-	$(BIN)/python scripts/run_readme.py
+	$(BIN)/python scripts/run_examples.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

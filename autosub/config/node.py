@@ -13,7 +13,7 @@ ByLayer = Annotated[tuple[Size | All, ...], Field(min_length=1)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 
 FANOUT_METHODS = ("ns", "labor0", "labor1", "labor2", "labor_star")
-BUDGET_METHODS = ("ladies", "pladies")
+LAYER_SIZE_METHODS = ("ladies", "pladies")
 
 
 class NodeSplit(Split):
@@ -78,10 +78,15 @@ class NodeSampler(Settings):
 
     @classmethod
     def applies(cls, key: str, values: dict[str, Any]) -> bool:
-        users = {"fanout": FANOUT_METHODS, "layer_nodes": BUDGET_METHODS, "subgraph_nodes": ["ppr"], "restart": ["ppr"]}
+        users = {
+            "fanout": FANOUT_METHODS,
+            "layer_nodes": LAYER_SIZE_METHODS,
+            "subgraph_nodes": ["ppr"],
+            "restart": ["ppr"],
+        }
         if key == "estimator" and values["method"] == "ns":  # both give a uniform draw the same weights
             return False
-        return key == "method" or values["method"] in users.get(key, FANOUT_METHODS + BUDGET_METHODS)
+        return key == "method" or values["method"] in users.get(key, FANOUT_METHODS + LAYER_SIZE_METHODS)
 
 
 class NodePredictor(Settings):

@@ -26,7 +26,7 @@ class Verdict(BaseModel):
     gain: float | None
     """On validation, over the incumbent that the search began with, scorers included. None if trials never raced."""
     interval: tuple[float, float] | None
-    """The 95% interval of the gain; None if the winner took the lead without a race."""
+    """The 95% interval of the gain; None if the winner became the incumbent without a race."""
     baselines: dict[str, float]
     """By name, the test score of what needs no model; and on a sample of the test, that of each part alone."""
     warnings: list[str]
@@ -73,7 +73,7 @@ def _first_incumbent(study: Study) -> TrialRecord:
 
 
 def _gain_over(study: Study, first: TrialRecord, last: TrialRecord) -> tuple[float, tuple[float, float] | None]:
-    """The sum of the races by which the lead passed from `first` to `last`; without them, their gains' difference."""
+    """The sum of the races that led from the incumbent `first` to `last`; without them, their gains' difference."""
     races: list[Race] = []
     trial = last
     while trial.id != first.id and trial.races and len(races) < len(study.trials):
@@ -96,10 +96,10 @@ def _quality(test: dict[str, Any], metric: str, baselines: dict[str, float]) -> 
 
 
 def _worth(study: Study, winner: Winner, first: TrialRecord, gain: float, interval: tuple[float, float] | None) -> str:
-    rival = _first_name(study, first)
+    first_name = _first_name(study, first)
     if first.id == winner.trial:
         others = sum(trial.gain is not None for trial in study.trials) - 1
-        won = f"{rival[0].upper()}{rival[1:]} won"
+        won = f"{first_name[0].upper()}{first_name[1:]} won"
         if others < 1:
             return f"{won}: no other was scored."
         challengers = "the one challenger did not beat it" if others == 1 else f"none of {others:,} challengers beat it"
@@ -108,8 +108,8 @@ def _worth(study: Study, winner: Winner, first: TrialRecord, gain: float, interv
         nothing = "" if winner.scorer_gain else ", so the search gained nothing over it"
         return f"{won}: {challengers} on validation{nothing}."
     if gain <= 0:  # the incumbent failed in its last stretch, or broke a limit there
-        return f"The search gained nothing: trial {winner.trial} won, but did not beat {rival} on validation."
-    found = f"trial {winner.trial} beat {rival} by {gain:.3f} on validation"
+        return f"The search gained nothing: trial {winner.trial} won, but did not beat {first_name} on validation."
+    found = f"trial {winner.trial} beat {first_name} by {gain:.3f} on validation"
     if interval is None:
         return f"The search may have paid off: {found}, though no race confirmed it."
     spread = f"(95% interval {interval[0]:.3f} to {interval[1]:.3f})"
@@ -121,7 +121,7 @@ def _worth(study: Study, winner: Winner, first: TrialRecord, gain: float, interv
 def _first_name(study: Study, first: TrialRecord) -> str:
     if not any(trial.gain is not None for trial in study.trials[: first.id]):
         return "the first config"
-    role = "the earlier leader" if study.record.is_migrated else "the first to lead within the limits"
+    role = "the earlier leader" if study.record.is_migrated else "the first incumbent within the limits"
     return f"trial {first.id} ({role})"
 
 

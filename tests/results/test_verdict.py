@@ -35,12 +35,17 @@ def test_the_gain_is_the_sum_of_the_races_that_led_to_the_winner(tmp_path):
             0,
             "did not beat it on validation within the limits",
         ),
-        ([Scored(0, [0.5], latency=9), Scored(-0.2, [0.3])], {"latency_ms": 5}, 0, "Trial 1 (the first to lead within"),
+        (
+            [Scored(0, [0.5], latency=9), Scored(-0.2, [0.3])],
+            {"latency_ms": 5},
+            0,
+            "Trial 1 (the first incumbent within",
+        ),
         (
             [Scored(0, [0.5], latency=9), Scored(-0.2, [0.3]), Scored(-0.1, [0.4])],
             {"latency_ms": 5},
             0.1,
-            "trial 2 beat trial 1 (the first to lead within the limits) by 0.100",
+            "trial 2 beat trial 1 (the first incumbent within the limits) by 0.100",
         ),
     ],
 )

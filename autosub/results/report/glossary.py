@@ -11,7 +11,10 @@ _TASK_TERMS = {
         "popularity": "The baseline that needs no model: it ranks entities by how often they answer the relation.",
         "sampler": "What cuts a small subgraph out of the graph for each query, around the entity that it asks about.",
         "predictor": "The graph neural network that ranks the entities of the subgraph.",
-        "coverage": "The share of queries whose right answer is in their subgraph. The predictor sees no other answer.",
+        "coverage": "The share of queries whose right answer is in their subgraph, or is proposed by a scorer. Other "
+        "answers are ranked by popularity alone.",
+        "scorer": "What proposes answers from the whole graph, for example by their descriptions. The combiner weighs "
+        "its evidence with the predictor's.",
     },
     "node": {
         "query": "A node whose class the model must tell.",

@@ -44,10 +44,12 @@ class Plots:
     def _gains(self) -> Chart:
         """The line follows the incumbent's gain, which more training does not raise."""
         trials, record = self._valued(), self.study.record
-        leaders = [] if record.is_migrated else [trial for trial in trials if trial.id in record.incumbents]
-        leaders.sort(key=lambda trial: trial.id)
-        ends = [trial.id for trial in leaders[1:]] + [len(self.study.trials) - 1]
-        steps = [Mark(x, trial.gain or 0) for trial, end in zip(leaders, ends, strict=False) for x in (trial.id, end)]
+        incumbents = [] if record.is_migrated else [trial for trial in trials if trial.id in record.incumbents]
+        incumbents.sort(key=lambda trial: trial.id)
+        ends = [trial.id for trial in incumbents[1:]] + [len(self.study.trials) - 1]
+        steps = [
+            Mark(x, trial.gain or 0) for trial, end in zip(incumbents, ends, strict=False) for x in (trial.id, end)
+        ]
         dots = self._dots(trials, lambda trial: self._mark(trial, trial.id, trial.gain or 0))
         return Chart(
             "What the search added",
@@ -110,7 +112,7 @@ class Plots:
     def _role(self, trial: Trial) -> tuple[str, str]:
         """Its entry in a legend, and its style."""
         if self.summary.best and trial.id == self.summary.best.id:
-            return "the winner" if trial.winner else "the leader", "winner"
+            return "the winner" if trial.winner else "the incumbent", "winner"
         return "other trials", "faint"
 
     def _dots(

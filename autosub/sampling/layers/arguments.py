@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from autosub.errors import InputError
 
 LIMIT = 2**31 - 1
-"""The most nodes, and the largest fan-out or budget."""
+"""The most nodes, and the largest fan-out or layer size."""
 
 
 def whole_number(name: str, value: object, low: int, high: int = LIMIT) -> int:

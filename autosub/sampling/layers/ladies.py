@@ -10,7 +10,7 @@ from autosub.sampling.layers.sampler import LayerSampler
 from autosub.sampling.spans import span
 
 
-class _BudgetSampler(LayerSampler):
+class _LayerSizeSampler(LayerSampler):
     def _select(self, rows: Rows, size: int, key: int) -> Edges:
         edges = Neighbourhood.of(rows)
         chosen, probability = self._choose(_scores(*edges), draws(key, edges.nodes), size)
@@ -18,11 +18,11 @@ class _BudgetSampler(LayerSampler):
         return edges.keep(ticket, inverse, np.ones(len(rows.seeds), np.float32), self._hajek)
 
     @abstractmethod
-    def _choose(self, score: np.ndarray, draw: np.ndarray, budget: int) -> tuple[np.ndarray, np.ndarray]:
+    def _choose(self, score: np.ndarray, draw: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
         """By candidate: whether it is chosen, and the probability that its weight is to use."""
 
 
-class LadiesSampler(_BudgetSampler):
+class LadiesSampler(_LayerSizeSampler):
     """LADIES: draws a layer's nodes one after another, favouring those with edges to many seeds.
 
     Args:
@@ -36,20 +36,20 @@ class LadiesSampler(_BudgetSampler):
         10
     """
 
-    def _choose(self, score: np.ndarray, draw: np.ndarray, budget: int) -> tuple[np.ndarray, np.ndarray]:
+    def _choose(self, score: np.ndarray, draw: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
         # The first arrivals of an exponential race are such draws. The offset keeps every time above zero.
         arrival = -np.log1p(-(draw.astype(np.float64) + 2.0**-25)) / score
         chosen, cutoff = np.ones(len(score), bool), np.inf
-        if len(score) > budget:
-            order = np.argpartition(arrival, budget)
-            chosen[order[budget:]], cutoff = False, arrival[order[budget]]
+        if len(score) > size:
+            order = np.argpartition(arrival, size)
+            chosen[order[size:]], cutoff = False, arrival[order[size]]
         if self._hajek:
             return chosen, score  # as published, although a score is not a probability
         # Given the others' times, a chosen node had to beat the first loser. That chance gives no bias.
         return chosen, -np.expm1(-score * cutoff)
 
 
-class PladiesSampler(_BudgetSampler):
+class PladiesSampler(_LayerSizeSampler):
     """PLADIES: tosses a coin for each node, weighted towards those with edges to many seeds.
 
     Args:
@@ -63,13 +63,13 @@ class PladiesSampler(_BudgetSampler):
         True
     """
 
-    def _choose(self, score: np.ndarray, draw: np.ndarray, budget: int) -> tuple[np.ndarray, np.ndarray]:
+    def _choose(self, score: np.ndarray, draw: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
         probability = np.ones(len(score))
-        if len(score) > budget:
+        if len(score) > size:
             # Each guess at how many of the top scores reach 1 gives a lower bound on the factor that makes
-            # the probabilities sum to the budget. The right guess gives the factor itself.
-            rest = np.cumsum(np.sort(score))[-budget:]
-            probability = np.minimum(1, score * (np.arange(1, budget + 1) / rest).max())
+            # the probabilities sum to the size. The right guess gives the factor itself.
+            rest = np.cumsum(np.sort(score))[-size:]
+            probability = np.minimum(1, score * (np.arange(1, size + 1) / rest).max())
         return draw < probability, probability
 
 

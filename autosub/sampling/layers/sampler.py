@@ -68,7 +68,7 @@ class LayerSampler(ABC):
     """
 
     sizes: Sequence[int | None]
-    """Each layer's fan-out or budget, from the batch outwards. None keeps every edge."""
+    """Each layer's fan-out or number of nodes, from the batch outwards. None keeps every edge."""
     _: KW_ONLY
     weights: Weights = "hajek"
     """Hájek's sum to 1 in a row; Horvitz and Thompson's are unbiased."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from autosub.config.node import BUDGET_METHODS, NodeSampler
+from autosub.config.node import LAYER_SIZE_METHODS, NodeSampler
 from autosub.data.nodes.dataset import NodeDataset
 from autosub.sampling.layers import (
     CONVERGED,
@@ -31,7 +31,7 @@ LAYER_SAMPLERS: dict[str, Callable[..., LayerSampler]] = {
 def training_sampler(settings: NodeSampler, layers: int, dataset: NodeDataset) -> Sampler:
     if settings.method == "ppr":
         return PprSampler(dataset, settings.subgraph_nodes, settings.restart, layers)
-    sizes = _by_layer(settings.layer_nodes if settings.method in BUDGET_METHODS else settings.fanout, layers)
+    sizes = _by_layer(settings.layer_nodes if settings.method in LAYER_SIZE_METHODS else settings.fanout, layers)
     return LAYER_SAMPLERS[settings.method](
         sizes, weights=settings.estimator, layer_dependency=settings.layer_dependency
     )
@@ -50,7 +50,9 @@ def identity(settings: NodeSampler, dataset: NodeDataset) -> list[object]:
         return [min(settings.subgraph_nodes, dataset.report.nodes), settings.restart]
     widest = int(dataset.degree.max())
     written, enough = (
-        (settings.layer_nodes, dataset.report.nodes) if settings.method in BUDGET_METHODS else (settings.fanout, widest)
+        (settings.layer_nodes, dataset.report.nodes)
+        if settings.method in LAYER_SIZE_METHODS
+        else (settings.fanout, widest)
     )
     sizes = [min(size or enough, enough) for size in _by_layer(written, 16)]
     estimator = "hajek" if settings.method == "ns" else settings.estimator
