@@ -9,6 +9,8 @@ from autosub.sampling.subgraph.rules import KINDS
 
 PIECES = SCALARS + 2 * KINDS
 """A node's scalar features, and for each kind of rule the weighted sums of its confidences and of their squares."""
+PLAIN_GAIN, SQUARED_GAIN = 10, 20
+"""Those sums are mostly far below one, so they are magnified before their logarithms are taken."""
 
 
 class Evidence(nn.Module):
@@ -30,5 +32,5 @@ class Evidence(nn.Module):
         nothing = query.new_zeros(KINDS * len(inputs.query))
         plain = nothing.index_add(0, target, weighed).view(-1, KINDS)
         squared = nothing.index_add(0, target, weighed * confidence).view(-1, KINDS)
-        figures = [inputs.scalars, torch.log1p(10 * plain), torch.log1p(20 * squared)]
+        figures = [inputs.scalars, torch.log1p(PLAIN_GAIN * plain), torch.log1p(SQUARED_GAIN * squared)]
         return torch.cat(figures, 1), torch.addmm(self.weight, query, self.weight_by_query).unflatten(1, (PIECES, -1))

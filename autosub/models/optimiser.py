@@ -23,6 +23,10 @@ class FlatAdam:
         """One tensor for each of `weights`, as one vector."""
         return torch._utils._flatten_dense_tensors(tensors)
 
+    def pieces(self, vector: Tensor) -> dict[Tensor, Tensor]:
+        """For each of `weights`, the view of `vector` that stands where it does."""
+        return dict(zip(self.weights, torch._utils._unflatten_dense_tensors(vector, self.weights), strict=True))
+
     def step(self, gradient: Tensor, lr: float, weight_decay: float) -> None:
         # The function, because making a torch optimiser imports its compiler, which takes seconds.
         weights, mean, square, step = ([tensor] for tensor in self.state.values())

@@ -6,6 +6,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from autosub.config.link import LinkPredictor
+from autosub.models.cpu.backend import NumbaBackend
+from autosub.models.cpu.by_query.passes import QueryPasses, is_standard
 from autosub.models.inputs import Inputs
 from autosub.models.messages import MESSAGES, message_function
 from autosub.models.operands import Flow, Gate, Stack, Transform
@@ -45,6 +47,16 @@ class Predictor(nn.Module):
         """Whether `loss` may run as a CUDA graph. A user's message function could do anything on the host."""
         return self.backend.can_replay and self.settings.message in MESSAGES
 
+    @property
+    def runs_by_query(self) -> bool:
+        """Whether one kernel can take each query from its edges to its gradient, with no torch call."""
+        return isinstance(self.backend, NumbaBackend) and is_standard(self.settings)
+
+    @torch.no_grad()
+    def infer(self, batch: Batch) -> Tensor:
+        """`forward` where no gradient is wanted, by the fastest way."""
+        return torch.from_numpy(QueryPasses(self).scores(batch)) if self.runs_by_query else self(batch)
+
     def forward(self, batch: Batch, key: int | None = None, gate: Tensor | None = None) -> Tensor:
         """`[nodes]` scores.
 
@@ -59,9 +71,6 @@ class Predictor(nn.Module):
             np.zeros(nodes + 1, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32)
         )
         rule_target, rule_slot, rule_confidence = batch.rules or (None, None, None)
-        dropout_keys = None
-        if settings.dropout and key is not None:
-            dropout_keys = [derive_key(key, layer) for layer in range(layers)]
         return Inputs(
             relation=batch.relation,
             head=batch.head,
@@ -70,7 +79,7 @@ class Predictor(nn.Module):
             target=batch.edges.target,
             edge_relation=batch.edges.relation,
             slot=(batch.query * self.relations).take(batch.edges.source) + batch.edges.relation,
-            weight=self._edge_weights(batch),
+            weight=self.edge_weights(batch),
             degrees=batch.degrees,
             feature_ptr=features.ptr,
             feature_column=features.column,
@@ -81,7 +90,7 @@ class Predictor(nn.Module):
             rule_confidence=rule_confidence,
             rows=list(batch.nodes_within or [nodes] * (layers + 1)),
             edges=list(batch.edges_within or [len(batch.weight)] * layers),
-            dropout_keys=dropout_keys,
+            dropout_keys=self.dropout_keys(key),
         )
 
     def scores(self, inputs: Inputs, gate: Tensor | None = None) -> Tensor:
@@ -103,7 +112,14 @@ class Predictor(nn.Module):
         logits = torch.cat([self.scores(inputs), outside, self.minus_infinity]).take(inputs.softmax_table)
         return F.cross_entropy(logits, inputs.softmax_target, reduction="sum")
 
-    def _edge_weights(self, batch: Batch) -> np.ndarray:
+    def dropout_keys(self, key: int | None) -> list[int] | None:
+        """One for each layer, if dropout applies."""
+        if key is None or not self.settings.dropout:
+            return None
+        return [derive_key(key, layer) for layer in range(self.settings.layers)]
+
+    def edge_weights(self, batch: Batch) -> np.ndarray:
+        """`[edges]`: the factor of each message, before any degree scaling."""
         if self.settings.aggregation == "mean":
             return batch.weight / batch.in_degree.take(batch.edges.target)
         return batch.weight if self.settings.aggregation == "sum" else np.ones_like(batch.weight)

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from autosub.models.inputs import Inputs
 from autosub.sampling.subgraph.features import DEGREES
 
-_OWN_RATE = 0.3
+OWN_RATE = 0.3
 """A relation's powers depart slowly from the shared ones."""
 
 
@@ -18,6 +18,6 @@ class DegreeScaling(nn.Module):
 
     def forward(self, inputs: Inputs) -> Tensor:
         """`[edges]` factors: the product of an edge's degrees, each to a power that its relation learns."""
-        powers = torch.add(self.shared[:, None], self.own, alpha=_OWN_RATE)
+        powers = torch.add(self.shared[:, None], self.own, alpha=OWN_RATE)
         relation = inputs.edge_relation.long().expand(DEGREES, -1)
         return (powers.gather(1, relation) * inputs.degrees).sum(0).exp()

@@ -3,11 +3,11 @@
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
 from functools import partial
 from itertools import chain, count, islice
-from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.torch
@@ -15,11 +15,9 @@ import torch
 from torch import Tensor
 
 from autosub.errors import DivergedError
-from autosub.models.gpu.replay import Replayer
-from autosub.models.inputs import Inputs
 from autosub.models.optimiser import FlatAdam
-from autosub.models.predictor import Predictor
 from autosub.sampling.hashing import derive_key
+from autosub.tasks.gradients import Share, gradients_for, total
 from autosub.tasks.memory import MemoryMeter, keep_freed_memory
 from autosub.tasks.schedule import Phase, Schedule
 from autosub.tasks.task import Learner
@@ -46,16 +44,6 @@ class _Step(NamedTuple):
     """The threads that share it. A GPU takes all parts in one lane, while the pool only samples."""
 
 
-@runtime_checkable
-class Replayable(Protocol):
-    """A learner that keeps the host's share of its loss apart from the device's, which a CUDA graph can then replay."""
-
-    model: Predictor
-
-    def inputs(self, sample: Any, key: int) -> Inputs:
-        """What the model's `loss` reads of a sample."""
-
-
 class Trainer:
     """Adam on a learner.
 
@@ -70,10 +58,7 @@ class Trainer:
         self._average = self._adam.state["weights"].clone()
         self._losses: list[Tensor] = []
         self._iterations = 0
-        self._replayer: Replayer | None = None
-        if isinstance(learner, Replayable) and learner.model.can_replay:
-            compute = partial(_differentiate, learner.model.loss, self._adam, learner.config.training.batch_size)
-            self._replayer = Replayer(compute, learner.device)
+        self._gradients = gradients_for(learner, self._adam)
 
     def run(
         self,
@@ -96,10 +81,9 @@ class Trainer:
             ahead = deque(islice(upcoming, 1 if self.learner.device.type == "cpu" else self.threads))
             while step := ahead.popleft():
                 # This thread takes the first lane, so it never waits to be woken. The others sample during Adam.
-                lanes = [range(lane, len(step.samples), step.lanes) for lane in range(step.lanes)]
-                others = [pool.submit(self._gradients, step, parts) for parts in lanes[1:]]
+                first_lane = self._start_lanes(pool, step)
                 ahead.append(next(upcoming) if time.monotonic() < pause_at else None)
-                loss, gradient = _total(chain([self._gradients(step, lanes[0])], (other.result() for other in others)))
+                loss, gradient = first_lane()
                 self._adam.step(gradient, step.phase.rate * training.lr, training.weight_decay)
                 self._losses.append(loss)
                 self._update_average()
@@ -112,7 +96,8 @@ class Trainer:
 
     def checkpoint(self) -> bytes:
         """The weights, their average, the optimiser's state and the place in the data."""
-        state = {**self._adam.state, "average": self._average, "queries": torch.tensor(self.queries)}
+        average = self._average if self.learner.config.training.averaging else self._adam.state["weights"].clone()
+        state = {**self._adam.state, "average": average, "queries": torch.tensor(self.queries)}
         return safetensors.torch.save(state)
 
     @torch.no_grad()
@@ -134,6 +119,8 @@ class Trainer:
     def _update_average(self) -> None:
         """Each step weighs so much that the average looks back over a fixed share of all the steps so far."""
         training = self.learner.config.training
+        if not training.averaging:
+            return
         steps_in_view = training.averaging * self.queries / training.batch_size
         self._average.lerp_(self._adam.state["weights"], 1 / (1 + steps_in_view))
 
@@ -154,46 +141,30 @@ class Trainer:
         return _Step(phase, key, samples, lanes)
 
     def _sample(self, examples: np.ndarray, key: int, part: int, small: bool) -> Any:
-        sample = self.learner.sample(examples, key, small)
-        if self._replayer:
-            return self._replayer.stage(cast(Replayable, self.learner).inputs(sample, key + part), small)
-        return sample
+        return self._gradients.stage(self.learner.sample(examples, key, small), key + part, small)
 
-    def _gradients(self, step: _Step, parts: range) -> tuple[Tensor, Tensor]:
-        """The loss and the gradient of some of a step's parts."""
-        return _total(self._gradient(step.samples[part](), step.key + part) for part in parts)
+    def _start_lanes(self, pool: Executor, step: _Step) -> Callable[[], Share]:
+        """Start every lane but the first, and give the function that runs that one and totals them all.
 
-    def _gradient(self, sample: Any, key: int) -> tuple[Tensor, Tensor]:
-        if self._replayer:
-            return self._replayer.run(sample)
-        meter = self.meter if self._iterations % _CHECK_STEPS == 0 else None
-        loss_of = partial(self.learner.loss, key=key)
-        return _differentiate(loss_of, self._adam, self.learner.config.training.batch_size, sample, meter)
+        The lanes form a binary tree in which each adds in its children, so that no thread adds up all of them.
+        Children start first, and so no lane waits for one that has no thread.
+        """
+        started: dict[int, Future[Share]] = {}
+
+        def with_children(lane: int) -> Callable[[], Share]:
+            children = [started[child] for child in (2 * lane + 1, 2 * lane + 2) if child < step.lanes]
+            return lambda: total(chain([self._run_lane(step, lane)], (child.result() for child in children)))
+
+        for lane in reversed(range(1, step.lanes)):
+            started[lane] = pool.submit(with_children(lane))
+        return with_children(0)
+
+    def _run_lane(self, step: _Step, lane: int) -> Share:
+        parts = ((step.samples[part](), step.key + part) for part in range(lane, len(step.samples), step.lanes))
+        return self._gradients.of_lane(lane, parts, self.meter if self._iterations % _CHECK_STEPS == 0 else None)
 
     def _mean_loss(self) -> float:
         loss, self._losses = torch.stack(self._losses).mean() / self.learner.config.training.batch_size, []
         if not loss.isfinite():
             raise DivergedError(f"Training diverged: the loss is {float(loss)} after {self.queries:,} queries.")
         return float(loss)
-
-
-def _differentiate(
-    loss_of: Callable[[Any], Tensor], adam: FlatAdam, batch_size: int, sample: Any, meter: MemoryMeter | None = None
-) -> tuple[Tensor, Tensor]:
-    """The summed loss of a part of a step, and its share of the gradient of the step's mean loss."""
-    with torch.enable_grad():
-        loss = loss_of(sample)
-    if meter:
-        meter.look()
-    share = torch.full_like(loss, 1 / batch_size)
-    gradients = torch.autograd.grad(loss, adam.weights, share, allow_unused=True, materialize_grads=True)
-    if meter:
-        meter.look()
-    return loss.detach(), adam.flatten(gradients)
-
-
-def _total(shares: Iterator[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
-    loss, gradient = next(shares)
-    for more_loss, more_gradient in shares:
-        loss, gradient = loss + more_loss, gradient.add_(more_gradient)
-    return loss, gradient

@@ -1,19 +1,17 @@
 """The back end's interface on the fused kernels."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from autosub.config.link import LinkPredictor
-from autosub.jit import kernel
 from autosub.models.cpu.aggregate import Aggregate
+from autosub.models.cpu.dropout import draw_mask
 from autosub.models.cpu.readout import Readout
 from autosub.models.cpu.simd import LANES
 from autosub.models.cpu.stack import Propagate
 from autosub.models.cpu.tensors import padded
 from autosub.models.operands import Bags, Flow, Mlp, Stack, Tables, Wiring
 from autosub.models.plain import PlainBackend
-from autosub.sampling.hashing import uniform
 
 
 class NumbaBackend(PlainBackend):
@@ -45,11 +43,5 @@ class NumbaBackend(PlainBackend):
 
     def dropout_mask(self, shape: tuple[int, ...], rate: float, key: int) -> Tensor:
         keep = torch.empty(shape)
-        _draw(keep.numpy().reshape(-1), rate, key)
+        draw_mask(keep.numpy().reshape(-1), rate, key)
         return keep
-
-
-@kernel
-def _draw(keep: np.ndarray, rate: float, key: int) -> None:
-    for i in range(len(keep)):
-        keep[i] = np.float32(0) if uniform(key, i) < np.float32(rate) else np.float32(1 / (1 - rate))

@@ -178,13 +178,18 @@ def relu(x: Vector) -> Vector:
 
 
 @leaf
-def sigmoid(x: Vector) -> Vector:
-    """Accurate to about 1e-6: exp(-x) as 2**n · exp(r), with a Taylor series for the small r."""
-    y = if_less(x, -60, 60, if_less(60, x, -60, 0 - x))
+def exp(x: Vector) -> Vector:
+    """Accurate to a few parts in a million from -60 to 60, and constant beyond: 2**n · exp(r), for a small r."""
+    y = if_less(x, -60, -60, if_less(60, x, 60, x))
     shifted = fma(y, 1 / np.log(2), _ROUNDER)
     r = fma(shifted - _ROUNDER, -np.log(2), y)
     series = fma(fma(fma(fma(fma(r, 1 / 120, 1 / 24), r, 1 / 6), r, 1 / 2), r, 1), r, 1)
-    return 1 / fma(series, _power_of_two(shifted), 1)
+    return series * _power_of_two(shifted)
+
+
+@leaf
+def sigmoid(x: Vector) -> Vector:
+    return 1 / (exp(0 - x) + 1)
 
 
 @leaf

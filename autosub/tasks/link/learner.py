@@ -125,7 +125,7 @@ class LinkLearner(Learner):
     def believe_alone(self, queries: Queries, sizes: Sizes | None = None) -> Beliefs:
         """What the predictor makes of some queries, with no scorer. It sees none of the edges that they hide."""
         graph, batch = self.dataset.graph, self.subgraphs(queries, sizes or self.sizes)
-        scores = finite((self.model.eval() if self.model.training else self.model)(batch))
+        scores = finite((self.model.eval() if self.model.training else self.model).infer(batch))
         if self.model.outside is None:
             rest = self._tied_outside(batch)
         else:
