@@ -42,7 +42,7 @@ def answer_counts(graph: Graph, queries: Queries, i: int, slot: np.ndarray, foun
     for j in range(len(found)):
         entity[j], slot[found[j]] = found[j], j
     total = len(found)
-    read_all = stop - start <= 2 * len(entity)  # or else it is cheaper to look each entity up
+    read_all = stop - start <= 8 * len(entity)  # or else it is cheaper to look each entity up
     for position in range(start, stop if read_all else start + frequent):
         other = answer[position]
         if position < start + frequent and slot[other] < 0:

@@ -9,6 +9,7 @@ from autosub.jit import kernel, leaf
 from autosub.sampling.spans import span
 from autosub.sampling.subgraph.edges import Edges
 from autosub.sampling.subgraph.entities import FLOOR
+from autosub.sampling.subgraph.lookup import group
 from autosub.sampling.subgraph.queries import Queries, lost, lost_degree
 from autosub.sampling.subgraph.sources import sources_of
 
@@ -98,16 +99,36 @@ def scalars_of(features: Features) -> np.ndarray:
     return scalars
 
 
+@leaf
+def _log_counts(graph: Graph, queries: Queries, i: int, entity: int, logs: np.ndarray) -> None:
+    """For each relation that leads to `entity`, write into `logs` the logarithm of how often it does."""
+    has_lost = lost_degree(queries, i, entity) > 0
+    for position in span(graph.incoming_ptr[entity], graph.incoming_ptr[entity + 1]):
+        relation, count = graph.incoming[position], np.int64(graph.incoming_count[position])
+        if has_lost:
+            count -= lost(queries, i, entity, relation)
+        logs[relation] = _log1p(max(count - 1, 0))
+
+
 @kernel
 def edge_degrees(graph: Graph, queries: Queries, entity: np.ndarray, query: np.ndarray, edges: Edges) -> np.ndarray:
-    """`[DEGREES, edges]` logs, counted in the whole graph."""
-    logs, whole = np.empty((DEGREES, len(edges.source)), np.float32), np.empty(len(entity), np.float32)
-    for node in range(len(entity)):
-        whole[node] = _log1p(_degree(graph, queries, np.uint32(query[node]), np.int64(entity[node])))
-    for edge in range(len(edges.source)):
-        i, relation = np.uint32(query[np.uint32(edges.source[edge])]), np.int64(edges.relation[edge])
-        for end, node in enumerate((edges.source[edge], edges.target[edge])):
-            item = np.int64(entity[np.uint32(node)])
-            logs[end, edge] = _log1p(sources_of(graph, queries, i, item, relation ^ 1 ^ end)[1] - 1)
-            logs[2 + end, edge] = whole[np.uint32(node)]
+    """`[DEGREES, edges]` logs, counted in the whole graph. It goes node by node, which spares each edge a search."""
+    logs = np.empty((DEGREES, len(edges.source)), np.float32)
+    by_relation = np.empty(len(graph.frequency), np.float32)
+    for end in range(2):
+        ptr, order = group(edges.target if end else edges.source, len(entity))
+        own, whole, to_this_end = logs[end], logs[2 + end], 1 - end
+        for node in range(len(entity)):
+            item, i = np.int64(entity[node]), np.uint32(query[node])
+            log_degree = _log1p(_degree(graph, queries, i, item))
+            # An entity with far more relations than it has edges here is cheaper to search after all.
+            is_listed = graph.incoming_ptr[item + 1] - graph.incoming_ptr[item] <= 16 * (ptr[node + 1] - ptr[node])
+            if is_listed:
+                _log_counts(graph, queries, i, item, by_relation)
+            for place in span(ptr[node], ptr[node + 1]):
+                edge = np.uint32(order[place])
+                relation = np.uint32(edges.relation[edge] ^ to_this_end)
+                if not is_listed:
+                    by_relation[relation] = _log1p(sources_of(graph, queries, i, item, np.int64(relation))[1] - 1)
+                own[edge], whole[edge] = by_relation[relation], log_degree
     return logs

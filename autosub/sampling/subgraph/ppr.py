@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autosub.data.graph import Graph
-from autosub.jit import kernel, leaf
+from autosub.jit import kernel, leaf, step
 from autosub.sampling.spans import span
 from autosub.sampling.subgraph.gaps import is_among, neighbour_gaps, step_over
+from autosub.sampling.subgraph.queries import Queries
 from autosub.sampling.subgraph.ranker import Query, Ranker
 
 PRECISION = {6: 0.024, 12: 0.012, math.inf: 0.006}
@@ -46,14 +48,25 @@ class PprRanker(Ranker):
         self._scratch = _Scratch(cell, np.zeros(rows, np.float32), *lists)
 
     def rank(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
-        return self.push(query.head, self._precision / query.size, HUB * max(query.size, 64), query.all_unlinked)
+        return self.push(query.head, *self._bounds(np.array(query.size)), query.all_unlinked)
+
+    def rank_all(self, queries: Queries, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """What `rank` gives for each query, as (ptr, entities, scores), in one call of the kernel."""
+        return self._push_all(queries.head, *self._bounds(sizes), queries.all_unlinked_ptr, queries.all_unlinked)
 
     def push(
-        self, head: int, threshold: float, hub: int, unlinked: Sequence[int] = ()
+        self, head: int, threshold: ArrayLike, hub: ArrayLike, unlinked: Sequence[int] = ()
     ) -> tuple[np.ndarray, np.ndarray]:
         """Every touched entity, and its score p + restart · residual. `unlinked` are sorted neighbours of `head`."""
-        graph, cut = self.graph, np.array(unlinked, np.int64)
-        return _push(graph.neighbour_ptr, graph.neighbour, self._scratch, head, cut, self.restart, threshold, hub)
+        one = np.array([head], np.int64), np.array([threshold], np.float64), np.array([hub], np.int64)
+        return self._push_all(*one, np.array([0, len(unlinked)]), np.array(unlinked, np.int64))[1:]
+
+    def _bounds(self, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The threshold of a push, and the most neighbours of an entity that pushes."""
+        return self._precision / size, HUB * np.maximum(size, 64)
+
+    def _push_all(self, *by_query: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return _push_all(self.graph.neighbour_ptr, self.graph.neighbour, self._scratch, self.restart, *by_query)
 
 
 @leaf
@@ -77,7 +90,7 @@ def _widen(cell: np.ndarray, head: int, unlinked: np.ndarray, change: int) -> No
         cell[unlinked[j], _WIDTH] += change
 
 
-@kernel
+@step
 def _push(
     ptr: np.ndarray,
     neighbour: np.ndarray,
@@ -87,7 +100,8 @@ def _push(
     restart: float,
     threshold: float,
     hub: int,
-) -> tuple:
+) -> int:
+    """Gives the number of entities that it touched. The caller reads them from `scratch`, and clears them there."""
     cell, estimate, touched, frontier, upcoming = scratch
     stay, bar = np.float32(restart), np.float32(threshold)
     onward = np.float32(1) - stay
@@ -124,9 +138,52 @@ def _push(
         frontier, upcoming = upcoming, frontier
 
     _widen(cell, head, unlinked, 1)
-    entities, scores = np.empty(sizes[0], np.uint32), np.empty(sizes[0], np.float32)
-    for j in range(len(scores)):
-        entities[j] = entity = touched[j]
-        scores[j] = estimate[entity] + stay * cell[entity, _RESIDUAL]
-        estimate[entity] = cell[entity, _RESIDUAL] = 0
-    return entities, scores
+    return np.int64(sizes[0])  # type: ignore[return-value]
+
+
+@step
+def _with_room(values: np.ndarray, used: int, needed: int) -> np.ndarray:
+    """`values`, or a longer array that starts with its first `used`."""
+    if needed <= len(values):
+        return values
+    longer = np.empty(2 * needed, values.dtype)
+    for j in range(used):
+        longer[j] = values[j]
+    return longer
+
+
+@kernel
+def _push_all(
+    ptr: np.ndarray,
+    neighbour: np.ndarray,
+    scratch: _Scratch,
+    restart: float,
+    head: np.ndarray,
+    threshold: np.ndarray,
+    hub: np.ndarray,
+    unlinked_ptr: np.ndarray,
+    unlinked: np.ndarray,
+) -> tuple:
+    """A query that differs from the one before it only in its relation gets a copy of that one's result."""
+    bounds = np.zeros(len(head) + 1, np.int64)
+    entities, scores = np.empty(hub.sum(), np.uint32), np.empty(hub.sum(), np.float32)
+    cell, estimate, touched = scratch[:3]
+    count = 0
+    for i in range(len(head)):
+        is_repeat = i > 0 and head[i] == head[i - 1] and threshold[i] == threshold[i - 1] and hub[i] == hub[i - 1]
+        is_repeat = is_repeat and unlinked_ptr[i - 1] == unlinked_ptr[i + 1]
+        if not is_repeat:
+            cut = unlinked[unlinked_ptr[i] : unlinked_ptr[i + 1]]
+            count = _push(ptr, neighbour, scratch, head[i], cut, restart, threshold[i], hub[i])
+        first, bounds[i + 1] = bounds[i], bounds[i] + count
+        entities, scores = _with_room(entities, first, first + count), _with_room(scores, first, first + count)
+        if is_repeat:
+            for j in range(first, first + count):
+                entities[j], scores[j] = entities[j - count], scores[j - count]
+            continue
+        for j in range(count):
+            at = np.uint64(first + j)
+            entities[at] = entity = touched[j]
+            scores[at] = estimate[entity] + np.float32(restart) * cell[entity, _RESIDUAL]
+            estimate[entity] = cell[entity, _RESIDUAL] = 0
+    return bounds, entities[: bounds[-1]], scores[: bounds[-1]]

@@ -18,7 +18,7 @@ from autosub.jit import kernel, leaf
 from autosub.sampling.subgraph.lookup import group
 from autosub.sampling.subgraph.queries import Queries
 from autosub.sampling.subgraph.sources import Sources, source_at, sources_at, sources_of, spaced
-from autosub.sampling.subgraph.tally import Tally, add, clear, new_tally
+from autosub.sampling.subgraph.tally import Tally, add, add_each, clear, new_tally
 
 KINDS = 2
 DOUBT = 2
@@ -48,12 +48,14 @@ class _Scratch(NamedTuple):
     """By node, the holders of one trait that answer with it."""
     squares: Tally
     """By node, the squared shares under one rule."""
+    found: np.ndarray
+    """Room for the nodes among one row of entities."""
 
 
 def find_rules(graph: Graph, queries: Queries, entity: np.ndarray, query: np.ndarray, slot: np.ndarray) -> Rules:
     """The rules about each node. `slot` is scratch: -1 for every entity, before and after."""
     traits = np.unique(_traits(graph, queries), return_counts=True)
-    scratch = _Scratch(slot, new_tally(len(entity)), new_tally(len(entity)))
+    scratch = _Scratch(slot, new_tally(len(entity)), new_tally(len(entity)), np.empty(MOST_HOLDERS, np.int32))
     return _count(graph, queries, traits, entity, group(query, len(queries.head)), scratch)
 
 
@@ -83,24 +85,27 @@ def _traits(graph: Graph, queries: Queries) -> np.ndarray:
 
 
 @leaf
-def _add_row(graph: Graph, queries: Queries, row: Sources, slot: np.ndarray, tally: Tally, amount: float) -> None:
+def _add_row(graph: Graph, queries: Queries, row: Sources, scratch: _Scratch, tally: Tally, amount: float) -> None:
+    """Add `amount` for each member that is in the subgraph. They are listed first, which needs no branch."""
+    slot, found, count = scratch.slot, scratch.found, np.uint64(0)
     for j in range(row[1]):
-        node = slot[np.uint64(source_at(graph, queries, row, j))]
-        if node >= 0:
-            add(tally, node, amount)
+        found[count] = node = slot[np.uint64(source_at(graph, queries, row, j))]
+        count += np.uint64(node >= 0)
+    add_each(tally, found[:count], amount)
 
 
 @leaf
 def _poll(graph: Graph, queries: Queries, i: int, holders: Sources, scratch: _Scratch) -> int:
     """Add the squared share of a trait's holders that give each answer. Gives the steps that it took."""
-    (slot, hits, squares), taken, voters, visits = scratch, min(holders[1], PEERS), 0, 0
+    hits, squares = scratch.hits, scratch.squares
+    taken, voters, visits = min(holders[1], PEERS), 0, 0
     for j in range(taken):
         peer = spaced(graph, queries, holders, j, taken)
         if peer != queries.head[i]:
             answers = sources_of(graph, queries, i, peer, queries.relation[i] ^ 1)
             voters += answers[1] > 0
             if answers[1] <= MOST_ANSWERS:
-                _add_row(graph, queries, answers, slot, hits, 1.0)
+                _add_row(graph, queries, answers, scratch, hits, 1.0)
                 visits += answers[1]
     for j in range(hits.size[0]):
         add(squares, hits.touched[j], (hits.value[hits.touched[j]] / (voters + DOUBT)) ** 2)
@@ -126,7 +131,7 @@ def _count(
     graph: Graph, queries: Queries, traits: tuple, entity: np.ndarray, by_query: tuple, scratch: _Scratch
 ) -> Rules:
     """`traits` holds their sorted keys and, for kind 1, how many known answers have each."""
-    (keys, known), (ptr, order), (slot, _, squares) = traits, by_query, scratch
+    (keys, known), (ptr, order), slot, squares = traits, by_query, scratch.slot, scratch.squares
     relations, room = len(graph.frequency), MOST_RULES * len(entity)
     rules = Rules(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32))
     size = at = np.int64(0)
@@ -141,7 +146,7 @@ def _count(
             if visits[kind] < MOST_VISITS and kind == 0:
                 visits[kind] += _poll(graph, queries, i, holders, scratch)
             elif visits[kind] < MOST_VISITS and other != queries.head[i] and holders[1] <= MOST_HOLDERS:
-                _add_row(graph, queries, holders, slot, squares, (known[at] / (holders[1] + DOUBT)) ** 2)
+                _add_row(graph, queries, holders, scratch, squares, (known[at] / (holders[1] + DOUBT)) ** 2)
                 visits[kind] += holders[1]
             at += 1
             if at == len(keys) or keys[at] >> 32 != rule:

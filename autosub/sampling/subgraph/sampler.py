@@ -16,6 +16,7 @@ from autosub.sampling.subgraph.edges import Edges, keep_pairs
 from autosub.sampling.subgraph.entities import Nodes, keep_entities
 from autosub.sampling.subgraph.features import describe, edge_degrees
 from autosub.sampling.subgraph.heuristics import RANKERS, ranker_class
+from autosub.sampling.subgraph.ppr import PprRanker
 from autosub.sampling.subgraph.queries import Queries
 from autosub.sampling.subgraph.ranker import Query
 from autosub.sampling.subgraph.rules import find_rules
@@ -40,18 +41,9 @@ class SubgraphSampler(threading.local):
     def _keep(self, queries: Queries, sizes: Sizes, key: int) -> tuple[Nodes, np.ndarray]:
         """With the votes of analogies, by `place`."""
         wanted, settings = sizes.entities[queries.relation], self.settings
-        columns = (queries.head, queries.relation, wanted, queries.unlinked)
-        rows = zip(*(column.tolist() for column in columns), strict=True)
-        unlinked, spans = tuple(queries.all_unlinked.tolist()), pairwise(queries.all_unlinked_ptr.tolist())
-        ranked = [
-            self._rank(Query._make((*row, key, unlinked[start:stop])))
-            for row, (start, stop) in zip(rows, spans, strict=True)
-        ]
-        ptr = np.cumsum([0, *(len(entities) for entities, _ in ranked)])
-        entity = np.concatenate([entities for entities, _ in ranked], dtype=np.uint32, casting="unsafe")
-        score = np.concatenate([scores for _, scores in ranked], dtype=np.float32)
         mass = settings.mass if settings.heuristic == "ppr" else 1.0
-        scored, votes = (ptr, entity, score), np.empty((len(entity) + 1, 0), np.float32)
+        scored = self._rank_all(queries, wanted, key)
+        votes = np.empty((len(scored[1]) + 1, 0), np.float32)
         if settings.analogy:
             scored, votes = with_analogies(self.graph, queries, scored, settings.analogy, self._tallies, self._slot)
         return keep_entities(self.graph, queries, scored, wanted, settings.prior, mass, self._slot), votes
@@ -91,6 +83,22 @@ class SubgraphSampler(threading.local):
         return Batch(
             queries.relation, head, entity, query, position, in_degree, described, counted, edges, weight, logs, *reach
         )
+
+    def _rank_all(self, queries: Queries, wanted: np.ndarray, key: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Every query's ranked entities, as (ptr, entities, scores)."""
+        if type(self._ranker) is PprRanker and not self.settings.fill:
+            return self._ranker.rank_all(queries, wanted)
+        columns = (queries.head, queries.relation, wanted, queries.unlinked)
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        unlinked, spans = tuple(queries.all_unlinked.tolist()), pairwise(queries.all_unlinked_ptr.tolist())
+        ranked = [
+            self._rank(Query._make((*row, key, unlinked[start:stop])))
+            for row, (start, stop) in zip(rows, spans, strict=True)
+        ]
+        ptr = np.cumsum([0, *(len(entities) for entities, _ in ranked)])
+        entity = np.concatenate([entities for entities, _ in ranked], dtype=np.uint32, casting="unsafe")
+        score = np.concatenate([scores for _, scores in ranked], dtype=np.float32)
+        return ptr, entity, score
 
     def _rank(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
         entities, scores = self._ranker.rank(query)

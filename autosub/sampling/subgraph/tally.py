@@ -28,6 +28,17 @@ def add(tally: Tally, item: int, amount: float) -> None:
 
 
 @leaf
+def add_each(tally: Tally, items: np.ndarray, amount: float) -> None:
+    """`add` for several items."""
+    value, touched, size = tally.value, tally.touched, tally.size[0]
+    for j in range(len(items)):
+        touched[size] = at = np.uint32(items[j])
+        size += np.uint64(value[at] == 0)
+        value[at] += np.float32(amount)
+    tally.size[0] = size
+
+
+@leaf
 def clear(tally: Tally) -> None:
     for j in range(tally.size[0]):
         tally.value[tally.touched[j]] = 0
