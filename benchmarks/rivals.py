@@ -86,7 +86,7 @@ def _prepared(spec: Spec) -> Callable[[], object]:
         passes = [_op(learner, sample.batch) for sample in samples]
         return lambda: [each() for each in passes]
     if spec.work == "inference":
-        return torch.no_grad()(lambda: [learner.model(sample.batch) for sample in samples])
+        return lambda: [learner.model.infer(sample.batch) for sample in samples]
     ready, stepper = itertools.cycle(samples), trainer.Trainer(learner)
     learner.sample = lambda *_: next(ready)
     return lambda: stepper.run(QuerySchedule(learner.config.training, 10**9), stepper.queries + count)
@@ -115,7 +115,7 @@ def _op(learner: Any, batch: Any) -> Callable[[], None]:
     inputs = [
         None if x is None else x.detach().clone().requires_grad_() for x in (torch.randn(rows, DIM), scale, shift)
     ]
-    weight, grad = backend.tensor(model._edge_weights(batch)).requires_grad_(bool(attention)), torch.randn(rows, DIM)
+    weight, grad = backend.tensor(model.edge_weights(batch)).requires_grad_(bool(attention)), torch.randn(rows, DIM)
     wiring = Wiring(flow.source, flow.target, flow.slot if by_query else flow.relation, rows)
 
     def both_ways() -> None:

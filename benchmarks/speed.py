@@ -8,18 +8,20 @@ import itertools
 import multiprocessing
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache
+from functools import cache, partial
 
 import networkx as nx
 import numba
 import numpy as np
 import rivals
 import torch
+from default_path import default_learner, train_on
 from geometric_peer import import_geometric
 from rivals import learner_of
 from timing import in_turn, print_table
 
 from autosub.models.messages import MESSAGES
+from autosub.models.plain import PlainBackend
 from autosub.sampling.subgraph.ppr import PprRanker
 from autosub.sampling.subgraph.queries import make_queries
 from autosub.tasks.memory import keep_freed_memory
@@ -129,6 +131,19 @@ def products(data: str) -> Rows:
     )
 
 
+def default(data: str) -> Rows:
+    """All that a default search turns on, sampling included, at the two sizes that it trains at."""
+    ours, theirs = (default_learner(data) for _ in range(2))
+    theirs.model.backend = PlainBackend()
+    for size, full_size, queries in (("small", 0, 640), ("full-size", 1, 160)):
+        schedule = QuerySchedule(ours.config.training.model_copy(update={"full_size": full_size}), 10**9)
+        steps = [partial(train_on, Trainer(learner), schedule, queries) for learner in (ours, theirs)]
+        what = f"The default path: training on {size} subgraphs, ms a query"
+        yield _row(what, "2x", *(time / queries for time in in_turn(*steps, rounds=3)))
+    times = in_turn(lambda: ours.infer(256), lambda: theirs.infer(256), rounds=3)
+    yield _row("The default path: inference, ms a query", "2x", *(time / 256 for time in times))
+
+
 def cores(data: str) -> Rows:
     for entities in (256, 1000, 4094):
         trainers = [Trainer(learner_of(data, entities), threads) for threads in (2, 1)]
@@ -140,7 +155,7 @@ def cores(data: str) -> Rows:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sampling, push, op, step, products, cores)}
+    parts = {part.__name__: part for part in (default, sampling, push, op, step, products, cores)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--data", default="WN18RR")

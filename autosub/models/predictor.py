@@ -7,7 +7,7 @@ from torch.nn import functional as F
 
 from autosub.config.link import LinkPredictor
 from autosub.models.cpu.backend import NumbaBackend
-from autosub.models.cpu.by_query.passes import QueryPasses, is_standard
+from autosub.models.cpu.by_query.passes import QueryPasses, is_standard, stage
 from autosub.models.inputs import Inputs
 from autosub.models.messages import MESSAGES, message_function
 from autosub.models.operands import Flow, Gate, Stack, Transform
@@ -55,7 +55,7 @@ class Predictor(nn.Module):
     @torch.no_grad()
     def infer(self, batch: Batch) -> Tensor:
         """`forward` where no gradient is wanted, by the fastest way."""
-        return torch.from_numpy(QueryPasses(self).scores(batch)) if self.runs_by_query else self(batch)
+        return torch.from_numpy(QueryPasses(self).scores(stage(self, batch))) if self.runs_by_query else self(batch)
 
     def forward(self, batch: Batch, key: int | None = None, gate: Tensor | None = None) -> Tensor:
         """`[nodes]` scores.

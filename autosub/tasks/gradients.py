@@ -1,17 +1,16 @@
 """The three ways in which a trainer gets a gradient: by torch's autograd, by a CUDA graph, and by one CPU kernel.
 
-A step's queries are cut into *parts*. A *lane* is the parts that one thread takes, one after the other.
+A step's queries are sampled in *parts*. A *lane* is the share of the step's gradient that one thread computes.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import torch
 from torch import Tensor
 
-from autosub.models.cpu.by_query.kernel import Weights
-from autosub.models.cpu.by_query.passes import QueryPasses, arrays_of
+from autosub.models.cpu.by_query.passes import QueryPasses, Staged, arrays_of, stage
 from autosub.models.cpu.by_query.softmax import Softmax
 from autosub.models.gpu.replay import Replayer
 from autosub.models.inputs import Inputs
@@ -22,8 +21,33 @@ from autosub.tasks.task import Learner
 
 type Share = tuple[Tensor, Tensor]
 """The summed loss of some of a step's queries, and their share of the gradient of the step's mean loss."""
-type Parts = Iterable[tuple[Any, int]]
-"""Each one's sample, and the key of its dropout."""
+
+MOST_PARTS = 4
+"""Each part costs about a millisecond of Python, so more threads with a part each would wait for the GIL."""
+
+
+class Layout(NamedTuple):
+    """How threads share the work of training."""
+
+    parts: int
+    """A step is sampled in a multiple of this many."""
+    lanes: int
+    steps_ahead: int
+    """How many steps are being sampled while one is computed."""
+
+    def lanes_for(self, parts: int) -> int:
+        """For a step that came to so many parts. Where lanes share parts, each part gets as many."""
+        if parts >= self.lanes:
+            return self.lanes
+        return parts if parts < self.parts else self.lanes - self.lanes % parts
+
+
+class Step(NamedTuple):
+    samples: list[Callable[[], Any]]
+    """For each part, a function that gives its staged sample."""
+    key: int
+    """The dropout of part p is seeded with `key + p`."""
+    lanes: int
 
 
 @runtime_checkable
@@ -42,13 +66,23 @@ class AutogradGradients:
     def __init__(self, learner: Learner, adam: FlatAdam) -> None:
         self._learner, self._adam, self._batch_size = learner, adam, learner.config.training.batch_size
 
+    def layout(self, threads: int) -> Layout:
+        """On a GPU one lane takes all parts, and the threads only sample."""
+        if self._learner.device.type != "cpu":
+            return Layout(parts=1, lanes=1, steps_ahead=threads)
+        lanes = min(threads, MOST_PARTS, self._batch_size)
+        return Layout(parts=lanes, lanes=lanes, steps_ahead=1)
+
     def stage(self, sample: Any, key: int, small: bool) -> Any:
         """What `of_lane` takes for a sample. This runs on the thread that sampled it."""
         return sample
 
-    def of_lane(self, lane: int, parts: Parts, meter: MemoryMeter | None) -> Share:
+    def of_lane(self, step: Step, lane: int, meter: MemoryMeter | None) -> Share:
         """The caller may add to the gradient, and is done with it before it asks for the same lane again."""
-        return total(self._differentiate(partial(self._learner.loss, key=key), each, meter) for each, key in parts)
+        return total(
+            self._differentiate(partial(self._learner.loss, key=step.key + part), step.samples[part](), meter)
+            for part in range(lane, len(step.samples), step.lanes)
+        )
 
     def _differentiate(self, loss_of: Callable[[Any], Tensor], sample: Any, meter: MemoryMeter | None = None) -> Share:
         with torch.enable_grad():
@@ -74,28 +108,44 @@ class ReplayedGradients(AutogradGradients):
     def stage(self, sample: Any, key: int, small: bool) -> Any:
         return self.replayer.stage(self._inputs(sample, key), small)
 
-    def of_lane(self, lane: int, parts: Parts, meter: MemoryMeter | None) -> Share:
-        return total(self.replayer.run(staged) for staged, _ in parts)
+    def of_lane(self, step: Step, lane: int, meter: MemoryMeter | None) -> Share:
+        return total(self.replayer.run(sample()) for sample in step.samples)
 
 
 class KernelGradients(AutogradGradients):
-    """For a predictor that `runs_by_query`. Each lane adds into one vector of its own."""
+    """For a predictor that `runs_by_query`. Each lane adds into one vector of its own.
+
+    Lanes can share a part, by taking its queries in turn. So with many threads, half of them each sample a whole later
+    step and half are lanes, and a step holds the GIL hardly longer than it does with one thread.
+    """
 
     def __init__(self, learner: Learner, adam: FlatAdam) -> None:
         assert isinstance(learner, PredictorLearner)
         super().__init__(learner, adam)
-        self._model, self._passes = learner.model, QueryPasses(learner.model)
-        self._by_lane: dict[int, tuple[Tensor, Weights]] = {}
+        self._model = learner.model
+        self._by_lane: dict[int, tuple[Tensor, QueryPasses]] = {}
 
-    def of_lane(self, lane: int, parts: Parts, meter: MemoryMeter | None) -> Share:
+    def layout(self, threads: int) -> Layout:
+        if threads <= MOST_PARTS:
+            return super().layout(threads)
+        samplers = threads // 2
+        return Layout(parts=1, lanes=min(threads - samplers, self._batch_size), steps_ahead=samplers)
+
+    def stage(self, sample: Any, key: int, small: bool) -> tuple[Staged, Softmax]:
+        batch, table, target = sample
+        return stage(self._model, batch, key), Softmax(table, target, batch.position, 1 / self._batch_size)
+
+    def of_lane(self, step: Step, lane: int, meter: MemoryMeter | None) -> Share:
         if lane not in self._by_lane:
             vector = torch.empty_like(self._adam.state["weights"])
-            self._by_lane[lane] = vector, arrays_of(self._model, self._adam.pieces(vector).__getitem__)
-        (vector, grads), loss = self._by_lane[lane], 0.0
+            grads = arrays_of(self._model, self._adam.pieces(vector).__getitem__)
+            self._by_lane[lane] = vector, QueryPasses(self._model, grads)
+        (vector, passes), loss = self._by_lane[lane], 0.0
         vector.zero_()
-        for (batch, table, target), key in parts:
-            softmax = Softmax(table, target, batch.position, 1 / self._batch_size)
-            loss += self._passes.add_gradient(grads, batch, softmax, key)
+        sharers = max(step.lanes // len(step.samples), 1)  # the lanes for each part
+        group, turn = divmod(lane, sharers)
+        for part in range(group, len(step.samples), step.lanes // sharers):
+            loss += passes.add_gradient(*step.samples[part](), first=turn, stride=sharers)
             if meter:
                 meter.look()
         return torch.tensor(loss), vector

@@ -8,8 +8,8 @@ from typing import Any
 import joblib
 import torch
 
-MOST_THREADS = 4
-"""More threads than this on one training step would only wait for the GIL."""
+SERIAL_SHARE = 0.13
+"""About how much of a training step threads cannot share. `benchmarks/many_cores.py` measures it."""
 
 
 def available_cores() -> int:
@@ -44,5 +44,5 @@ def thread_pool(threads: int, caller_works: bool = False) -> Iterator[Executor]:
 
 
 def expected_speedup(threads: float) -> float:
-    """How many times faster so many threads should be than one, until that is measured. Two gave 1.3 to 2.1."""
-    return float(min(threads, MOST_THREADS) ** 0.8)
+    """How many times faster so many threads should be than one, until that is measured: Amdahl's law."""
+    return 1 / (SERIAL_SHARE + (1 - SERIAL_SHARE) / threads)

@@ -17,7 +17,7 @@ from torch import Tensor
 from autosub.errors import DivergedError
 from autosub.models.optimiser import FlatAdam
 from autosub.sampling.hashing import derive_key
-from autosub.tasks.gradients import Share, gradients_for, total
+from autosub.tasks.gradients import Share, Step, gradients_for, total
 from autosub.tasks.memory import MemoryMeter, keep_freed_memory
 from autosub.tasks.schedule import Phase, Schedule
 from autosub.tasks.task import Learner
@@ -34,14 +34,6 @@ class Point(NamedTuple):
     loss: float
     """The mean since the last point."""
     progress: float
-
-
-class _Step(NamedTuple):
-    phase: Phase
-    key: int
-    samples: list[Callable[[], Any]]
-    lanes: int
-    """The threads that share it. A GPU takes all parts in one lane, while the pool only samples."""
 
 
 class Trainer:
@@ -78,19 +70,20 @@ class Trainer:
         pause_at = reported + seconds
         with thread_pool(self.threads, caller_works=True) as pool:
             upcoming = (self._prepare(pool, schedule, done, until) for done in count(self.queries, size))
-            ahead = deque(islice(upcoming, 1 if self.learner.device.type == "cpu" else self.threads))
-            while step := ahead.popleft():
+            ahead = deque(islice(upcoming, self._gradients.layout(self.threads).steps_ahead))
+            while prepared := ahead.popleft():
+                phase, step = prepared
                 # This thread takes the first lane, so it never waits to be woken. The others sample during Adam.
                 first_lane = self._start_lanes(pool, step)
                 ahead.append(next(upcoming) if time.monotonic() < pause_at else None)
                 loss, gradient = first_lane()
-                self._adam.step(gradient, step.phase.rate * training.lr, training.weight_decay)
+                self._adam.step(gradient, phase.rate * training.lr, training.weight_decay)
                 self._losses.append(loss)
                 self._update_average()
                 self.queries += size
                 self._iterations += 1
                 if not ahead[0] or time.monotonic() - reported > REPORT_SECONDS:
-                    point, reported = Point(self.queries, self._mean_loss(), step.phase.progress), time.monotonic()
+                    point, reported = Point(self.queries, self._mean_loss(), phase.progress), time.monotonic()
                     if report:
                         report(point)
 
@@ -124,26 +117,27 @@ class Trainer:
         steps_in_view = training.averaging * self.queries / training.batch_size
         self._average.lerp_(self._adam.state["weights"], 1 / (1 + steps_in_view))
 
-    def _prepare(self, pool: Executor, schedule: Schedule, done: int, until: float) -> _Step | None:
+    def _prepare(self, pool: Executor, schedule: Schedule, done: int, until: float) -> tuple[Phase, Step] | None:
         """Start sampling the step that follows `done` queries."""
         learner, config = self.learner, self.learner.config
         if done >= until or not (phase := schedule.at(done)):
             return None
         key = derive_key(config.seed, done)
-        parts = learner.parts(learner.examples(done, phase.left, key), self.threads, phase.small)
-        lanes = min(self.threads, len(parts)) if learner.device.type == "cpu" else 1
+        layout = self._gradients.layout(self.threads)
+        parts = learner.parts(learner.examples(done, phase.left, key), layout.parts, phase.small)
+        lanes = layout.lanes_for(len(parts))
         samples: list[Callable[[], Any]] = [
             partial(self._sample, examples, key, part, phase.small) for part, examples in enumerate(parts)
         ]
         for index, sample in enumerate(samples):
             if index % lanes or lanes < self.threads:  # otherwise no other thread has time to spare for it
                 samples[index] = pool.submit(sample).result
-        return _Step(phase, key, samples, lanes)
+        return phase, Step(samples, key, lanes)
 
     def _sample(self, examples: np.ndarray, key: int, part: int, small: bool) -> Any:
         return self._gradients.stage(self.learner.sample(examples, key, small), key + part, small)
 
-    def _start_lanes(self, pool: Executor, step: _Step) -> Callable[[], Share]:
+    def _start_lanes(self, pool: Executor, step: Step) -> Callable[[], Share]:
         """Start every lane but the first, and give the function that runs that one and totals them all.
 
         The lanes form a binary tree in which each adds in its children, so that no thread adds up all of them.
@@ -159,9 +153,8 @@ class Trainer:
             started[lane] = pool.submit(with_children(lane))
         return with_children(0)
 
-    def _run_lane(self, step: _Step, lane: int) -> Share:
-        parts = ((step.samples[part](), step.key + part) for part in range(lane, len(step.samples), step.lanes))
-        return self._gradients.of_lane(lane, parts, self.meter if self._iterations % _CHECK_STEPS == 0 else None)
+    def _run_lane(self, step: Step, lane: int) -> Share:
+        return self._gradients.of_lane(step, lane, self.meter if self._iterations % _CHECK_STEPS == 0 else None)
 
     def _mean_loss(self) -> float:
         loss, self._losses = torch.stack(self._losses).mean() / self.learner.config.training.batch_size, []

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from autosub.config.link import LinkPredictor, LinkSampler
 from autosub.models.cpu.backend import NumbaBackend
-from autosub.models.cpu.by_query.passes import QueryPasses, arrays_of
+from autosub.models.cpu.by_query.passes import QueryPasses, arrays_of, stage
 from autosub.models.cpu.by_query.softmax import Softmax
 from autosub.models.predictor import Predictor
 from autosub.sampling.subgraph.queries import make_queries
@@ -81,7 +81,8 @@ def test_any_standard_predictor_matches_the_definition(predictor, sampler):
     (expected_loss / 4).backward()
     grads = {weight: torch.zeros_like(weight) for weight in fused.parameters()}
     softmax = Softmax(table, target, batch.position, share=1 / 4)
-    loss = QueryPasses(fused).add_gradient(arrays_of(fused, grads.__getitem__), batch, softmax, key=1)
+    passes, staged = QueryPasses(fused, arrays_of(fused, grads.__getitem__)), stage(fused, batch, key=1)
+    loss = sum(passes.add_gradient(staged, softmax, first, stride=2) for first in range(2))
     assert loss == pytest.approx(expected_loss.item(), rel=1e-4)
     for (name, expected), found in zip(plain.named_parameters(), grads.values(), strict=True):
         assert_close(found, expected.grad, name)
@@ -94,4 +95,4 @@ def test_a_weight_that_is_no_number_spoils_the_loss(name):
     model = model_of(predictor, NumbaBackend())
     model.get_parameter(name).detach().fill_(torch.nan)
     softmax = Softmax(table, target, batch.position, share=1.0)
-    assert np.isnan(QueryPasses(model).add_gradient(arrays_of(model, torch.zeros_like), batch, softmax, key=0))
+    assert np.isnan(QueryPasses(model, arrays_of(model, torch.zeros_like)).add_gradient(stage(model, batch), softmax))

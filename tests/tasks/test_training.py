@@ -16,6 +16,7 @@ from autosub.config.settings import Training
 from autosub.config.space import Choice
 from autosub.errors import DivergedError
 from autosub.tasks.link.focus import Focus
+from autosub.tasks.link.learner import PASS_VALUES
 from autosub.tasks.link.matching import DEGREE_STEPS, kinds_of
 from autosub.tasks.memory import MemoryMeter
 from autosub.tasks.order import shuffled
@@ -112,11 +113,15 @@ def test_a_checkpoint_continues_exactly(family):
     assert torch.equal(weights(second), weights(trained(config)))
 
 
-def test_threads_share_a_step_without_changing_it(family):
-    config = small(family, 48, **{"predictor.activation": "tanh"})
-    one, two = trained(config), trained(config, threads=2)
-    assert torch.quantile((weights(one) - weights(two)).abs(), 0.9) < 1e-5
-    assert torch.equal(weights(two), weights(trained(config, threads=2)))
+@pytest.mark.parametrize("threads", [2, 3, 7, 40])
+@pytest.mark.parametrize("message", ["nbfnet", "drum"])
+@pytest.mark.parametrize("pass_values", [2**18, 2**12])
+def test_threads_share_a_step_without_changing_it(family, monkeypatch, message, threads, pass_values):
+    monkeypatch.setitem(PASS_VALUES, "cpu", pass_values)
+    config = small(family, 48, **{"predictor.activation": "tanh", "predictor.message": message})
+    one, several = trained(config), trained(config, threads)
+    assert torch.quantile((weights(one) - weights(several)).abs(), 0.9) < 1e-5
+    assert torch.equal(weights(several), weights(trained(config, threads)))
 
 
 @pytest.mark.parametrize("message", ["nbfnet", "tests.plugins:Gated"])

@@ -35,9 +35,9 @@ from autosub.tasks.link.ranking import Scored
 from autosub.tasks.link.ratios import tune_ratios
 from autosub.tasks.link.saved_panel import panel_state, restore_panel
 from autosub.tasks.link.targets import softmax_table
-from autosub.tasks.memory import free_bytes
+from autosub.tasks.memory import free_bytes, turn_on
 from autosub.tasks.task import Assessment, Learner, as_metrics, finite
-from autosub.tasks.threads import MOST_THREADS
+from autosub.tasks.threads import available_cores
 
 if TYPE_CHECKING:
     from autosub.tasks.link.task import LinkTask
@@ -48,8 +48,8 @@ SCORING_BATCH = 16
 PASS_VALUES = {"cpu": 2**18, "cuda": 2**24}
 """A pass takes as many queries as give states of this many values: on the CPU, what its cache holds."""
 PASS_EDGES = 2**22
-PASS_SHARE = 1 / 8
-"""Of the free memory, which other threads and trials draw on too."""
+LEAST_SHARES = 8
+"""A pass may take one share of the free memory. Other threads and trials draw on it too, so there are two a core."""
 _STATE_BYTES, _MESSAGE_BYTES, _EDGE_BYTES = 64, 32, 64
 """The most that training holds for a value of a layer's state, for one of its unfused messages, and for an edge."""
 
@@ -75,7 +75,7 @@ class LinkLearner(Learner):
         graph = self.dataset.graph
         self.sampler = SubgraphSampler(graph, config.sampler)
         self.sizes = sizes or sizes_of(config.sampler, graph, self.dataset.relations)
-        self._room = PASS_SHARE * free_bytes(device)
+        self._room = free_bytes(device) / max(LEAST_SHARES, 2 * available_cores() if device.type == "cpu" else 0)
         self._small = self.sizes.shrunk(config.training.small_entities)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(config.seed)
@@ -92,7 +92,6 @@ class LinkLearner(Learner):
         return focus.examples(examples, key, is_focused)
 
     def parts(self, examples: np.ndarray, threads: int, small: bool) -> list[np.ndarray]:
-        threads = min(threads, MOST_THREADS) if self.device.type == "cpu" else 1
         rounds = -(-len(examples) // (threads * self._pass_size(self._small if small else self.sizes)))
         count = min(rounds * threads, len(examples))
         return [examples[first::count] for first in range(count)]
@@ -125,7 +124,8 @@ class LinkLearner(Learner):
     def believe_alone(self, queries: Queries, sizes: Sizes | None = None) -> Beliefs:
         """What the predictor makes of some queries, with no scorer. It sees none of the edges that they hide."""
         graph, batch = self.dataset.graph, self.subgraphs(queries, sizes or self.sizes)
-        scores = finite((self.model.eval() if self.model.training else self.model).infer(batch))
+        with turn_on(self.device):
+            scores = finite((self.model.eval() if self.model.training else self.model).infer(batch))
         if self.model.outside is None:
             rest = self._tied_outside(batch)
         else:

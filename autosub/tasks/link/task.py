@@ -28,7 +28,6 @@ from autosub.tasks.link.heldout import Direction, HeldOut, directed, hold_out, q
 from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.link.metrics import LinkEvaluation, Ranked, summarise
 from autosub.tasks.task import Profile, Task
-from autosub.tasks.threads import MOST_THREADS
 
 PROFILE_QUERIES = 128
 LEAST_REFINED = 500
@@ -38,7 +37,7 @@ LEAST_REFINED = 500
 class LinkTask(Task):
     objective = "valid_mrr"
     can_inherit = True
-    training_threads = MOST_THREADS
+    training_threads = 32  # the queries of a usual step
     most_epochs = 16
     is_split_here = False
 

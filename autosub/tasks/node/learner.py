@@ -14,6 +14,7 @@ from autosub.models.backends import backend_for
 from autosub.models.node import NodeBatch, NodeClassifier
 from autosub.sampling.hashing import EVALUATION_KEY
 from autosub.tasks.intervals import Scores, estimate, too_small
+from autosub.tasks.memory import turn_on
 from autosub.tasks.node.metrics import NodeEvaluation, decide, f1_by_node, f1_scores, majority
 from autosub.tasks.node.samplers import Sampler, scoring_sampler, training_sampler
 from autosub.tasks.task import Assessment, Learner, finite
@@ -121,7 +122,9 @@ class NodeLearner(Learner):
 
     @torch.no_grad()
     def _score(self, nodes: np.ndarray) -> np.ndarray:
-        return finite(self.model(self._batch(self.scoring_sampler, nodes, EVALUATION_KEY)))
+        batch = self._batch(self.scoring_sampler, nodes, EVALUATION_KEY)
+        with turn_on(self.device):
+            return finite(self.model(batch))
 
     def _pass_size(self) -> int:
         settings, predictor, nodes = self.config.sampler, self.config.predictor, self.dataset.report.nodes

@@ -19,10 +19,14 @@ class ScalingWeights(NamedTuple):
     own: np.ndarray
 
 
-class EdgeWeights(NamedTuple):
+class BatchWeights(NamedTuple):
     unscaled: np.ndarray
+    """`[edges]`, from `Predictor.edge_weights`."""
     degrees: np.ndarray
-    """The batch's `[edges]` factors and `[DEGREES, edges]` log degrees."""
+    """As in a `Batch`."""
+
+
+class EdgeWeights(NamedTuple):
     weight: np.ndarray
     grad_weight: np.ndarray
     """By edge of the query."""
@@ -30,17 +34,17 @@ class EdgeWeights(NamedTuple):
     """`[slots, DEGREES]`; in the backward pass, their gradients."""
 
 
-def new_edge_weights(unscaled: np.ndarray, degrees: np.ndarray, slots: int) -> EdgeWeights:
-    room = len(unscaled) + LANES  # the last vector reaches past the last edge
-    return EdgeWeights(unscaled, degrees, empty(room), empty(room), empty(slots, DEGREES))
+def new_edge_weights(edges: int, slots: int) -> EdgeWeights:
+    room = edges + LANES  # the last vector reaches past the last edge
+    return EdgeWeights(empty(room), empty(room), empty(slots, DEGREES))
 
 
 @leaf
-def weigh_edges(work: EdgeWeights, weights: ScalingWeights, own: Subgraph) -> None:
-    edges, weight, batch_edges = own.edges[-1], work.weight, len(work.unscaled)
+def weigh_edges(work: EdgeWeights, weights: ScalingWeights, batch: BatchWeights, own: Subgraph) -> None:
+    edges, weight, batch_edges = own.edges[-1], work.weight, len(batch.unscaled)
     if not len(weights.shared):
         for edge in range(edges):
-            weight[edge] = item(work.unscaled, own.edge[edge])
+            weight[edge] = item(batch.unscaled, own.edge[edge])
         return
     for slot in range(own.slots[-1]):
         for j in range(DEGREES):
@@ -48,25 +52,25 @@ def weigh_edges(work: EdgeWeights, weights: ScalingWeights, own: Subgraph) -> No
     for edge in range(edges):
         exponent, slot, place = np.float32(0), own.slot[edge], own.edge[edge]
         for j in range(DEGREES):
-            exponent += item(work.powers, slot * DEGREES + j) * item(work.degrees, j * batch_edges + place)
+            exponent += item(work.powers, slot * DEGREES + j) * item(batch.degrees, j * batch_edges + place)
         weight[edge] = exponent
     for edge in range(0, edges, LANES):
         store(weight, edge, exp(load(weight, edge)))
     for edge in range(edges):
-        weight[edge] *= item(work.unscaled, own.edge[edge])
+        weight[edge] *= item(batch.unscaled, own.edge[edge])
 
 
 @leaf
-def weigh_edges_back(grads: ScalingWeights, work: EdgeWeights, own: Subgraph) -> None:
+def weigh_edges_back(grads: ScalingWeights, work: EdgeWeights, batch: BatchWeights, own: Subgraph) -> None:
     """For a predictor with degree scaling."""
-    grad_powers, batch_edges = work.powers, len(work.unscaled)
+    grad_powers, batch_edges = work.powers, len(batch.unscaled)
     for slot in range(own.slots[-1]):
         for j in range(DEGREES):
             grad_powers[slot, j] = 0
     for edge in range(own.edges[-1]):
         grad_exponent, slot = work.grad_weight[edge] * work.weight[edge], np.uint32(own.slot[edge])
         for j in range(DEGREES):
-            grad_powers[slot, j] += grad_exponent * item(work.degrees, j * batch_edges + own.edge[edge])
+            grad_powers[slot, j] += grad_exponent * item(batch.degrees, j * batch_edges + own.edge[edge])
     for slot in range(own.slots[-1]):
         for j in range(DEGREES):
             grads.shared[j] += grad_powers[slot, j]

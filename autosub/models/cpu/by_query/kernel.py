@@ -6,7 +6,13 @@ import numpy as np
 
 from autosub.jit import kernel
 from autosub.models.cpu.by_query import layers, readout, rule_figures, tables
-from autosub.models.cpu.by_query.edge_weights import EdgeWeights, ScalingWeights, weigh_edges, weigh_edges_back
+from autosub.models.cpu.by_query.edge_weights import (
+    BatchWeights,
+    EdgeWeights,
+    ScalingWeights,
+    weigh_edges,
+    weigh_edges_back,
+)
 from autosub.models.cpu.by_query.projection import add_vectors, clear_vectors, copy_vectors
 from autosub.models.cpu.by_query.softmax import Softmax, cross_entropy
 from autosub.models.cpu.by_query.subgraph import Levels, Subgraph, take_edges, take_nodes
@@ -31,6 +37,7 @@ class Queries(NamedTuple):
 
     relation: np.ndarray
     levels: Levels
+    edges: BatchWeights
     features: Features
     rules: Rules
     rule_ptr: np.ndarray
@@ -49,12 +56,11 @@ class Forward(NamedTuple):
 
 
 class Backward(NamedTuple):
-    """The gradients to add to, the loss, and room for one query's backward pass."""
+    """The gradients to add to, and room for one query's backward pass."""
 
     grads: Weights
-    softmax: Softmax
     transposed: tuple[np.ndarray, np.ndarray]
-    """Of the layers' `from_state` and `from_incoming`."""
+    """The layers' `from_state` and `from_incoming`, with their last two axes swapped."""
     layer: layers.Gradients
     mlp: readout.Operands
     to_dense: np.ndarray
@@ -63,13 +69,23 @@ class Backward(NamedTuple):
 
 @kernel
 def run(
-    scores: np.ndarray, weights: Weights, options: layers.Options, batch: Queries, work: Forward, back: Backward | None
+    scores: np.ndarray,
+    weights: Weights,
+    options: layers.Options,
+    batch: Queries,
+    chosen: tuple[int, int],
+    work: Forward,
+    back: Backward | None,
+    softmax: Softmax | None,
 ) -> float:
-    """Fill the batch's `[nodes]` `scores`. With `back`, also add to its gradients, and give the summed loss."""
+    """Write `scores`, by node of the batch, for every `chosen[1]`th query from `chosen[0]` on.
+
+    With `back` and `softmax`, also add the gradient of those queries' losses, and give the sum of the losses.
+    """
     own, edges, tape, mlp, counts, scaled_query = work
     depth, dim, loss = len(own.edges), len(scaled_query), 0.0
-    number, first_figure, query_scale = batch.levels.number, dim + SCALARS, np.float32(dim**-0.5)
-    for i in range(len(batch.relation)):
+    number, first_figure, query_scale = own.number, dim + SCALARS, np.float32(dim**-0.5)
+    for i in range(chosen[0], len(batch.relation), chosen[1]):
         relation, first, last = batch.relation[i], batch.rule_ptr[i], batch.rule_ptr[i + 1]
         rules = Rules(batch.rules.target[first:last], batch.rules.slot[first:last], batch.rules.confidence[first:last])
         query = weights.query[relation]
@@ -79,7 +95,7 @@ def run(
         take_edges(own, batch.levels, i)
         nodes, reached = own.rows[depth + 1], own.rows[depth]
 
-        weigh_edges(edges, weights.scaling, own)
+        weigh_edges(edges, weights.scaling, batch.edges, own)
         clear_vectors(tape.state, 0, own.rows[0] * dim)
         copy_vectors(tape.state, 0, query, 0, dim)
         for layer in range(depth):
@@ -95,19 +111,21 @@ def run(
         readout.forward(mlp, weights.readout, counts, nodes)
         for row in range(nodes):
             scores[own.node[row]] = mlp.scores[row]
-        if back is None:
+        if back is None or softmax is None:
             continue
 
         grads, grad_query, grad_scaled = back.grads, back.grads.query[relation], back.scaled_query
         own_loss, grad_outside = cross_entropy(
-            back.mlp.scores, mlp.scores[:nodes], weights.outside[relation], back.softmax, i, own
+            back.mlp.scores, mlp.scores[:nodes], weights.outside[relation], softmax, i, own
         )
         loss += own_loss
         grads.outside[relation] += grad_outside
 
         clear_vectors(grad_scaled, 0, dim)
         readout.backward(back.mlp, grads.readout, mlp, weights.readout, back.to_dense, counts, nodes)
-        readout.gather_weights_back(grad_query, grad_scaled, grads.readout, back.mlp, weights.readout, query, scaled_query)
+        readout.gather_weights_back(
+            grad_query, grad_scaled, grads.readout, back.mlp, weights.readout, query, scaled_query
+        )
         rule_figures.through_logarithm(back.mlp.dense, dense, first_figure)
         rule_figures.count_figures_back(
             grad_scaled, grads.trust, back.mlp.dense, first_figure, weights.trust, scaled_query, rules, number
@@ -128,5 +146,5 @@ def run(
             tables.mix_query_back(grad_query, grads.message, grad_mixed, weights.message, layer, query)
         add_vectors(grad_query, 0, back.layer.state, 0, dim)
         if len(grad_weight):
-            weigh_edges_back(grads.scaling, edges, own)
+            weigh_edges_back(grads.scaling, edges, batch.edges, own)
     return loss

@@ -88,7 +88,13 @@ def _draw_dropout(keep: np.ndarray, options: Options, layer: int, own: Subgraph)
 
 @leaf
 def forward(
-    tape: Tape, weights: LayerWeights, options: Options, layer: int, start: np.ndarray, weight: np.ndarray, own: Subgraph
+    tape: Tape,
+    weights: LayerWeights,
+    options: Options,
+    layer: int,
+    start: np.ndarray,
+    weight: np.ndarray,
+    own: Subgraph,
 ) -> None:
     """The state after `layer`, whose table must be filled. `weight` has a factor for each edge."""
     place, rows, states = layer % len(tape.incoming), own.rows[layer + 1], len(tape.state)

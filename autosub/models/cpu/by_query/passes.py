@@ -1,21 +1,22 @@
 """Hands a predictor and a batch to the kernel."""
 
+import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from torch import Tensor
 
 from autosub.config.link import LinkPredictor
 from autosub.models.cpu.by_query import layers, readout
-from autosub.models.cpu.by_query.edge_weights import ScalingWeights, new_edge_weights
+from autosub.models.cpu.by_query.edge_weights import BatchWeights, ScalingWeights, new_edge_weights
 from autosub.models.cpu.by_query.kernel import Backward, Forward, Queries, Weights, run
 from autosub.models.cpu.by_query.rule_figures import TrustWeights
 from autosub.models.cpu.by_query.softmax import Softmax
 from autosub.models.cpu.by_query.subgraph import levels_of, new_subgraph
 from autosub.models.cpu.by_query.tables import MessageWeights
 from autosub.models.cpu.simd import LANES
-from autosub.models.cpu.tensors import ABSENT, empty, transposed, view
+from autosub.models.cpu.tensors import ABSENT, empty, view
 from autosub.models.cpu.update import ACTIVATIONS
 from autosub.sampling.subgraph.batch import Batch
 from autosub.sampling.subgraph.rules import KINDS, Rules
@@ -62,56 +63,78 @@ def arrays_of(model: "Predictor", like: Callable[[Tensor], Tensor] = lambda weig
     )
 
 
+class Staged(NamedTuple):
+    """A batch as the kernel reads it. Several threads may share it."""
+
+    queries: Queries
+    options: layers.Options
+    needs: tuple[int, int, int, int]
+    """The room that it takes: the most nodes of a query; and the nodes, edges and features of the batch."""
+
+
+def stage(model: "Predictor", batch: Batch, key: int | None = None) -> Staged:
+    """Training passes a `key`, which seeds dropout."""
+    assert batch.features is not None
+    settings, rules = model.settings, batch.rules or _NO_RULES
+    first_slots = np.arange(len(batch.relation) + 1, dtype=np.int32) * (KINDS * model.relations)
+    edges = BatchWeights(model.edge_weights(batch), ABSENT if batch.degrees is None else batch.degrees)
+    levels, rule_ptr = levels_of(batch, settings.layers), np.searchsorted(rules.slot, first_slots)
+    keys = np.array(model.dropout_keys(key) or [], np.int64)
+    return Staged(
+        Queries(batch.relation, levels, edges, batch.features, rules, rule_ptr),
+        layers.Options(ACTIVATIONS.index(settings.activation), settings.shortcut, float(settings.dropout), keys),
+        (int(batch.position.max()) + 1, len(batch.entity), len(batch.weight), len(batch.features.value)),
+    )
+
+
 class QueryPasses:
-    """It reads the model's weights where they lie, so it follows changes made in place. Any thread may call it."""
+    """One thread's way into the kernel, which keeps its working memory from batch to batch.
 
-    def __init__(self, model: "Predictor") -> None:
-        self._model, self._settings, self._weights = model, model.settings, arrays_of(model)
-        self._rank, self._hidden = self._weights.message.weight.shape[1], len(self._weights.readout.bias)
+    It reads the model's weights where they lie, so it follows changes made in place. For training, give it the
+    `grads` to add to.
+    """
 
-    def scores(self, batch: Batch) -> np.ndarray:
+    def __init__(self, model: "Predictor", grads: Weights | None = None) -> None:
+        self._settings, self._weights, self._grads = model.settings, arrays_of(model), grads
+        self._room: tuple[int, ...] = (0, 0, 0, 0)
+
+    def scores(self, batch: Staged) -> np.ndarray:
         """`[nodes]`, as the model gives them."""
-        scores, work = np.empty(len(batch.entity), np.float32), self._forward_room(batch, is_training=False)
-        run(scores, self._weights, self._options(None), self._queries(batch), work, None)
-        return scores
+        self._make_room(batch.needs)
+        run(self._scores, self._weights, batch.options, batch.queries, (0, 1), self._forward, None, None)
+        return self._scores[: len(batch.queries.levels.query)].copy()
 
-    def add_gradient(self, grads: Weights, batch: Batch, softmax: Softmax, key: int) -> float:
-        """Add the gradient of the queries' losses to `grads`, and give the sum of those. `key` seeds dropout."""
-        scores, work = np.empty(len(batch.entity), np.float32), self._forward_room(batch, is_training=True)
-        dim, layer, nodes, slots = self._settings.dim, self._weights.layer, len(work.mlp.scores), len(work.edges.powers)
-        back = Backward(
-            grads,
-            softmax,
-            transposed=(transposed(layer.from_state), transposed(layer.from_incoming)),
-            layer=layers.new_gradients(dim, nodes, len(batch.weight), slots, self._rank),
-            mlp=readout.new_operands(nodes, dim, self._hidden),
-            to_dense=empty(*work.mlp.from_dense.T.shape),
+    def add_gradient(self, batch: Staged, softmax: Softmax, first: int = 0, stride: int = 1) -> float:
+        """Add the gradient of the losses of every `stride`th query from `first` on, and give the sum of those."""
+        self._make_room(batch.needs)
+        for swapped, weight in zip(self._backward.transposed, self._weights.layer[:2], strict=True):
+            swapped[:] = weight.mT
+        arguments = batch.options, batch.queries, (first, stride), self._forward, self._backward, softmax
+        return run(self._scores, self._weights, *arguments)
+
+    def _make_room(self, needs: tuple[int, ...]) -> None:
+        if all(map(operator.le, needs, self._room)):
+            return
+        # An odd number of rows keeps the layers' states from competing for the same cache lines.
+        self._room = nodes, batch_nodes, edges, features = tuple(size | 1 for size in map(max, needs, self._room))
+        settings, weights, is_training = self._settings, self._weights, self._grads is not None
+        dim, rank, hidden = settings.dim, weights.message.weight.shape[1], len(weights.readout.bias)
+        slots = min(len(weights.query), edges)
+        self._scores = empty(batch_nodes)
+        self._forward = Forward(
+            new_subgraph(nodes, batch_nodes, edges, settings.layers, len(weights.query)),
+            new_edge_weights(edges, slots),
+            layers.new_tape(settings, nodes, slots, rank, is_training),
+            readout.new_operands(nodes, dim, hidden, keeps_hidden=is_training),
+            readout.new_counts(nodes, features),
             scaled_query=empty(dim),
         )
-        return run(scores, self._weights, self._options(key), self._queries(batch), work, back)
-
-    def _options(self, key: int | None) -> layers.Options:
-        settings, keys = self._settings, np.array(self._model.dropout_keys(key) or [], np.int64)
-        return layers.Options(ACTIVATIONS.index(settings.activation), settings.shortcut, float(settings.dropout), keys)
-
-    def _queries(self, batch: Batch) -> Queries:
-        assert batch.features is not None
-        relations, rules = self._model.relations, batch.rules or _NO_RULES
-        first_slots = np.arange(len(batch.relation) + 1, dtype=np.int32) * (KINDS * relations)
-        levels = levels_of(batch, self._settings.layers, relations)
-        return Queries(batch.relation, levels, batch.features, rules, np.searchsorted(rules.slot, first_slots))
-
-    def _forward_room(self, batch: Batch, is_training: bool) -> Forward:
-        assert batch.features is not None
-        settings, edges = self._settings, len(batch.weight)
-        nodes = (int(batch.position.max()) + 1) | 1  # odd, or the layers' states would compete for the same cache lines
-        slots = min(self._model.relations, edges)
-        degrees = ABSENT if batch.degrees is None else batch.degrees
-        return Forward(
-            new_subgraph(nodes, edges, settings.layers),
-            new_edge_weights(self._model.edge_weights(batch), degrees, slots),
-            layers.new_tape(settings, nodes, slots, self._rank, is_training),
-            readout.new_operands(nodes, settings.dim, self._hidden, keeps_hidden=is_training),
-            readout.new_counts(nodes, len(batch.features.value)),
-            scaled_query=empty(settings.dim),
-        )
+        if self._grads is not None:
+            self._backward = Backward(
+                self._grads,
+                transposed=(empty(settings.layers, dim, dim), empty(settings.layers, dim, dim)),
+                layer=layers.new_gradients(dim, nodes, edges, slots, rank),
+                mlp=readout.new_operands(nodes, dim, hidden),
+                to_dense=empty(*self._forward.mlp.from_dense.T.shape),
+                scaled_query=empty(dim),
+            )

@@ -60,7 +60,13 @@ class Counts(NamedTuple):
 
 def new_operands(nodes: int, dim: int, hidden: int, keeps_hidden: bool = False) -> Operands:
     width = dim + FIGURE_COLUMNS
-    shapes = (nodes, width), (width, hidden), (1, hidden), (PIECES * hidden,), (nodes if keeps_hidden else BLOCK, hidden)
+    shapes = (
+        (nodes, width),
+        (width, hidden),
+        (1, hidden),
+        (PIECES * hidden,),
+        (nodes if keeps_hidden else BLOCK, hidden),
+    )
     return Operands(*(empty(*shape) for shape in shapes), empty(nodes))
 
 
@@ -149,5 +155,13 @@ def backward(
     clear_vectors(grad_mlp.by_query, 0, grad_mlp.by_query.size)
     absent = mlp.hidden[:0]
     operands = mlp.dense[:nodes], mlp.from_dense, weights.from_features, mlp.by_query, weights.direction, absent, absent
-    outputs = grad_mlp.dense, grad_mlp.from_dense, grads.from_features, grad_mlp.by_query, grads.direction, absent, absent
+    outputs = (
+        grad_mlp.dense,
+        grad_mlp.from_dense,
+        grads.from_features,
+        grad_mlp.by_query,
+        grads.direction,
+        absent,
+        absent,
+    )
     readout.backward(outputs, grad_mlp.scores[:nodes], counts[:], operands, to_dense, mlp.hidden, grad_mlp.hidden)

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from autosub.jit import leaf
+from autosub.sampling.spans import span
 from autosub.sampling.subgraph.batch import Batch
+from autosub.sampling.subgraph.gaps import first_from
 
 
 class Levels(NamedTuple):
@@ -15,17 +17,10 @@ class Levels(NamedTuple):
     source: np.ndarray
     target: np.ndarray
     relation: np.ndarray
-    node_end: np.ndarray
-    """`[layers + 2]`: where each level of nodes ends. The last holds those that no layer reaches."""
-    edge_end: np.ndarray
-    """`[layers]`."""
-    next_node: np.ndarray
-    next_edge: np.ndarray
-    """By level, the first that belongs to a query still to come."""
-    number: np.ndarray
-    """By node, its number within its query, once that has come."""
-    slot: np.ndarray
-    """By relation; -1 between queries."""
+    node_ptr: np.ndarray
+    """`[layers + 3]`: the bounds of the levels of nodes. The last level holds those that no layer reaches."""
+    edge_ptr: np.ndarray
+    """`[layers + 1]`. An edge is in the level of its source."""
 
 
 class Subgraph(NamedTuple):
@@ -45,56 +40,63 @@ class Subgraph(NamedTuple):
     edges: np.ndarray
     slots: np.ndarray
     """`[layers]`: the first so many speak in each layer."""
+    number: np.ndarray
+    """By node of the batch: its number, if it is this query's."""
+    slot_of: np.ndarray
+    """By relation; -1 outside `take_edges`."""
 
 
-def levels_of(batch: Batch, layers: int, relations: int) -> Levels:
+def levels_of(batch: Batch, layers: int) -> Levels:
     nodes, edges = len(batch.entity), len(batch.weight)
-    node_bounds = np.array([0, *(batch.nodes_within or [nodes] * (layers + 1)), nodes])
-    edge_bounds = np.array([0, *(batch.edges_within or [edges] * layers)])
-    return Levels(
-        batch.query,
-        *batch.edges,
-        node_end=node_bounds[1:],
-        edge_end=edge_bounds[1:],
-        next_node=node_bounds[:-1].copy(),
-        next_edge=edge_bounds[:-1].copy(),
-        number=np.empty(nodes, np.int32),
-        slot=np.full(relations, -1, np.int32),
-    )
+    node_ptr = np.array([0, *(batch.nodes_within or [nodes] * (layers + 1)), nodes])
+    return Levels(batch.query, *batch.edges, node_ptr, np.array([0, *(batch.edges_within or [edges] * layers)]))
 
 
-def new_subgraph(nodes: int, edges: int, layers: int) -> Subgraph:
-    sizes = [nodes, *[edges] * 5, layers + 2, layers, layers]
-    return Subgraph(*(np.empty(size, np.int32) for size in sizes))
+def new_subgraph(nodes: int, batch_nodes: int, edges: int, layers: int, relations: int) -> Subgraph:
+    sizes = [nodes, *[edges] * 4, relations, layers + 2, layers, layers, batch_nodes]
+    return Subgraph(*(np.empty(size, np.int32) for size in sizes), np.full(relations, -1, np.int32))
 
 
 @leaf
 def take_nodes(own: Subgraph, batch: Levels, query: int) -> None:
-    """The queries must be taken in their order."""
     count = 0
-    for level in range(len(batch.node_end)):
-        node = batch.next_node[level]
-        while node < batch.node_end[level] and batch.query[node] == query:
-            own.node[count], batch.number[node] = node, count
-            node, count = node + 1, count + 1
-        batch.next_node[level], own.rows[level] = node, count
+    for level in range(len(own.rows)):
+        end = batch.node_ptr[level + 1]
+        first = first_from(batch.query, batch.node_ptr[level], end, query)
+        for node in range(first, first_from(batch.query, first, end, query + 1)):
+            own.node[count], own.number[node] = node, count
+            count += 1
+        own.rows[level] = count
+
+
+@leaf
+def _first_edge(batch: Levels, start: int, stop: int, query: int) -> int:
+    """The first of some edges of one level that belongs to `query` or a later one."""
+    while start < stop:
+        middle = (start + stop) >> 1
+        if batch.query[batch.source[middle]] < query:
+            start = middle + 1
+        else:
+            stop = middle
+    return start
 
 
 @leaf
 def take_edges(own: Subgraph, batch: Levels, query: int) -> None:
     """Call `take_nodes` first."""
-    count, slots, one = np.uint64(0), np.int32(0), np.uint64(1)
-    for level in range(len(batch.edge_end)):
-        edge, end = np.uint64(batch.next_edge[level]), np.uint64(batch.edge_end[level])
-        while edge < end and batch.query[np.uint32(batch.source[edge])] == query:
+    count, slots = np.uint64(0), 0
+    for level in range(len(own.edges)):
+        end = batch.edge_ptr[level + 1]
+        first = _first_edge(batch, batch.edge_ptr[level], end, query)
+        for edge in span(first, _first_edge(batch, first, end, query + 1)):
             relation = np.uint32(batch.relation[edge])
-            if batch.slot[relation] < 0:
-                batch.slot[relation], own.relation[slots] = slots, relation
-                slots += np.int32(1)
-            own.edge[count], own.slot[count] = edge, batch.slot[relation]
-            own.source[count] = batch.number[np.uint32(batch.source[edge])]
-            own.target[count] = batch.number[np.uint32(batch.target[edge])]
-            edge, count = edge + one, count + one
-        batch.next_edge[level], own.edges[level], own.slots[level] = edge, count, slots
+            if own.slot_of[relation] < 0:
+                own.slot_of[relation], own.relation[slots] = slots, relation
+                slots += 1
+            own.edge[count], own.slot[count] = edge, own.slot_of[relation]
+            own.source[count] = own.number[np.uint32(batch.source[edge])]
+            own.target[count] = own.number[np.uint32(batch.target[edge])]
+            count += np.uint64(1)
+        own.edges[level], own.slots[level] = count, slots
     for slot in range(slots):
-        batch.slot[own.relation[slot]] = -1
+        own.slot_of[own.relation[slot]] = -1

@@ -1,0 +1,24 @@
+"""The *default path* is `fixed.yaml`: like a default search, it has the prior, analogies, rules and scaling."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from autosub.config.reading import read_config
+from autosub.tasks.registry import load_task
+from autosub.tasks.schedule import Schedule
+from autosub.tasks.trainer import Trainer
+
+FIXED = Path(__file__).with_name("fixed.yaml")
+GRAPHS = ("WN18RR", "NELL-995", "FB15k-237", "YAGO3-10-quarter")
+
+
+def default_learner(data: str, overrides: dict[str, Any] | None = None) -> Any:
+    config = read_config(FIXED, {"data": data, **(overrides or {})})
+    return load_task(config).learner(config, torch.device("cpu"))
+
+
+def train_on(trainer: Trainer, schedule: Schedule, queries: int) -> None:
+    """For so many more queries."""
+    trainer.run(schedule, trainer.queries + queries)
