@@ -5,10 +5,11 @@ import warnings
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from autosub.api.fact_rows import check_count, ignore, load_link_model, ranked_rows, relation_ids, rows_to
+from autosub.api.fact_rows import check_count, load_link_model, ranked_rows, relation_ids, rows_to
 from autosub.api.inputs import Data
 from autosub.errors import InputError
 from autosub.paths import PathLike
+from autosub.tasks.facts.telling import ignore
 
 if TYPE_CHECKING:
     import numpy as np
@@ -44,9 +45,11 @@ def discover(
         top: The most rows.
         per_entity: The most rows that any entity is in, at either end.
         heads, tails: Only these entities: names, or a file with one on each line. Unknown ones are left out.
+            By default, those that have an edge and a type that the relation has at that end.
         exhaustive: Ask every entity about every relation, and not only where an answer is likely to be missing.
         explain: Add each row's `reasons`.
-        out: Also write the rows to this CSV, TSV or Parquet file. Only `force` overwrites one.
+        out: Also write the rows to this CSV, TSV or Parquet file.
+        force: Overwrite `out`.
         data, entities, device, trust_code, warn: As for `autosub.load`.
         watch: Is told of progress, in sentences.
 
@@ -57,14 +60,16 @@ def discover(
         InputError: A relation is unknown, a list has no known entity, or `out` cannot be written.
 
     Example:
-        >>> autosub.discover("studies/kg", relations=["treats"], per_entity=3, out="new_links.csv")
+        >>> links = autosub.discover("studies/kg", relations=["treats"], top=5, out="new_links.csv")
+        >>> links["relation"].unique().tolist()
+        ['treats']
     """
     check_count("top", top)
     if per_entity is not None:
         check_count("per_entity", per_entity)
     lists = [given for given in (heads, tails) if isinstance(given, str | os.PathLike)]
     answerer = load_link_model(model, data=data, entities=entities, device=device, trust_code=trust_code, warn=warn)
-    meaning = answerer.judge.calibration.meaning
+    meaning = answerer.judge.wording
     with rows_to(out, force, meaning, model, data, entities, *lists) as write:
         from autosub.tasks.facts.discovering import Wanted, most_probable
 
@@ -72,7 +77,8 @@ def discover(
             relations = answerer.learner.config.target_relations or None
         head_ids = _entity_ids(heads, "heads", answerer.entities, warn)
         tail_ids = _entity_ids(tails, "tails", answerer.entities, warn)
-        wanted = Wanted(top, relation_ids(answerer, relations), head_ids, tail_ids, per_entity, exhaustive)
+        asked = relation_ids(answerer, relations)
+        wanted = Wanted(top, asked, answerer.types, head_ids, tail_ids, per_entity, exhaustive)
         triples, probability = most_probable(answerer.judge, wanted, watch)
         rows = ranked_rows(answerer, triples, probability, meaning, explain, watch)
         write(rows)

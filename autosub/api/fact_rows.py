@@ -1,7 +1,7 @@
 """What `discover`, `score` and `audit` share: their model, their rows and their file."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from numbers import Integral
 from pathlib import Path
@@ -14,6 +14,7 @@ from autosub.paths import PathLike, as_path
 from autosub.privacy import no_more_open_than, private_files
 from autosub.results.row_files import Write, row_file
 from autosub.tasks.facts.meanings import Meaning
+from autosub.tasks.facts.telling import Tell
 
 if TYPE_CHECKING:
     import numpy as np
@@ -21,14 +22,9 @@ if TYPE_CHECKING:
 
     from autosub.tasks.link.predicting import LinkAnswerer
 
-Tell = Callable[[str], object]
 MOST_ROWS = 1_000_000
 """The longest list that `discover` or `audit` makes."""
 _EXPLAINED_A_ROUND = 16
-
-
-def ignore(message: str) -> None:
-    """The default for `watch`."""
 
 
 def check_count(name: str, value: object) -> None:

@@ -2,13 +2,15 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from autosub.api.fact_rows import Tell, ignore, load_link_model, named_rows, reasons, rows_to
+from autosub.api.fact_rows import load_link_model, named_rows, reasons, rows_to
 from autosub.api.inputs import Data
 from autosub.errors import InputError
 from autosub.paths import PathLike
 from autosub.tasks.facts.meanings import LABELLED, Meaning
+from autosub.tasks.facts.telling import Tell, ignore
 
 if TYPE_CHECKING:
     import numpy as np
@@ -28,6 +30,7 @@ def score(
     triples: Data,
     *,
     calibrate: Data = None,
+    quick: bool = False,
     explain: bool = False,
     out: PathLike | None = None,
     force: bool = False,
@@ -46,8 +49,11 @@ def score(
         model: A model's folder, or the study that holds it.
         triples: A CSV, TSV or Parquet file, a DataFrame, or a list of (head, relation, tail).
         calibrate: Such a table with a column `truth` of 1 and 0, to learn probabilities of being true from.
+        quick: Judge every row from one end, on a small subgraph and without scorers. Several times as fast, and still
+            calibrated, but it tells true from false less well.
         explain: Add each row's `reasons`.
-        out: Also write the rows to this CSV, TSV or Parquet file, as they come. Only `force` overwrites one.
+        out: Also write the rows to this CSV, TSV or Parquet file, as they come.
+        force: Overwrite `out`.
         keep: Return only the first so many rows. With `out`, that bounds memory however long the table is.
         overrides: Settings such as `columns.head`, for tables whose columns have unusual names.
         data, entities, device, trust_code, warn: As for `autosub.load`. `warn` is also told of unknown names.
@@ -61,13 +67,15 @@ def score(
         InputError: A table is malformed, `calibrate` has too few true or false triples, or `out` cannot be written.
 
     Example:
-        >>> autosub.score("studies/kg", "candidates.csv", calibrate="checked.csv").nlargest(10, "probability")
+        >>> rows = autosub.score("studies/kg", [("aspirin", "treats", "disease 0"), ("aspirin", "treats", "typo")])
+        >>> rows["probability"].isna().tolist()
+        [False, True]
     """
     if keep is not None and not (isinstance(keep, int) and keep >= 0):
         raise InputError(f"keep is {keep!r}: should be a whole number, 0 or more.")
     columns = _columns(overrides or {})
     answerer = load_link_model(model, data=data, entities=entities, device=device, trust_code=trust_code, warn=warn)
-    meaning = answerer.judge.calibration.meaning if calibrate is None else LABELLED
+    meaning = answerer.judge.wording if calibrate is None else LABELLED
     with rows_to(out, force, meaning, model, triples, calibrate, data, entities) as write:
         import pandas as pd
 
@@ -82,7 +90,10 @@ def score(
         kept, done, unknown = [], 0, _Unknown(answerer, table)
         watch(f"Calibrating, and scoring {table.rows:,} rows")
         for batch in table.batches():
-            rows = _scored(answerer, judge, batch, *unknown.find(batch), meaning, explain, watch)
+            tell = partial(_tell_of_rows, watch, f"Rows {done + 1:,} to {done + len(batch):,} of {table.rows:,}")
+            found, is_found = unknown.find(batch)
+            probability = judge.probabilities(found, tell, quick)
+            rows = _scored(answerer, batch, found, is_found, probability, meaning, explain, tell)
             write(rows)
             if keep is None or done <= keep:
                 kept.append(rows if keep is None else rows.iloc[: keep - done])
@@ -92,6 +103,10 @@ def score(
     result = pd.concat(kept, ignore_index=not isinstance(triples, pd.DataFrame))
     result.attrs |= {"meaning": meaning.sentence, "rows": done}
     return result
+
+
+def _tell_of_rows(watch: Tell, rows: str, message: str) -> None:
+    watch(f"{rows}. {message}")
 
 
 class _Unknown:
@@ -145,10 +160,10 @@ def _labelled(answerer: LinkAnswerer, table: TripleTable, warn: Tell) -> Labelle
 
 def _scored(
     answerer: LinkAnswerer,
-    judge: Judge | LabelledJudge,
     batch: pd.DataFrame,
     triples: np.ndarray,
     is_found: np.ndarray,
+    probability: np.ndarray,
     meaning: Meaning,
     explain: bool,
     watch: Tell,
@@ -158,7 +173,7 @@ def _scored(
 
     added = named_rows(answerer, triples).drop(columns=["head", "relation", "tail"])
     added = added.drop(columns=added.columns.intersection(batch.columns))
-    added["probability"] = judge.probabilities(triples)
+    added["probability"] = probability
     added["known"] = pd.array(answerer.judge.known(triples), "boolean")
     if explain:
         added["reasons"] = reasons(answerer, triples, watch)

@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from autosub.tasks.facts.calibration_sample import _scale_for
 from autosub.tasks.facts.classifier import Classifier, Examples
 from autosub.tasks.facts.discovering import choose
 from autosub.tasks.facts.evidence import Features
 from autosub.tasks.facts.gaps import Gaps
 from autosub.tasks.facts.pairs import Pairs, as_triples, forwards, reverse
-from autosub.tasks.facts.survey import _scale_for
 from tests.data.triples import from_triples
 from tests.graphs import random_triples
 

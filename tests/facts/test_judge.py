@@ -5,11 +5,12 @@ import pytest
 import torch
 
 import autosub
-from autosub.tasks.facts.auditing import credibility
+from autosub.tasks.facts.auditing import Auditor
 from autosub.tasks.facts.classifier import Classifier
 from autosub.tasks.facts.evidence import ALONE, QUICK
 from autosub.tasks.facts.judge import Judge
 from autosub.tasks.facts.reliability import reliability
+from autosub.tasks.facts.telling import ignore
 from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.saved import open_model
 from tests.facts.clinic import DRUGS, KNOWN, MISSING, TEST, TRAIN, VALID, ids_of, write_clinic
@@ -49,7 +50,7 @@ def test_known_facts_never_meet_the_scorers(answerer, monkeypatch):
     before = judge.probabilities(triples)
     monkeypatch.setattr(LinkLearner, "believe", lambda *given: pytest.fail("a scorer may have memorised the fact"))
     assert judge.probabilities(triples) == pytest.approx(before)
-    assert np.median(credibility(judge, QUICK)(judge.evidence.features(triples, QUICK))) > 0.9
+    assert np.median(Auditor(judge, ignore).credibility(triples, QUICK)) > 0.9
 
 
 def test_a_copy_of_a_model_is_not_calibrated_again_but_other_weights_are(clinic, answerer, tmp_path, monkeypatch):

@@ -2,70 +2,97 @@
 
 Credibility is learnt by telling the graph's own facts from made-up errors. The chance of being held out would not do:
 it is low for every fact of a relation with many possible answers.
-"""
 
-from collections.abc import Callable
+Three passes narrow the facts down. All read counts and cross-fitted embeddings. The second also asks the predictor on
+small subgraphs, and the third on full ones.
+"""
 
 import numpy as np
 
+from autosub.data.cache import digest
 from autosub.tasks.facts.calibration import Curve
 from autosub.tasks.facts.classifier import Classifier, Examples
 from autosub.tasks.facts.corrupting import made_up_errors
-from autosub.tasks.facts.evidence import ONE_ENDED, QUICK, Evidence, View
+from autosub.tasks.facts.cross_fitting import CrossFitted
+from autosub.tasks.facts.evidence import COUNTS, ONE_ENDED, QUICK, Features, View
 from autosub.tasks.facts.judge import Judge
 from autosub.tasks.facts.meanings import WRONG_FACTS
+from autosub.tasks.facts.pairs import forwards
+from autosub.tasks.facts.telling import Tell
 
-FACTS, ERRORS = 8000, 6000
+FACTS, ERRORS = 5000, 4500
 """The most examples of each kind that credibility is learnt from."""
 _ERRORS_A_FACT = 3
 """Bounds the errors on a small graph, where more would repeat."""
-_SUSPECTS, _SPARE = 6, 1000
-"""A small subgraph misses many true answers, so it only screens: for so many times the rows wanted, and some more."""
+_ERRORS_KEPT = 0.75
+"""The share of made-up errors that the first pass lets through. So it drops few facts where embeddings say little."""
+_FINALISTS_A_ROW, _SPARE_FINALISTS = 3, 1000
+"""The last pass judges so many times the rows that are wanted, and so many more."""
 _ROUND = 2**12
+_PROBES = 16
 
 
-def least_credible(
-    judge: Judge, relations: np.ndarray, top: int, tell: Callable[[str], object]
-) -> tuple[np.ndarray, ...]:
+def least_credible(judge: Judge, relations: np.ndarray, top: int, tell: Tell) -> tuple[np.ndarray, np.ndarray]:
     """The `top` least credible facts of some `relations`, worst first, and their probabilities."""
-    facts = judge.evidence.learner.dataset.train
-    suspects, count = facts[np.isin(facts[:, 1], relations)], _SUSPECTS * top + _SPARE
-    if len(suspects) > count:
-        suspects, _ = _worst(judge, suspects, count, QUICK, tell)
-    return _worst(judge, suspects, top, ONE_ENDED, tell)
+    facts, auditor = judge.evidence.learner.dataset.train, Auditor(judge, tell)
+    suspects = facts[np.isin(facts[:, 1], relations)]
+    finalists = _FINALISTS_A_ROW * top + _SPARE_FINALISTS
+    if len(suspects) > finalists:
+        bound = np.quantile(auditor.credibility(auditor.errors, COUNTS), _ERRORS_KEPT) if len(auditor.errors) else 1
+        credibility = auditor.credibility(suspects, COUNTS)
+        suspects = suspects[_lowest(credibility, max(finalists, np.count_nonzero(credibility <= bound)))]
+    if len(suspects) > finalists:
+        suspects = suspects[_lowest(auditor.credibility(suspects, QUICK), finalists)]
+    credibility = auditor.credibility(suspects, ONE_ENDED)
+    worst = _lowest(credibility, top)
+    return suspects[worst], credibility[worst]
 
 
-def _worst(
-    judge: Judge, facts: np.ndarray, top: int, view: View, tell: Callable[[str], object]
-) -> tuple[np.ndarray, np.ndarray]:
-    tell("Learning what errors look like in this graph")
-    curve, worst, probability = credibility(judge, view), np.zeros((0, 3), np.int64), np.zeros(0)
-    for first in range(0, len(facts), _ROUND):
-        triples = facts[first : first + _ROUND]
-        probability = np.r_[probability, curve(judge.evidence.features(triples, view))]
-        kept = np.argsort(probability, kind="stable")[:top]
-        worst, probability = np.r_[worst, triples][kept], probability[kept]
-        tell(f"{'Screened' if view.is_quick else 'Judged'} {first + len(triples):,} of {len(facts):,} facts")
-    return worst, probability
+def _lowest(values: np.ndarray, count: int) -> np.ndarray:
+    return np.argsort(values, kind="stable")[:count]
 
 
-def credibility(judge: Judge, view: View) -> Curve:
-    """The chance that a fact of the judge's graph is true, from its features in `view`."""
-    name = f"credibility on {judge.evidence.learner.dataset.fingerprint} in {view}"
-    classifier = judge.calibration.classifier(name, lambda: _examples(judge.evidence, view))
-    return Curve(classifier, shift=float(np.log(WRONG_FACTS - 1)))
+class Auditor:
+    """Judges triples of the graph of `judge`, without their own edges. `tell` is told of progress.
 
+    Attributes:
+        errors: The made-up errors that it learns from.
+    """
 
-def _examples(evidence: Evidence, view: View) -> Examples:
-    """Facts and errors, weighed so that log-odds of zero mean that both are as likely."""
-    generator = np.random.RandomState(0)  # a stream that NumPy never changes
-    train = evidence.learner.dataset.train
-    facts = train[generator.permutation(len(train))[:FACTS]]
-    errors = made_up_errors(evidence, min(ERRORS, _ERRORS_A_FACT * len(facts)), generator)
-    features = evidence.features(np.r_[facts, errors], view)
-    is_fact = np.arange(len(facts) + len(errors)) < len(facts)
-    examples = Examples(features, is_fact, bias=np.log(len(facts) / max(len(errors), 1)))
+    def __init__(self, judge: Judge, tell: Tell) -> None:
+        self._judge, self._evidence, self._tell = judge, judge.evidence, tell
+        dataset = judge.evidence.learner.dataset
+        self._embeddings = CrossFitted(dataset, tell)
+        generator = np.random.RandomState(0)  # a stream that NumPy never changes
+        self._facts = dataset.train[generator.permutation(len(dataset.train))[:FACTS]]
+        self.errors = made_up_errors(judge.evidence, min(ERRORS, _ERRORS_A_FACT * len(self._facts)), generator)
+        # A few scores stand for the embeddings, which a later release may train in another way.
+        self._key = digest(dataset.fingerprint, self._embeddings.scores(forwards(self._facts[:_PROBES])).round(2))
 
-    # The graph's own errors pass for facts, so a first fit finds as many as are assumed, and they are left out.
-    log_odds = Classifier.fit(examples, evidence.graph.relations).log_odds(features)
-    return examples.take(~is_fact | (log_odds >= np.quantile(log_odds[is_fact], 1 / WRONG_FACTS)))
+    def credibility(self, triples: np.ndarray, view: View) -> np.ndarray:
+        """`[n]`: the chance that each is true, if it stands in the graph."""
+        classifier = self._judge.calibration.classifier(f"credibility {self._key} {view}", lambda: self._examples(view))
+        curve, found = Curve(classifier, shift=float(np.log(WRONG_FACTS - 1))), np.empty(len(triples))
+        doing = {COUNTS: "Sifted", QUICK: "Screened"}.get(view, "Judged")
+        for first in range(0, len(triples), _ROUND):
+            last = min(first + _ROUND, len(triples))
+            found[first:last] = curve(self._features(triples[first:last], view))
+            self._tell(f"{doing} {last:,} of {len(triples):,} triples")
+        return found
+
+    def _features(self, triples: np.ndarray, view: View) -> Features:
+        features = self._evidence.features(triples, view)
+        scores = self._embeddings.scores(self._evidence.oriented(triples))
+        return features._replace(values=np.column_stack([features.values, scores]))
+
+    def _examples(self, view: View) -> Examples:
+        """Facts and errors, weighed so that log-odds of zero mean that both are as likely."""
+        self._tell("Learning what errors look like in this graph")
+        facts, errors = self._facts, self.errors
+        features = self._features(np.r_[facts, errors], view)
+        is_fact = np.arange(len(facts) + len(errors)) < len(facts)
+        examples = Examples(features, is_fact, bias=np.log(len(facts) / max(len(errors), 1)))
+
+        # The graph's own errors pass for facts, so a first fit finds as many as are assumed, and they are left out.
+        log_odds = Classifier.fit(examples, self._evidence.graph.relations).log_odds(features)
+        return examples.take(~is_fact | (log_odds >= np.quantile(log_odds[is_fact], 1 / WRONG_FACTS)))

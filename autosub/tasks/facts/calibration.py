@@ -10,11 +10,12 @@ from scipy.special import expit
 
 from autosub.data.cache import cached, digest
 from autosub.sampling.subgraph.queries import make_queries
+from autosub.tasks.facts.calibration_sample import CalibrationSample, draw_sample
 from autosub.tasks.facts.classifier import Classifier, Examples, Prior
 from autosub.tasks.facts.evidence import QUICK, WHOLE, Evidence, Features
 from autosub.tasks.facts.meanings import HELD_OUT, LEAST_VALID, UNCALIBRATED
+from autosub.tasks.facts.newcomers import Newcomers, from_newcomer
 from autosub.tasks.facts.pairs import forwards, reverse
-from autosub.tasks.facts.survey import Survey, take_survey
 from autosub.tasks.link.learner import LinkLearner
 
 _PRIOR_FACTS = 5
@@ -22,7 +23,7 @@ _PRIOR_FACTS = 5
 _TELLING_FACTS = 7
 """Validation leaves a relation out on purpose if it has none of its facts where chance would give so many."""
 _PROBES = 4
-_SURVEY_PRIOR = Prior(linear=20, inner=15, outer=12, by_relation=15, guess=1)
+_SAMPLE_PRIOR = Prior(linear=20, inner=15, outer=12, by_relation=15, guess=1)
 """The guess is nearly right, and any freedom to leave it makes the best candidates promise too much."""
 
 
@@ -57,7 +58,7 @@ class Calibration:
         known, held_out = dataset.graph.frequency[::2], np.bincount(self.valid[:, 1], minlength=relations)
         if has_facts := len(self.valid) > 0:
             rate = (len(self.valid) + 1) / (known[held_out > 0].sum() + 1)
-        else:  # no relation is covered, so the survey is empty and a probability is the `guess` under this rate
+        else:  # no relation is covered, so the sample is empty and a probability is the `guess` under this rate
             rate = (len(dataset.valid) + 1) / (known.sum() + 1)
         targets = learner.config.target_relations
         is_target = np.isin(dataset.relations[:relations], targets) if targets else True
@@ -86,8 +87,8 @@ class Calibration:
         """For the whole model's opinion from either end alone."""
 
         def examples() -> Examples:
-            survey, claims = self.survey, forwards(self.survey.triples)
-            said = np.r_[survey.from_head, survey.from_tail]
+            sample, claims = self.sample, forwards(self.sample.triples)
+            said = np.r_[sample.from_head, sample.from_tail]
             return self._examples(self.evidence.combine(np.r_[claims, reverse(claims)], WHOLE, said), copies=2)
 
         return self.held_out_curve(self.classifier("one end", examples))
@@ -97,19 +98,35 @@ class Calibration:
         """For the view `QUICK`."""
 
         def examples() -> Examples:
-            return self._examples(self.evidence.features(self.survey.triples, QUICK))
+            return self._examples(self.evidence.features(self.sample.triples, QUICK))
 
         return self.held_out_curve(self.classifier("quick", examples))
 
+    @cached_property
+    def newcomers(self) -> Newcomers:
+        return Newcomers(self.evidence)
+
+    @cached_property
+    def newcomer(self) -> Curve:
+        """For the features that `newcomers` gives. A newcomer's facts all fall into one split, so none is hidden."""
+
+        def examples() -> Examples:
+            sample = self.newcomers.sample()
+            claims = from_newcomer(self.evidence.graph, sample.triples)
+            features = self.newcomers.features(self.evidence, claims, sample.said_about(claims)[0])
+            bias = np.log(sample.chance_if_held_out / sample.chance)
+            return Examples(features, sample.is_held_out, bias, prior=_SAMPLE_PRIOR)
+
+        return Curve(self.classifier("newcomer", examples))
+
     def whole_examples(self) -> Examples:
-        """The survey, in the view `WHOLE`."""
-        survey = self.survey
-        claims = self.evidence.oriented(survey.triples)
-        ends = np.array([survey.from_head, survey.from_tail])
-        return self._examples(self.evidence.combine(claims, WHOLE, *np.where(claims[:, 1:2] & 1, ends[::-1], ends)))
+        """The sample, in the view `WHOLE`."""
+        sample = self.sample
+        claims = self.evidence.oriented(sample.triples)
+        return self._examples(self.evidence.combine(claims, WHOLE, *sample.said_about(claims)))
 
     def held_out_curve(self, classifier: Classifier) -> Curve:
-        """The chance of being a test fact, from a classifier that was fitted on the survey."""
+        """The chance of being a test fact, from a classifier that was fitted on the sample."""
         return Curve(classifier, float(np.log(self.test_share)))
 
     def classifier(self, name: str, examples: Callable[[], Examples]) -> Classifier:
@@ -121,17 +138,22 @@ class Calibration:
         return Classifier.load(cached("calibrations", digest(self._key, name), fill) / "weights.npz")
 
     @cached_property
-    def survey(self) -> Survey:
-        def fill(folder: Path) -> None:
-            np.savez(folder / "survey.npz", **take_survey(self.evidence, self.valid, self.is_covered)._asdict())
+    def sample(self) -> CalibrationSample:
+        """Triples between entities that training has, of the relations that validation covers."""
 
-        with np.load(cached("calibrations", self._key, fill) / "survey.npz") as arrays:
-            return Survey(**arrays)
+        def fill(folder: Path) -> None:
+            evidence, gaps = self.evidence, self.evidence.gaps.listed.copy()
+            gaps.data *= self.is_covered[gaps.indices >> 1]
+            drawn = draw_sample(evidence, self.valid, gaps, evidence.graph.entities)
+            np.savez(folder / "sample.npz", **drawn._asdict())
+
+        with np.load(cached("calibrations", self._key, fill) / "sample.npz") as arrays:
+            return CalibrationSample(**arrays)
 
     def _examples(self, features: Features, copies: int = 1) -> Examples:
-        survey = self.survey
-        bias = np.tile(np.log(survey.chance_if_held_out / survey.chance), copies)
-        return Examples(features, np.tile(survey.is_held_out, copies), bias, self._valid_share, _SURVEY_PRIOR)
+        sample = self.sample
+        bias = np.tile(np.log(sample.chance_if_held_out / sample.chance), copies)
+        return Examples(features, np.tile(sample.is_held_out, copies), bias, self._valid_share, _SAMPLE_PRIOR)
 
     @cached_property
     def _key(self) -> str:

@@ -5,7 +5,7 @@ end alone, fill a pool, and only the pool is judged from both ends.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,8 +15,11 @@ from autosub.data.keys import keys_of
 from autosub.tasks.facts.counting import places_in_groups, values_at
 from autosub.tasks.facts.evidence import OPINION, WHOLE, opinions
 from autosub.tasks.facts.judge import Judge
+from autosub.tasks.facts.newcomers import has_newcomer
 from autosub.tasks.facts.pairs import Pairs, as_triples, forwards, reverse
+from autosub.tasks.facts.telling import Tell
 from autosub.tasks.link.beliefs import Beliefs
+from autosub.tasks.link.type_filter import TypeFilter
 
 LEAST_QUERIES = 3000
 """So many are asked before the search may stop. If the lists allow no more than these, all are asked."""
@@ -37,10 +40,14 @@ _SHORT_LIST = 5000
 
 @dataclass(frozen=True)
 class Wanted:
-    """Which links to look for. Relations and entities are arrays of distinct ids."""
+    """Which links to look for. Relations and entities are arrays of distinct ids.
+
+    An entity that has no edge, or a type that `types` finds unusual at its end, is wanted only if a list names it.
+    """
 
     top: int
     relations: np.ndarray
+    types: TypeFilter
     heads: np.ndarray | None = None
     tails: np.ndarray | None = None
     per_entity: int | None = None
@@ -62,7 +69,7 @@ class _Pool(NamedTuple):
         return _Pool(*(array[rows] for array in self))
 
 
-def most_probable(judge: Judge, wanted: Wanted, tell: Callable[[str], object]) -> tuple[np.ndarray, np.ndarray]:
+def most_probable(judge: Judge, wanted: Wanted, tell: Tell) -> tuple[np.ndarray, np.ndarray]:
     """The triples that are `wanted`, best first, and their probabilities. `tell` is told of progress."""
     evidence = judge.evidence
     tell("Calibrating, if this model is used for the first time")
@@ -72,6 +79,8 @@ def most_probable(judge: Judge, wanted: Wanted, tell: Callable[[str], object]) -
     claims, ends = evidence.oriented(triples), np.array([pool.said, evidence.ask(reverse(pool.claims), WHOLE)])
     ends = np.where(claims[:, 1:2] == pool.claims[:, 1:2], ends, ends[::-1])
     probability = judge.calibration.whole(evidence.combine(claims, WHOLE, *ends))
+    is_new = has_newcomer(evidence.graph, triples)
+    probability[is_new] = pool.estimate[is_new]  # which is final for these
     order = np.argsort(-probability, kind="stable")
     best = order[choose(evidence.pairs, triples[order], wanted.top, wanted.per_entity)[0]]
     return triples[best], probability[best]
@@ -107,10 +116,13 @@ class _Search:
         # With lists, queries are asked from the shorter, and their answers must be in the other.
         lists = [(ids, side) for side, ids in enumerate((wanted.heads, wanted.tails)) if ids is not None]
         lists.sort(key=lambda each: len(each[0]))
-        self._askers = lists[0][0] if lists else np.arange(len(graph.degree))
+        self._askers = lists[0][0] if lists else np.flatnonzero(graph.degree)
         self._answers = lists[1][0] if len(lists) > 1 else None
         self._relations = (2 * wanted.relations[:, None] + ([lists[0][1]] if lists else [0, 1])).ravel()
         self._has_loops = pairs.has_loops()
+        self._gaps = judge.evidence.gaps.listed
+        if len(newcomers := self._askers[graph.degree[self._askers] == 0]):
+            self._gaps = self._gaps + judge.calibration.newcomers.listed(newcomers, len(graph.degree))
 
         # An entity fills up with links that are later dropped, so a limit needs a deeper pool.
         self._per_entity = wanted.per_entity and _POOL * wanted.per_entity
@@ -118,7 +130,7 @@ class _Search:
         self._pool = _Pool(np.zeros((0, 3), np.int64), np.zeros((0, OPINION)), np.zeros(0), np.zeros(0, np.int64))
         self._threshold = 0.0
 
-    def run(self, tell: Callable[[str], object]) -> _Pool:
+    def run(self, tell: Tell) -> _Pool:
         """Ask until the top has settled."""
         every, wanted = len(self._askers) * len(self._relations), self._wanted
         asks_all = wanted.is_exhaustive or every <= LEAST_QUERIES
@@ -138,7 +150,7 @@ class _Search:
 
     def _promising(self, count: int) -> np.ndarray:
         """The `count` queries with the largest gaps, largest first."""
-        listed = self._evidence.gaps.listed.tocoo()
+        listed = self._gaps.tocoo()
         rows = np.flatnonzero(np.isin(listed.row, self._askers) & np.isin(listed.col, self._relations))
         rows = rows[np.argsort(-listed.data[rows], kind="stable")[:count]]
         return np.column_stack([listed.row[rows], listed.col[rows]]).astype(np.int64)
@@ -152,7 +164,11 @@ class _Search:
         """Ask `queries`, and keep the best of their answers and of the pool, best first."""
         evidence = self._evidence
         claims, said, number = map(np.concatenate, zip(*evidence.each_batch(queries, WHOLE, self._read), strict=True))
+        is_wanted = self._are_wanted(claims)
+        claims, said, number = claims[is_wanted], said[is_wanted], number[is_wanted]
         estimate = self._judge.calibration.one_end(evidence.combine(claims, WHOLE, said))
+        is_new = has_newcomer(evidence.graph, claims)
+        estimate[is_new] = self._judge.probabilities(as_triples(claims[is_new]))
         found = _Pool(claims, said, estimate, asked_before + number).take(estimate >= self._threshold)
         pool = _Pool(*map(np.concatenate, zip(self._pool, found, strict=True)))
 
@@ -163,12 +179,25 @@ class _Search:
         self._pool = pool.take(np.array(sorted(chosen + restating), np.int64))
         self._threshold = self._pool.estimate[-1] if len(chosen) == self._size else 0.0
 
+    def _are_wanted(self, claims: np.ndarray) -> np.ndarray:
+        """Whether each end of each claim comes from a list, or else has an edge and a usual type."""
+        wanted, (head, relation, tail) = self._wanted, as_triples(claims).T
+        is_wanted = np.ones(len(claims), bool)
+        for listed, entity, answered in ((wanted.heads, head, 2 * relation + 1), (wanted.tails, tail, 2 * relation)):
+            if listed is not None:
+                continue
+            is_wanted &= self._evidence.graph.degree[entity] > 0
+            for directed in np.unique(answered).tolist():
+                if (is_usual := wanted.types.usual(directed)) is not None:
+                    is_wanted &= (answered != directed) | is_usual[entity]
+        return is_wanted
+
     def _read(self, beliefs: Beliefs, first: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The new answers of a batch that might enter the pool: as claims, their opinions, and their queries."""
         asked = np.column_stack([beliefs.queries.head, beliefs.queries.relation])
         query, answer = self._candidates(beliefs)
         belief = np.exp(beliefs.log_probability(query, answer))
-        gap = values_at(self._evidence.gaps.listed, *asked.T)
+        gap = values_at(self._gaps, *asked.T)
         order = np.argsort(-belief, kind="stable")
         query, answer, belief = query[order], answer[order], belief[order]
         place = places_in_groups(query)

@@ -10,6 +10,7 @@ from autosub.data.dataset import LeaveOut
 from autosub.sampling.subgraph.queries import make_queries
 from autosub.tasks.facts.gaps import Gaps
 from autosub.tasks.facts.pairs import Pairs, forwards, reverse
+from autosub.tasks.facts.telling import Tell, ignore
 from autosub.tasks.link.beliefs import Beliefs
 from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.threads import available_cores, thread_pool
@@ -28,15 +29,16 @@ class View(NamedTuple):
 
     is_alone: bool
     """Ask the predictor without the scorers, which may have memorised the triple, and hide the triple's edge."""
-    is_one_ended: bool = False
-    """Ask from one end only."""
+    ends: int = 2
+    """Ask from so many ends of the triple."""
     is_quick: bool = False
     """Ask on a small subgraph."""
 
 
 WHOLE, ALONE = View(is_alone=False), View(is_alone=True)
-ONE_ENDED = View(is_alone=True, is_one_ended=True)
-QUICK = View(is_alone=True, is_one_ended=True, is_quick=True)
+ONE_ENDED = View(is_alone=True, ends=1)
+QUICK = View(is_alone=True, ends=1, is_quick=True)
+COUNTS = View(is_alone=True, ends=0)
 
 
 class Features(NamedTuple):
@@ -79,12 +81,11 @@ class Evidence:
     def gaps(self) -> Gaps:
         return Gaps(self.graph, self.pairs, self._rates)
 
-    def features(self, triples: np.ndarray, view: View) -> Features:
+    def features(self, triples: np.ndarray, view: View, tell: Tell = ignore) -> Features:
         """Of `[n, 3]` triples. A triple's features do not depend on the other triples."""
         claims = self.oriented(triples)
-        if view.is_one_ended:
-            return self.combine(claims, view, self.ask(claims, view))
-        return self.combine(claims, view, *np.split(self.ask(np.r_[claims, reverse(claims)], view), 2))
+        said = self.ask(np.r_[claims, reverse(claims)][: view.ends * len(claims)], view, tell)
+        return self.combine(claims, view, *said.reshape(view.ends, len(claims), OPINION))
 
     def oriented(self, triples: np.ndarray) -> np.ndarray:
         """Each triple as a claim from the end that has fewer known answers, where a query says most."""
@@ -92,7 +93,7 @@ class Evidence:
         from_head, from_tail = (self.gaps.answers(end[:, 0], end[:, 1]) for end in (claims, reverse(claims)))
         return np.where((from_tail < from_head)[:, None], reverse(claims), claims)
 
-    def ask(self, claims: np.ndarray, view: View) -> np.ndarray:
+    def ask(self, claims: np.ndarray, view: View, tell: Tell = ignore) -> np.ndarray:
         """The `opinions` about `claims`. Those that share a query and hide nothing share its cost."""
         left_out = np.full(len(claims), -1)
         if view.is_alone:
@@ -103,12 +104,16 @@ class Evidence:
         order = np.argsort(query, kind="stable")
         starts = np.searchsorted(query[order], np.arange(len(queries) + 1))
 
-        def read(beliefs: Beliefs, first: int) -> np.ndarray:
-            rows = order[starts[first] : starts[first + len(beliefs.rest)]]
-            return opinions(beliefs, query[rows] - first, claims[rows, 2])
-
         found = np.empty((len(claims), OPINION))
-        found[order] = np.concatenate([found[:0], *self.each_batch(queries, view, read)])
+
+        def read(beliefs: Beliefs, first: int) -> int:
+            last = first + len(beliefs.rest)
+            rows = order[starts[first] : starts[last]]
+            found[rows] = opinions(beliefs, query[rows] - first, claims[rows, 2])
+            return last
+
+        for asked in self.each_batch(queries, view, read):
+            tell(f"Asked {asked:,} of {len(queries):,} queries")
         return found
 
     def each_batch[T](self, queries: np.ndarray, view: View, read: Callable[[Beliefs, int], T]) -> Iterator[T]:
@@ -132,7 +137,7 @@ class Evidence:
                 yield from pool.map(one, firsts[start : start + _BATCHES_A_ROUND])
 
     def combine(self, claims: np.ndarray, view: View, *ends: np.ndarray) -> Features:
-        """The features of `claims`, given the `opinions` from their own end, and perhaps from the other."""
+        """The features of `claims`, given any `opinions`: from their own end, and then from the other."""
         edges, count = self.pairs.between(claims), len(claims)
         is_hidden = edges.hidden(claims, self._leave_out) & view.is_alone
         hidden, own = (np.bincount(edges.claim, weights, count) for weights in (is_hidden, edges.is_own & is_hidden))
@@ -147,5 +152,6 @@ class Evidence:
             answers = self.gaps.answers(entity, relation) - own.astype(np.int64)
             log_gaps.append(np.log(self.gaps.of(entity, relation, own > 0) + np.minimum(implied, 1)))
             columns += [log_gaps[-1], np.log1p(answers), answers == 0, np.log1p(self.graph.degree[entity] - hidden)]
-        guess = np.mean([log_gap + end[:, 0] for log_gap, end in zip(log_gaps, ends, strict=False)], axis=0)
+        guesses = [log_gap + end[:, 0] for log_gap, end in zip(log_gaps, ends, strict=False)]
+        guess = np.mean(guesses or log_gaps, axis=0)
         return Features(np.column_stack([guess, *columns, *ends]), claims[:, 1], guess)

@@ -6,7 +6,10 @@ import numpy as np
 
 from autosub.tasks.facts.calibration import Calibration
 from autosub.tasks.facts.evidence import QUICK, WHOLE, Evidence
+from autosub.tasks.facts.meanings import Meaning, with_newcomers
+from autosub.tasks.facts.newcomers import from_newcomer, has_newcomer
 from autosub.tasks.facts.pairs import forwards, reverse
+from autosub.tasks.facts.telling import Tell, ignore
 from autosub.tasks.link.learner import LinkLearner
 
 SHORTLIST = 16
@@ -30,7 +33,15 @@ class Judge:
     @property
     def meaning(self) -> str:
         """What its probabilities mean, in a sentence."""
-        return self.calibration.meaning.sentence
+        return self.wording.sentence
+
+    @cached_property
+    def wording(self) -> Meaning:
+        """What its probabilities mean, as a phrase and as a sentence."""
+        meaning = self.calibration.meaning
+        if self.evidence.graph.degree.all():
+            return meaning
+        return with_newcomers(meaning, len(self.calibration.newcomers.facts))
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -41,13 +52,23 @@ class Judge:
         """Whether the graph holds each triple."""
         return self.evidence.pairs.holds(forwards(triples))
 
-    def probabilities(self, triples: np.ndarray) -> np.ndarray:
-        """`[n]`. A triple that the graph holds is judged as if it were missing."""
-        found, is_known = np.empty(len(triples)), self.known(triples)
-        if not is_known.all():
-            found[~is_known] = self.calibration.whole(self.evidence.features(triples[~is_known], WHOLE))
-        if is_known.any():  # these share no queries, since each hides its own edge
-            found[is_known] = self.calibration.quick(self.evidence.features(triples[is_known], QUICK))
+    def probabilities(self, triples: np.ndarray, tell: Tell = ignore, quick: bool = False) -> np.ndarray:
+        """`[n]`. A triple that the graph holds is judged as if it were missing.
+
+        Such a triple hides its own edge and so shares no query, which is why it gets the view `QUICK`. With `quick`,
+        all triples do but those of an entity with no edge.
+        """
+        calibration, evidence, found = self.calibration, self.evidence, np.empty(len(triples))
+        is_new = has_newcomer(evidence.graph, triples)
+        is_quick = ~is_new & (quick | self.known(triples))
+        if (is_whole := ~is_new & ~is_quick).any():
+            found[is_whole] = calibration.whole(evidence.features(triples[is_whole], WHOLE, tell))
+        if is_quick.any():
+            found[is_quick] = calibration.quick(evidence.features(triples[is_quick], QUICK, tell))
+        if is_new.any():
+            claims = from_newcomer(evidence.graph, triples[is_new])
+            said = evidence.ask(claims, WHOLE, tell)
+            found[is_new] = calibration.newcomer(calibration.newcomers.features(evidence, claims, said))
         return found
 
     def rank_relations(self, head: int, tail: int, top: int, include_known: bool = False) -> tuple[np.ndarray, ...]:

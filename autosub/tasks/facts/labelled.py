@@ -8,9 +8,10 @@ from autosub.data.keys import occur_in
 from autosub.errors import InputError
 from autosub.tasks.facts.calibration import Curve
 from autosub.tasks.facts.classifier import Classifier, Examples
-from autosub.tasks.facts.evidence import ALONE, WHOLE, Features, View
+from autosub.tasks.facts.evidence import ALONE, QUICK, WHOLE, Features, View
 from autosub.tasks.facts.judge import Judge
 from autosub.tasks.facts.pairs import forwards, reverse
+from autosub.tasks.facts.telling import Tell, ignore
 from autosub.tasks.link.heldout import query_keys
 
 LEAST_EXAMPLES = 10
@@ -38,28 +39,28 @@ class LabelledJudge:
         self._judge, self._triples, self._is_true = judge, rows[:, :3], rows[:, 3] > 0
         self._curves: dict[View, Curve] = {}
 
-    def probabilities(self, triples: np.ndarray) -> np.ndarray:
-        """`[n]`. A triple that the graph holds is judged without its edge."""
+    def probabilities(self, triples: np.ndarray, tell: Tell = ignore, quick: bool = False) -> np.ndarray:
+        """`[n]`. A triple that the graph holds is judged without its edge. `quick` gives all the view `QUICK`."""
         # If examples must hide their edges, all triples do. Otherwise the way of asking would give the truth away.
-        is_alone = self._judge.known(triples) | self._has_known
+        is_alone = self._judge.known(triples) | self._has_known | quick
         found = np.empty(len(triples))
-        for view, chosen in ((WHOLE, ~is_alone), (ALONE, is_alone)):
+        for view, chosen in ((WHOLE, ~is_alone), (QUICK if quick else ALONE, is_alone)):
             if chosen.any():
-                found[chosen] = self._curve(view)(self._features(triples[chosen], view))
+                found[chosen] = self._curve(view, tell)(self._features(triples[chosen], view, tell))
         return found
 
     @cached_property
     def _has_known(self) -> bool:
         return bool(self._judge.known(self._triples).any())
 
-    def _curve(self, view: View) -> Curve:
+    def _curve(self, view: View, tell: Tell) -> Curve:
         if view not in self._curves:
-            examples = Examples(self._features(self._triples, view), self._is_true)
+            examples = Examples(self._features(self._triples, view, tell), self._is_true)
             self._curves[view] = Curve(Classifier.fit(examples, self._judge.evidence.graph.relations))
         return self._curves[view]
 
-    def _features(self, triples: np.ndarray, view: View) -> Features:
-        features = self._judge.evidence.features(triples, view)
+    def _features(self, triples: np.ndarray, view: View, tell: Tell) -> Features:
+        features = self._judge.evidence.features(triples, view, tell)
         if self._are_paired:
             return features
         neighbours = [self._neighbours(triples, kind) for kind in (self._is_true, ~self._is_true)]

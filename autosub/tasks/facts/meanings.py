@@ -35,3 +35,13 @@ CREDIBLE = Meaning(
     f"A probability is the chance that the fact is true, judged without its own edge, if one fact in {WRONG_FACTS} is "
     "an error such as a replaced head or tail. A true but unusual fact scores low too.",
 )
+_NEWCOMER = (
+    " For an entity with no edge, it is the share among such entities of the validation data, whose facts are all "
+    "held out"
+)
+
+
+def with_newcomers(meaning: Meaning, facts: int) -> Meaning:
+    """`meaning`, on a graph that has entities with no edge. Validation has so many `facts` about such entities."""
+    doubt = f"; a rough guess, since there are fewer than {LEAST_VALID} such facts" if facts < LEAST_VALID else ""
+    return meaning._replace(sentence=f"{meaning.sentence}{_NEWCOMER}{doubt}.")

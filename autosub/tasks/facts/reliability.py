@@ -46,21 +46,21 @@ def reliability(learner: LinkLearner) -> Reliability:
     calibration = Calibration(learner)
     if calibration.meaning == UNCALIBRATED:
         return Reliability([], UNCALIBRATED.sentence)
-    survey, examples = calibration.survey, calibration.whole_examples()
-    fold = np.random.RandomState(0).permutation(len(survey.triples)) % FOLDS
+    sample, examples = calibration.sample, calibration.whole_examples()
+    fold = np.random.RandomState(0).permutation(len(sample.triples)) % FOLDS
     probability = np.empty(len(fold))
     for part in range(FOLDS):
         classifier = Classifier.fit(examples.take(fold != part), learner.dataset.graph.relations)
         probability[fold == part] = calibration.held_out_curve(classifier)(examples.features.take(fold == part))
 
-    weight = 1 / np.where(survey.is_held_out, survey.chance_if_held_out, survey.chance)
+    weight = 1 / np.where(sample.is_held_out, sample.chance_if_held_out, sample.chance)
     has_test = examples.labelled_share < 1
     place, bins = np.searchsorted(EDGES, probability), []
     for rows in (place == number for number in range(1, len(EDGES))):
         # With a test split, the candidates are the triples outside validation, whose facts stand for the test's.
-        candidates = rows & ~(survey.is_held_out & has_test)
+        candidates = rows & ~(sample.is_held_out & has_test)
         if rows.sum() >= LEAST_SAMPLED and candidates.any():
-            facts, others = weight[rows & survey.is_held_out], weight[candidates]
+            facts, others = weight[rows & sample.is_held_out], weight[candidates]
             promised = np.average(probability[candidates], weights=others)
             observed = calibration.test_share / examples.labelled_share * facts.sum() / others.sum()
             bins.append(Bin(float(promised), *_with_interval(observed, facts, others), int(rows.sum())))

@@ -29,7 +29,8 @@ from autosub.paths import as_path
 from autosub.tasks.link.vocabulary import Vocabulary
 from autosub.tasks.names import Names
 
-BATCH_ROWS = 2**13
+BATCH_ROWS = 2**17
+"""Rows of one batch that share a query share its cost."""
 _OPTIONS = Options(skips_incomplete=True)
 """A row with an empty name is kept, and its name is unknown."""
 

@@ -11,6 +11,7 @@ three routes, and its chance of each is recorded:
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from autosub.data.keys import distinct, occur_in
 from autosub.sampling.subgraph.queries import make_queries
@@ -22,13 +23,13 @@ from autosub.tasks.link.beliefs import Beliefs
 QUERIES, BEST, DRAWN, FACTS = 1200, 1000, 500, 600
 """About how many queries are drawn, and how many triples come by each route."""
 _USUAL_EDGES, _OVERHEAD_EDGES, _MOST_GROWTH = 20_000, 6000, 2.5
-"""A survey grows where subgraphs have fewer edges than usual. Besides its edges, a query costs about so many more."""
+"""A sample grows where subgraphs have fewer edges than usual. Besides its edges, a query costs about so many more."""
 _PROBES = 16
 _LEAST_BEST = 0.01
 """An answer that is expected to be held out less often than this is not among the best."""
 
 
-class Survey(NamedTuple):
+class CalibrationSample(NamedTuple):
     """All arrays have a row for each sampled triple."""
 
     triples: np.ndarray
@@ -40,17 +41,28 @@ class Survey(NamedTuple):
     from_tail: np.ndarray
     """The whole model's `opinions`."""
 
+    def said_about(self, claims: np.ndarray) -> np.ndarray:
+        """`[2, triples, OPINION]`: the opinions from the own end of each triple's claim, and then from the other."""
+        ends = np.array([self.from_head, self.from_tail])
+        return np.where(claims[:, 1:2] & 1, ends[::-1], ends)
 
-def take_survey(evidence: Evidence, valid: np.ndarray, is_covered: np.ndarray) -> Survey:
-    """Sample over the training graph of `evidence`, among the relations that validation covers."""
+
+def draw_sample(evidence: Evidence, valid: np.ndarray, gaps: csr_array, entities: int) -> CalibrationSample:
+    """Sample over the training graph of `evidence`.
+
+    Args:
+        evidence: Of a saved model, on its own splits.
+        valid: The held-out facts.
+        gaps: `[entities, directed relations]`. Only a query with a gap is drawn.
+        entities: Only ids below this can be answers, since `valid` has no facts about others.
+    """
     generator = np.random.RandomState(0)  # a stream that NumPy never changes
-    valid = valid[is_covered[valid[:, 1]]]
     growth = _growth(evidence)
     facts = valid[generator.permutation(len(valid))[:FACTS]].astype(np.int64)
-    listed = evidence.gaps.listed.tocoo()
-    gaps = listed.data * is_covered[listed.col >> 1]
-    design = _Design(evidence, _scale_for(gaps, round(growth * QUERIES)), DRAWN / max(gaps.sum(), 1e-9))
-    is_drawn = generator.random_sample(len(gaps)) < design.query_scale * gaps
+    listed = gaps.tocoo()
+    query_scale, draw_scale = _scale_for(listed.data, round(growth * QUERIES)), DRAWN / max(listed.data.sum(), 1e-9)
+    design = _Design(evidence, gaps, entities, query_scale, draw_scale)
+    is_drawn = generator.random_sample(len(listed.data)) < query_scale * listed.data
     queries = np.column_stack([listed.row[is_drawn], listed.col[is_drawn]]).astype(np.int64)
 
     def read(beliefs: Beliefs, first: int) -> tuple[np.ndarray, ...]:
@@ -62,8 +74,7 @@ def take_survey(evidence: Evidence, valid: np.ndarray, is_covered: np.ndarray) -
     best_scale = _scale_for(merit, round(growth * BEST))
     is_chosen |= generator.random_sample(len(claims)) < best_scale * merit
     triples = distinct(np.r_[as_triples(claims[is_chosen]), facts]).astype(np.int64)
-    # A scorer may propose an entity that training lacks. `valid` has no such facts, so all would pass for false.
-    triples = triples[(triples[:, ::2] < evidence.graph.entities).all(axis=1)]
+    triples = triples[(triples[:, ::2] < entities).all(axis=1)]  # a scorer may propose any entity
     triples = triples[~evidence.pairs.holds(forwards(triples))]
 
     both_ends = np.r_[forwards(triples), reverse(forwards(triples))]
@@ -71,12 +82,13 @@ def take_survey(evidence: Evidence, valid: np.ndarray, is_covered: np.ndarray) -
     from_head, from_tail = np.split(design.chance(both_ends, said, best_scale), 2)
     chance = from_head + from_tail - from_head * from_tail
     fact_chance = len(facts) / max(len(valid), 1)
-    survey = Survey(triples, occur_in(triples, valid), chance, chance + fact_chance * (1 - chance), *np.split(said, 2))
-    return Survey(*(array[chance > 0] for array in survey))  # a fact that no rival could stand beside says nothing
+    arrays = triples, occur_in(triples, valid), chance, chance + fact_chance * (1 - chance), *np.split(said, 2)
+    # A fact that no rival could stand beside says nothing.
+    return CalibrationSample(*(array[chance > 0] for array in arrays))
 
 
 def _growth(evidence: Evidence) -> float:
-    """Sparse graphs need a larger survey, since their gaps are spread evenly. Their queries cost less, too."""
+    """Sparse graphs need a larger sample, since their gaps are spread evenly. Their queries cost less, too."""
     learner, train = evidence.learner, evidence.learner.dataset.train
     head, relation, _ = forwards(train[:: len(train) // _PROBES + 1]).T
     edges = len(learner.subgraphs(make_queries(evidence.graph, head, relation), learner.sizes).weight) / len(head)
@@ -87,6 +99,8 @@ class _Design(NamedTuple):
     """The chances of the first two routes."""
 
     evidence: Evidence
+    gaps: csr_array
+    entities: int
     query_scale: float
     """A query is drawn with its gap times this as its chance."""
     draw_scale: float
@@ -95,7 +109,7 @@ class _Design(NamedTuple):
     def answers(self, beliefs: Beliefs, generator: np.random.RandomState) -> tuple[np.ndarray, ...]:
         """The claims of a batch that may be sampled, their `opinions`, and whether the second route drew each."""
         asked = np.column_stack([beliefs.queries.head, beliefs.queries.relation])
-        gap, scored, everyone = self._gap(asked), beliefs.scored, np.arange(beliefs.graph.entities)
+        gap, scored, everyone = self._gap(asked), beliefs.scored, np.arange(self.entities)
         draws = self._draws(gap)
         belief = np.exp(scored.score - beliefs.normaliser[scored.query], where=~beliefs.known, out=0 * scored.score)
         is_drawn = generator.poisson(draws[scored.query] * belief) > 0
@@ -105,7 +119,7 @@ class _Design(NamedTuple):
         outside = generator.poisson(draws * np.exp(beliefs.rest - beliefs.normaliser))
         for number in np.flatnonzero(outside):
             weight = beliefs.popularity(np.full(len(everyone), number), everyone).astype(np.float64)
-            weight[scored.entity[scored.query == number]] = 0
+            weight[scored.entity[(scored.query == number) & (scored.entity < self.entities)]] = 0
             if weight.any():
                 answer.append(generator.choice(everyone, outside[number], p=weight / weight.sum()))
                 query.append(np.full(outside[number], number))
@@ -127,7 +141,7 @@ class _Design(NamedTuple):
         return np.minimum(self.query_scale * gap, 1) * (as_best + as_drawn - as_best * as_drawn)
 
     def _gap(self, queries: np.ndarray) -> np.ndarray:
-        return values_at(self.evidence.gaps.listed, queries[:, 0], queries[:, 1])
+        return values_at(self.gaps, queries[:, 0], queries[:, 1])
 
     def _draws(self, gap: np.ndarray) -> np.ndarray:
         """A query that is seldom drawn makes up for it with more answers."""
