@@ -151,6 +151,7 @@ def in_process():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(search, "local_ray", lambda *arguments: nullcontext())
+        patch.setattr(search, "wait_for_workers", lambda *arguments: None)
         patch.setattr(mirror, "mirrored", lambda *arguments: nullcontext())
         patch.setitem(sys.modules, "autosub.tuning.execution.tune", SimpleNamespace(run_jobs=run_jobs))
         yield

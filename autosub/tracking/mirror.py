@@ -55,15 +55,15 @@ def caught_up(folder: StudyFolder) -> Iterator[Writer]:
 class _Mirror(threading.Thread):
     def __init__(self, store: MlflowStore, study: Study, say: Callable[[str], object]) -> None:
         super().__init__(name="mlflow-mirror", daemon=True)
-        self.store, self.study, self.say, self.trials_at_start = store, study, say, list(study.trials)
+        self.store, self.study, self.say, self.queries_at_start = store, study, say, _queries(study)
         self.writer: Writer | None = None
         self.closing, self.warning = threading.Event(), threading.Lock()
         self.imported, self.is_current = math.inf, False
 
     def run(self) -> None:
         while not self.closing.wait(INTERVAL_SECONDS):
-            # Not while Ray starts: two threads that import the same packages can see them half-made.
-            if self.study.trials != self.trials_at_start or self.study.record.status != "exploring":
+            # Not until something has trained. Importing MLflow would take seconds from the workers as they start.
+            if _queries(self.study) != self.queries_at_start or self.study.record.status != "exploring":
                 self._update(is_live=True)
         self.is_current = self._update(is_live=False)
 
@@ -99,6 +99,10 @@ class _Mirror(threading.Thread):
     def _warn(self, problem: str) -> None:
         if self.warning.acquire(blocking=False):
             self.say(f"{_complaint(self.store, problem)} Nothing is lost: `autosub ui` brings it up to date.")
+
+
+def _queries(study: Study) -> int:
+    return sum(trial.queries for trial in list(study.trials))
 
 
 def _complaint(store: MlflowStore, problem: str) -> str:

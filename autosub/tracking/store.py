@@ -7,12 +7,12 @@ import tempfile
 from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from unittest import mock
 from urllib.parse import urlsplit
 
 import filelock
 from sqlalchemy import URL
 
+from autosub.environment import variables
 from autosub.offline import silence_mlflow
 from autosub.privacy import is_public, make_private
 from autosub.tuning.study.folder import StudyFolder
@@ -35,7 +35,7 @@ _PATH_COLUMNS = {"experiments": "artifact_location", "runs": "artifact_uri"}
 def mlflow_settings() -> AbstractContextManager[Any]:
     """Inside it, MLflow is offline, quiet and quick to give up."""
     silence_mlflow()
-    return mock.patch.dict(os.environ, {key: value for key, value in _DEFAULTS.items() if key not in os.environ})
+    return variables({key: value for key, value in _DEFAULTS.items() if key not in os.environ})
 
 
 class MlflowStore:

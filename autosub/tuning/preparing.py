@@ -39,14 +39,16 @@ def load_data(space: Space, folder: StudyFolder, say: Say) -> tuple[Task, Space]
     return task, fitted
 
 
-def new_record(
-    space: Space, fitted: Space, task: Task, resources: Resources, folder: StudyFolder, say: Say
-) -> StudyRecord:
-    """The record of a new study, which is to live in `folder`."""
-    folder.check_vacant()
+def kernel_groups(space: Space) -> list[str]:
+    """Those groups of `autosub.compiling` that a search of `space` calls."""
+    return [space.base.task, "scorers"] if space.base.scorers else [space.base.task]
+
+
+def new_record(space: Space, fitted: Space, task: Task, resources: Resources, say: Say) -> StudyRecord:
+    """The record of a new study."""
     earlier = space.base.search.warm_start
     warm_start = best_params(StudyFolder(as_path(earlier)).read(), fitted) if earlier else []
-    _rehearse_space(fitted, task, resources.device)
+    rehearse_space(fitted, task, resources.device)
     plan = STRATEGIES[space.base.search.strategy].plan(fitted, task, resources)
     prepare_scorers(fitted, task, resources)
     plan["openings"] = [(point, "warm_start") for point in warm_start] + plan.get("openings", [])
@@ -78,11 +80,11 @@ def prepare_scorers(space: Space, task: Task, resources: Resources, used: float 
 def prepare_cluster(space: Space, task: Task, resources: Resources, say: Say) -> None:
     """If the search runs on a cluster, send each node the data and have it rehearse, once."""
     if resources.cluster:
-        for note in resources.cluster.prepare(task, partial(_rehearse_space, space)):
+        for note in resources.cluster.prepare(task, partial(rehearse_space, space)):
             say(note)
 
 
-def _rehearse_space(space: Space, task: Task, device: torch.device) -> None:
+def rehearse_space(space: Space, task: Task, device: torch.device) -> None:
     """Take a step with every named option: kernels compile once, not in each worker, and a bad plugin shows now."""
     typical = space.config(space.nearest({}))
     configs = [typical]

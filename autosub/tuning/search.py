@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import torch
 
+from autosub.compiling.background import compiling
 from autosub.config.space import Space
 from autosub.errors import AutosubError
 from autosub.tasks.saved import save_model
@@ -16,7 +18,7 @@ from autosub.tasks.task import Task
 from autosub.tuning import preparing
 from autosub.tuning.budget import Budget
 from autosub.tuning.coordinator import Coordinator
-from autosub.tuning.execution.local_ray import local_ray
+from autosub.tuning.execution.local_ray import local_ray, wait_for_workers
 from autosub.tuning.jobs import Model, Worker
 from autosub.tuning.ledger import Ledger
 from autosub.tuning.progress import Progress, Watcher
@@ -45,14 +47,38 @@ class Search:
     """When the command began, on `time.monotonic`."""
     _store: Store | None = field(default=None, init=False)
     _stage: str = field(default="preparing", init=False)
+    _ray: ExitStack = field(default_factory=ExitStack, init=False)
+    """Closing it stops Ray, if that has started."""
 
     def run(self) -> None:
         """Bring the study to its end."""
         self._report("preparing")
-        task, fitted = preparing.load_data(self.space, self.folder, self._say)
-        if not self.folder.exists():
-            record = preparing.new_record(self.space, fitted, task, self.resources, self.folder, self._say)
-            self.folder.create(record.changed(explore_from=self.clock()), task.write_splits)
+        with self._ray:
+            task, fitted = self._prepare()
+            self._carry_on(task, fitted)
+
+    def _prepare(self) -> tuple[Task, Space]:
+        """The data and the space that is fitted to it. Makes the study, if it is new."""
+        if self.folder.exists():
+            return preparing.load_data(self.space, self.folder, self._say)
+        self.folder.check_vacant()
+        with compiling(preparing.kernel_groups(self.space), self._say) as wait_for_kernels:
+            task, fitted = preparing.load_data(self.space, self.folder, self._say)
+            _ = self._scratch  # Ray's workers start now, while this process does the rest
+            wait_for_kernels()
+        record = preparing.new_record(self.space, fitted, task, self.resources, self._say)
+        self.folder.create(record.changed(explore_from=self.clock()), task.write_splits)
+        return task, fitted
+
+    @cached_property
+    def _scratch(self) -> Path:
+        """The folder for Ray Tune. Asking for it starts this machine's Ray, unless the search has a cluster."""
+        resources = self.resources
+        if resources.cluster:
+            return self._ray.enter_context(resources.cluster.scratch())
+        return self._ray.enter_context(local_ray(resources.cores, resources.gpus, resources.workers))
+
+    def _carry_on(self, task: Task, fitted: Space) -> None:
         with self.folder.lock():
             store = self._resume(task, fitted)
             with self.mirror(self.folder, store.study, self._say):
@@ -79,7 +105,8 @@ class Search:
         if changes.get("status", store.study.record.status) == "exploring":
             restore_incumbent(store, self.folder, task)
         if store.study.record.used and changes.get("status", store.study.record.status) in ("exploring", "finishing"):
-            preparing.prepare_scorers(fitted, task, self.resources, self.clock())
+            if store.study.record.auditions is None:
+                preparing.prepare_scorers(fitted, task, self.resources, self.clock())
             changes["table_fingerprint"] = preparing.table_fingerprint(task)
         store.update(**changes)
         self.space = self.space.with_base(budget=store.study.space.base.budget)
@@ -96,10 +123,11 @@ class Search:
         preparing.prepare_cluster(store.study.space, task, resources, self._say)
         coordinator = Coordinator(ledger, partial(self._save, task), self._report)
         self._report("exploring" if store.study.record.status == "exploring" else "training")
-        cluster = resources.cluster
-        with cluster.scratch() if cluster else local_ray(resources.cores, resources.gpus) as scratch:
+        with self._ray:
+            scratch = self._scratch
             from autosub.tuning.execution.tune import run_jobs  # Ray is imported only under our settings
 
+            wait_for_workers(scratch, resources.workers)
             run_jobs(coordinator, resources, scratch, self._heartbeat)
 
     def _save(self, task: Task, model: Model) -> None:
