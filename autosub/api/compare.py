@@ -21,7 +21,7 @@ from autosub.privacy import no_more_open_than
 
 if TYPE_CHECKING:
     from autosub.config.settings import Config
-    from autosub.results.comparison import Comparison, Outcome
+    from autosub.results.comparison import Comparison, RunResult
     from autosub.tasks.task import Task
     from autosub.tuning.progress import Progress, Watcher
 
@@ -86,7 +86,7 @@ def compare(
 
     from autosub.data.entities.sources import entity_paths
     from autosub.data.loading.locate import source_paths
-    from autosub.results.comparison import compare_outcomes
+    from autosub.results.comparison import compare_runs
     from autosub.results.comparison_table import check_table_file, write_table
     from autosub.tasks.saved import check_vacant
     from autosub.tuning.progress import Progress
@@ -110,20 +110,20 @@ def compare(
     if models is not None:
         check_vacant(as_path(models))
     task = _shared_task(dict(zip(names, chosen, strict=False)), split)
-    outside = [[_outside_outcome(task, split, file, say)] for file in files]
+    outside = [[_result_of_file(task, split, file, say)] for file in files]
 
     run = partial(train, data=data, budget=budget, overrides=overrides, device=device, watch=relay)
     sources = [path for config in chosen for path in source_paths(config.data, config.task) + entity_paths(config)]
     keeping = tempfile.TemporaryDirectory(prefix="autosub-") if models is None else nullcontext(as_path(models))
     with no_more_open_than(*sources, *files), keeping as folder:
-        own: list[list[Outcome]] = [[] for _ in documents]
+        own: list[list[RunResult]] = [[] for _ in documents]
         for position, (document, name) in enumerate(zip(documents, names, strict=False)):
             for seed in seeds:
                 say(f"Training {name} with seed {seed}.")
                 trained = run(document, Path(folder, _folder_name(name, position), f"seed-{seed}"), seed=seed)
-                own[position].append(_own_outcome(trained.model_path, split, device))
-        outcomes = dict(zip(names, own + outside, strict=True))
-        comparison = compare_outcomes(outcomes, task.objective.removeprefix("valid_"), seeds)
+                own[position].append(_result_of_model(trained.model_path, split, device))
+        results = dict(zip(names, own + outside, strict=True))
+        comparison = compare_runs(results, task.objective.removeprefix("valid_"), seeds)
         if out is not None:
             write_table(comparison, as_path(out), force)
     return comparison
@@ -172,9 +172,9 @@ def _shared_task(configs: dict[str, Config], split: str) -> Task:
     return task
 
 
-def _own_outcome(model: Path, split: str, device: str | None) -> Outcome:
+def _result_of_model(model: Path, split: str, device: str | None) -> RunResult:
     from autosub.models.backends import find_device
-    from autosub.results.comparison import Outcome
+    from autosub.results.comparison import RunResult
     from autosub.tasks.link.learner import LinkLearner
     from autosub.tasks.saved import open_model
     from autosub.tasks.threads import available_cores
@@ -183,17 +183,17 @@ def _own_outcome(model: Path, split: str, device: str | None) -> Outcome:
     learner = open_model(model, None, find_device(device), trust_code=True)
     if isinstance(learner, LinkLearner):  # whose assessment has the search's corrected scores
         ranked = learner.rank(split, slice(None), available_cores())
-        return Outcome(ranked.scores(), learner.task.summarise(ranked, split))
+        return RunResult(ranked.scores(), learner.task.summarise(ranked, split))
     assessment = learner.assess(split, slice(None), available_cores())
-    return Outcome(assessment.scores, assessment.evaluate())
+    return RunResult(assessment.scores, assessment.evaluate())
 
 
-def _outside_outcome(task: Task, split: str, file: Path, warn: Callable[[str], object]) -> Outcome:
-    from autosub.results.comparison import Outcome
+def _result_of_file(task: Task, split: str, file: Path, warn: Callable[[str], object]) -> RunResult:
+    from autosub.results.comparison import RunResult
     from autosub.tasks.link.outside_scores import rank_by_file
     from autosub.tasks.link.task import LinkTask
 
     if not isinstance(task, LinkTask):
         raise InputError("A file of scores is for link prediction, and these configs classify nodes.")
     ranked = rank_by_file(task, split, file, warn)
-    return Outcome(ranked.scores(), task.summarise(ranked, split))
+    return RunResult(ranked.scores(), task.summarise(ranked, split))

@@ -13,7 +13,9 @@ Params = dict[str, Any]
 """Values of open settings, by dotted key such as `sampler.r_V`. Collections stand as their JSON text."""
 
 OUTER = ("sampler",)
+"""The sections that the outer Optuna study searches."""
 INNER = ("predictor", "training")
+"""The sections that the inner Optuna studies search."""
 
 
 def in_words(params: Params) -> str:
@@ -28,7 +30,8 @@ def in_words(params: Params) -> str:
     return " ".join(words + pairs)[:160]
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
+    """Whether a setting's value is a number. To `isinstance`, true and false would be."""
     return type(value) in (int, float)
 
 
@@ -58,7 +61,7 @@ class Choice:
         """The label of `value`, or of the number closest to it, or else the middle one."""
         if value in self.values:
             return self.labels[self.values.index(value)]
-        if self._numbers and _is_number(value):
+        if self._numbers and is_number(value):
             return min(self._numbers, key=lambda number: abs(number - value))
         return self.middle
 
@@ -68,7 +71,7 @@ class Choice:
 
     @property
     def _numbers(self) -> list[float]:
-        return list(filter(_is_number, self.values))
+        return list(filter(is_number, self.values))
 
     def document(self) -> Any:
         return [{"value": item} if isinstance(item, list | dict) else item for item in self.values]

@@ -14,7 +14,7 @@ from autosub.tasks.intervals import Estimate, Scores, estimate, paired_differenc
 from autosub.tasks.task import Evaluation
 
 
-class Outcome(NamedTuple):
+class RunResult(NamedTuple):
     """One model's results."""
 
     scores: Scores
@@ -27,8 +27,9 @@ class Contender(BaseModel):
 
     name: str
     mean: float
+    """The main metric's mean over the runs."""
     deviation: float | None
-    """The main metric's mean over the runs, and its sample standard deviation if there are several."""
+    """Its sample standard deviation; None for a single run."""
     interval: tuple[float, float]
     """A 95% interval of `mean`, which allows for the queries and the seeds."""
     runs: list[float]
@@ -64,14 +65,14 @@ class Comparison(BaseModel):
     """Every two of them, the better one first."""
 
 
-def compare_outcomes(outcomes: dict[str, list[Outcome]], metric: str, seeds: Sequence[int]) -> Comparison:
-    """Compare the runs of each name in `outcomes`, which all scored the same queries in the same order."""
-    first = next(iter(outcomes.values()))[0].evaluation
-    contenders = [_contender(name, runs, metric) for name, runs in outcomes.items()]
+def compare_runs(results: dict[str, list[RunResult]], metric: str, seeds: Sequence[int]) -> Comparison:
+    """Compare the runs of each name in `results`, which all scored the same queries in the same order."""
+    first = next(iter(results.values()))[0].evaluation
+    contenders = [_contender(name, runs, metric) for name, runs in results.items()]
     best_first = sorted(contenders, key=lambda contender: -contender.mean)
     pairs = []
     for one, other in combinations(best_first, 2):
-        paired = paired_difference(_mean_scores(outcomes[one.name]), _mean_scores(outcomes[other.name]))
+        paired = paired_difference(_mean_scores(results[one.name]), _mean_scores(results[other.name]))
         low, high = _with_seeds(paired, one.runs, other.runs).interval()
         pairs.append(
             Pair(first=one.name, second=other.name, difference=paired.mean, interval=(low, high), is_clear=low > 0)
@@ -87,7 +88,7 @@ def compare_outcomes(outcomes: dict[str, list[Outcome]], metric: str, seeds: Seq
     )
 
 
-def _contender(name: str, runs: list[Outcome], metric: str) -> Contender:
+def _contender(name: str, runs: list[RunResult], metric: str) -> Contender:
     keys = [key for key, value in runs[0].evaluation if isinstance(value, float)]
     columns = {key: [getattr(run.evaluation, key) for run in runs] for key in keys}
     means = {key: statistics.fmean(column) for key, column in columns.items()}
@@ -103,12 +104,15 @@ def _contender(name: str, runs: list[Outcome], metric: str) -> Contender:
     )
 
 
-def _mean_scores(runs: list[Outcome]) -> Scores:
+def _mean_scores(runs: list[RunResult]) -> Scores:
     return runs[0].scores._replace(value=np.mean([run.scores.value for run in runs], axis=0))
 
 
 def _with_seeds(over_queries: Estimate, *runs: list[float]) -> Estimate:
-    """Widen a margin by Welch's for the means of some `runs`, each of which has a figure for every seed."""
+    """Widen the margin of `over_queries` to allow for the variation between seeds too, by Welch's t interval.
+
+    Each of `runs` holds one config's figure for every seed.
+    """
     variances = [(statistics.variance(each) / len(each), len(each) - 1) for each in runs if len(each) > 1]
     total = sum(variance for variance, _ in variances)
     if not total:

@@ -101,7 +101,10 @@ def _exported(study: Study, trial: Trial) -> ExportedConfig:
 
 
 def _title(study: Study, trial: Trial) -> str:
-    """A trial's schedule suits a short training only, so say how to get the space's own back."""
+    """The comment above a trial's config.
+
+    A trial's schedule suits only its short training, so the comment gives the options that restore the space's own.
+    """
     if not trial.metrics:
         return f"Trial {trial.id}, which {'failed' if trial.error else 'was never scored'}."
     usual = study.config(study.trials[trial.id]).training

@@ -22,7 +22,7 @@ class FrontTrial(BaseModel):
 
 class Front(BaseModel):
     compared: int
-    """The trials that have a gain."""
+    """How many trials have a gain, and so could be on the front."""
     trials: list[FrontTrial]
     """The highest gain first."""
 

@@ -11,5 +11,5 @@ def plain(text: str) -> str:
 
 
 def cell(text: str) -> str:
-    """`text` for a spreadsheet, which takes no cell that starts with an apostrophe for a formula."""
+    """`text` for a spreadsheet. If it could be taken for a formula, a leading apostrophe keeps it text."""
     return f"'{plain(text)}" if text.lstrip().startswith(("=", "+", "-", "@")) else plain(text)

@@ -7,7 +7,10 @@ from autosub.errors import InputError
 
 
 def check_free(path: Path, force: bool, is_ours: Callable[[bytes], bool] = lambda content: False) -> None:
-    """Refuse a folder and, without `force`, a file that holds anything but content that `is_ours`."""
+    """Raise `InputError` unless `path` may be written.
+
+    A file that has content may be replaced only with `force`, or if `is_ours` recognises that content as autosub's.
+    """
     if path.is_dir():
         raise InputError(f"{path} is a folder: give a file's name.")
     if not (above := next(folder for folder in path.absolute().parents if folder.exists())).is_dir():
@@ -17,7 +20,10 @@ def check_free(path: Path, force: bool, is_ours: Callable[[bytes], bool] = lambd
 
 
 def save_files(contents: Mapping[Path, bytes], force: bool, is_ours: Callable[[bytes], bool] | None = None) -> None:
-    """Write them all; or none, if one is not free. By default, only the same content is ours."""
+    """Write each of `contents` to its path; or none, if `check_free` refuses one.
+
+    Without `is_ours`, only a file that has the very same content counts as autosub's.
+    """
     try:
         for path, content in contents.items():
             check_free(path, force, is_ours or content.__eq__)

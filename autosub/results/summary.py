@@ -45,15 +45,15 @@ class Trial(BaseModel):
 
 
 class Sampler(BaseModel):
-    """A trial of the outer study."""
+    """A sampler that the search tried."""
 
     id: int
     settings: dict[str, Any]
     origin: Origin
     gain: float | None
-    """Its value in the outer study."""
+    """Its own part in the gain of its first trial, which the outer Optuna study learns from."""
     profile: dict[str, float]
-    """Measured with no training."""
+    """What is known of it without any training, such as its coverage and its time for a query."""
     skipped: str | None
     """Why no predictor was trained on it."""
 
@@ -72,7 +72,7 @@ class Summary(BaseModel):
     objective: str
     """The metric that the search maximises."""
     seconds: float
-    """Of the budget, used so far."""
+    """The time used so far."""
     budget: float | None
     limits: dict[str, Any]
     searched: list[str]
@@ -156,7 +156,7 @@ def is_contender(trial: Trial) -> bool:
 
 
 def _trial(study: Study, trial: TrialRecord, running: bool) -> Trial:
-    """Unless a search is `running`, no trial is."""
+    """The leaderboard's row for `trial`. One that was under way counts as pruned, unless the search is `running`."""
     config, metrics, winner = study.measured_config(trial), study.metrics(trial), study.record.winner
     return Trial(
         id=trial.id,

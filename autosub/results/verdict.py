@@ -10,14 +10,14 @@ from autosub.tuning.objective import NEGLIGIBLE, LearningCurve
 from autosub.tuning.study.records import Race, TrialRecord, Winner
 from autosub.tuning.study.study import Study
 
-_METRIC_NAMES = {"mrr": "MRR", "micro_f1": "micro-F1"}
+METRIC_NAMES = {"mrr": "MRR", "micro_f1": "micro-F1"}
 _BASELINES = {"popularity": "ranking by popularity", "majority": "always guessing the most frequent label"}
 _SPLITS = {"test": "test", "valid": "validation"}
 _NAMED_RELATIONS = 3
 _FULLY_USED = 0.95
 """A search that ends earlier in its budget than this says why."""
 _CLOSING_SECONDS = 6
-"""The most that saving and logging take after the time used is last written down."""
+"""Saving and logging take up to this long after the study last records its time, so that is not counted as unused."""
 
 
 class Verdict(BaseModel):
@@ -67,7 +67,7 @@ def _with_scorers(
 
 
 def _first_incumbent(study: Study) -> TrialRecord:
-    """The first that could have won: one over the limits is replaced without a race."""
+    """The first incumbent that met the limits. An earlier one could never have won, and was replaced without a race."""
     incumbents = [study.trials[number] for number in study.record.incumbents]
     return next((trial for trial in incumbents if study.within_limits(trial.costs)), incumbents[0])
 
@@ -86,16 +86,18 @@ def _gain_over(study: Study, first: TrialRecord, last: TrialRecord) -> tuple[flo
 
 
 def _quality(test: dict[str, Any], metric: str, baselines: dict[str, float]) -> str:
+    """How good the model is, beside the baselines."""
     queries = f"{test['queries']:,} {_SPLITS[test['split']]} queries"
-    text = f"On {queries} the model's {_METRIC_NAMES[metric]} is {test[metric]:.3f}"
+    text = f"On {queries} the model's {METRIC_NAMES[metric]} is {test[metric]:.3f}"
     if interval := test.get(f"{metric}_interval"):
         text += f" (95% interval {interval[0]:.3f} to {interval[1]:.3f})"
     against = [f", where {_BASELINES[name]} gets {score:.3f}" for name, score in baselines.items()]
     untested = " There is no test split, and the model was chosen on these, so this is a little high."
-    return f"{text}{''.join(against)}.{untested * (test['split'] == 'valid')}"
+    return f"{text}{''.join(against)}.{untested if test['split'] == 'valid' else ''}"
 
 
 def _worth(study: Study, winner: Winner, first: TrialRecord, gain: float, interval: tuple[float, float] | None) -> str:
+    """Whether the search found anything better than the `first` incumbent."""
     first_name = _first_name(study, first)
     if first.id == winner.trial:
         others = sum(trial.gain is not None for trial in study.trials) - 1
@@ -126,6 +128,7 @@ def _first_name(study: Study, first: TrialRecord) -> str:
 
 
 def _more_time(study: Study) -> str:
+    """Whether a larger budget would help, and why the search ended early if it did."""
     base, record = study.space.base, study.record
     has_fixed_length = base.training.queries or base.budget is None or base.search.strategy == "grid"
     if has_fixed_length:
@@ -165,7 +168,10 @@ def _warnings(test: dict[str, Any], metric: str, baselines: dict[str, float]) ->
 
 
 def _trails_popularity(row: dict[str, Any]) -> bool:
-    """By at least one query's worth of MRR, which leaves out a rare relation's bad luck."""
+    """Whether the model is behind popularity on a relation by a whole query's worth of MRR.
+
+    A smaller loss may be the bad luck of a rare relation.
+    """
     return _loss_to_popularity(row) >= 1 and row["popularity_mrr"] - row["mrr"] > NEGLIGIBLE
 
 

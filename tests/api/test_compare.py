@@ -7,7 +7,7 @@ from scipy.stats import rankdata, ttest_ind
 
 import autosub
 from autosub.config.reading import read_config
-from autosub.results.comparison import Outcome, compare_outcomes
+from autosub.results.comparison import RunResult, compare_runs
 from autosub.results.comparison_table import write_table
 from autosub.tasks.intervals import Scores
 from autosub.tasks.link.outside_scores import rank_by_file
@@ -41,7 +41,7 @@ def every_triple(task):
 
 def outcome(values):
     evaluation = Evaluation(split="test", queries=len(values), protocol="", mrr=float(np.mean(values)))
-    return Outcome(Scores(values, np.arange(len(values)), np.arange(len(values))), evaluation)
+    return RunResult(Scores(values, np.arange(len(values)), np.arange(len(values))), evaluation)
 
 
 def test_each_config_gets_the_mean_and_deviation_of_its_models(compared):
@@ -69,14 +69,14 @@ def test_evaluate_writes_each_query_s_rank_with_labels(compared, task, tmp_path)
 
 def test_pairing_finds_a_small_steady_lead():
     values = np.random.default_rng(0).random(2000) * 0.9
-    comparison = compare_outcomes({"a": [outcome(values)], "b": [outcome(values + 0.005)]}, "mrr", [0])
+    comparison = compare_runs({"a": [outcome(values)], "b": [outcome(values + 0.005)]}, "mrr", [0])
     assert comparison.pairs[0].is_clear and comparison.configs[0].interval[1] > comparison.configs[1].mean
 
 
 def test_a_lead_within_the_seeds_variation_is_not_clear():
     values, shifts = np.random.default_rng(0).random(20_000) * 0.9, {"a": [0, 0.02, 0.05], "b": [0.01, 0.04, 0.04]}
-    outcomes = {name: [outcome(values + shift) for shift in own] for name, own in shifts.items()}
-    [pair] = compare_outcomes(outcomes, "mrr", [0, 1, 2]).pairs
+    results = {name: [outcome(values + shift) for shift in own] for name, own in shifts.items()}
+    [pair] = compare_runs(results, "mrr", [0, 1, 2]).pairs
     welch = ttest_ind(shifts["b"], shifts["a"], equal_var=False).confidence_interval()
     assert pair.interval == pytest.approx(tuple(welch), abs=1e-5) and not pair.is_clear
 
@@ -149,6 +149,6 @@ def test_bad_input_is_refused_before_any_training(family, tmp_path, other, optio
     ],
 )
 def test_a_name_stays_text_in_a_paper_s_table(tmp_path, suffix, row):
-    outcomes = {r"\x_1|50%": [outcome(np.full(9, 0.4)), outcome(np.full(9, 0.6))], "tool": [outcome(np.zeros(9))]}
-    write_table(compare_outcomes(outcomes, "mrr", [0, 1]), tmp_path / f"table.{suffix}", force=False)
+    results = {r"\x_1|50%": [outcome(np.full(9, 0.4)), outcome(np.full(9, 0.6))], "tool": [outcome(np.zeros(9))]}
+    write_table(compare_runs(results, "mrr", [0, 1]), tmp_path / f"table.{suffix}", force=False)
     assert row in (tmp_path / f"table.{suffix}").read_text().splitlines()

@@ -5,7 +5,7 @@ import io
 import random
 
 from autosub.config.source import Columns, Source
-from autosub.data.loading.load import load_dataset, stage, stored
+from autosub.data.loading.load import cached_dataset, load_dataset, stage
 from autosub.data.readers.encode import encode
 from autosub.data.readers.tables import read_python
 
@@ -56,7 +56,7 @@ def from_triples(*parts):
         draft.tidy()
         return draft
 
-    return stored(read, splits)
+    return cached_dataset(read, splits)
 
 
 def staged(table, **settings):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from autosub.config.reading import read_space
-from autosub.results.report.importance import CHANCE, _Sample, importance
+from autosub.results.report.importance import CHANCE, _TwoSides, importance
 from autosub.tuning.study.records import SamplerRecord, StudyRecord, TrialRecord
 from autosub.tuning.study.study import Study
 
@@ -114,7 +114,7 @@ def test_noise_rarely_gives_a_finding():
 @settings(max_examples=30)
 @given(st.lists(st.integers(-5, 5), min_size=8, max_size=8, unique=False).filter(lambda gains: len(set(gains)) > 3))
 def test_with_one_block_the_test_is_student_s_on_ranks(gains):
-    sample = _Sample(np.array(gains, float), np.zeros(8, int), np.arange(8) < 3)
+    sample = _TwoSides(np.array(gains, float), np.zeros(8, int), np.arange(8) < 3)
     ranks = stats.rankdata(gains)
     expected = stats.linregress(sample.is_inside.astype(float), ranks)
     assert sample.p_value(np.sign(expected.slope)) == pytest.approx(expected.pvalue)

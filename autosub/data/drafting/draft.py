@@ -29,8 +29,9 @@ class Draft:
     negatives: dict[str, np.ndarray] = field(default_factory=dict)
     evaluator: str | None = None
     declared_entities: int = 0
-    """So many first entities count as training's, with or without a triple, and keep their ids."""
+    """This many entities, from the first on, count as training's even without a triple, and keep their ids."""
     declared_relations: int = 0
+    """The same for relations."""
     counts: Counter[str] = field(default_factory=Counter)
     """What was dropped, by `DataReport`'s field."""
     described: Described = field(default_factory=Described)
@@ -116,7 +117,10 @@ class Draft:
         (folder / "dataset.json").write_text(json.dumps(manifest.model_dump(), indent=1))
 
     def _order(self, columns: list[int], count: int, declared: int) -> tuple[np.ndarray, list[int]]:
-        """The positions in use, grouped by their first split, and where each group ends."""
+        """Order the `count` entities or relations, which stand in `columns`, by the first split that has them.
+
+        Gives the positions of those in use, in that order, and for each split how many it and the earlier ones have.
+        """
         first = np.full(count, len(SPLITS), np.int8)
         for group in reversed(range(len(SPLITS))):
             first[self.splits[SPLITS[group]][:, columns]] = group
@@ -169,12 +173,14 @@ class Draft:
 
 
 def _inverse(order: np.ndarray) -> np.ndarray:
+    """By old position, the new id that `order` gives it."""
     ids = np.zeros(order.max(initial=0) + 1, np.int32)
     ids[order] = np.arange(len(order))
     return ids
 
 
 def _look_alikes(names: pa.Array) -> list[list[str]]:
+    """Up to three groups of `names` that differ only in letter case, letter width or a final full stop."""
     folded = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(names, "NFKD")), ".")
     codes = folded.dictionary_encode().indices.to_numpy()
     return [names.filter(codes == code)[:3].to_pylist() for code in np.flatnonzero(np.bincount(codes) > 1)[:3]]

@@ -9,7 +9,7 @@ from autosub.data.limits import ENTITIES, RELATIONS
 
 
 class Links:
-    """The distinct links of some triples. A *link* is a triple together with its exact mirror.
+    """The distinct undirected links of some triples: (a, r, b) and its mirror (b, r, a) count as one.
 
     Links are sorted by their two entities and then by relation, so those of one pair are neighbours.
     """

@@ -14,15 +14,15 @@ from autosub.data.drafting.links import Links
 from autosub.data.keys import spans
 
 _SAMPLE = 1000
-"""A relation is judged on so many of its links, which bounds time and memory where pairs have many relations."""
+"""A relation is judged on at most this many links, which bounds time and memory where pairs have many relations."""
 _MOST = 0.5
-"""The share of a relation's links that must be restated, of those that chance leaves."""
+"""The share of a relation's links that another must restate, not counting those that it would meet by chance."""
 _FALSE_ALARMS = 1e-3
 """How often a relation of random links may be taken for restated."""
 _CROWD = 8
-"""Beyond so many relations between two entities, each further one makes it likelier that two meet by chance."""
+"""Beyond this many relations between two entities, each further one makes it likelier that two meet by chance."""
 _PARTS = 256
-"""The most relations that are tried as parts of a union."""
+"""The most relations that are tried as *parts* of a *union*: several that restate a relation between them."""
 _DISJOINT = 0.8
 """The share of a part's links that no larger part of the same union may have."""
 _RARE = 0.1
@@ -128,5 +128,6 @@ def _unions(covers: np.ndarray) -> list[int]:
 
 
 def _components(count: int, edges: np.ndarray) -> np.ndarray:
+    """For each of `count` nodes, the number of its connected component under `edges`."""
     graph = coo_array((np.ones(len(edges), bool), (edges[:, 0], edges[:, 1])), shape=(count, count))
     return connected_components(graph, directed=False)[1]

@@ -19,8 +19,8 @@ from autosub.data.drafting.described import Described
 from autosub.data.drafting.draft import Draft
 from autosub.data.drafting.withheld import read_withheld
 from autosub.data.keys import distinct, occur_in
-from autosub.data.loading.derive import appended, restating
-from autosub.data.loading.load import Located, identity, stored
+from autosub.data.loading.derive import restatements_among, with_new_names
+from autosub.data.loading.load import Located, cache_inputs, cached_dataset
 from autosub.data.loading.read import read_triples
 from autosub.data.readers.options import Options
 from autosub.data.spelling import canonical, unguarded
@@ -61,7 +61,7 @@ def add_triples(dataset: Dataset, source: Source) -> Grown:
     draft.splits["train"] = np.concatenate([dataset.train, fresh])
 
     reading = source.model_dump(mode="json", include={"columns", "incomplete_rows", "target_relations"})
-    grown = stored(lambda: draft, "added", *identity(dataset), data.content, reading)
+    grown = cached_dataset(lambda: draft, "added", *cache_inputs(dataset), data.content, reading)
     notes = _notes(dataset, grown, rows, trained=int(is_trained.sum()))
     return Grown(grown, np.flatnonzero(~occur_in(grown.train, dataset.train)), notes)
 
@@ -97,8 +97,8 @@ def _renamed(described: pa.Table, old: pa.Array, new: pa.Array) -> pa.Table:
 
 def _joined(dataset: Dataset, given: Draft) -> tuple[Draft, np.ndarray]:
     """A draft of `dataset` with the new names of `given` after its own; and the given triples under those ids."""
-    entities, entity_id = appended(pa.array(dataset.entities), given.entities)
-    relations, relation_id = appended(pa.array(dataset.relations), given.relations)
+    entities, entity_id = with_new_names(pa.array(dataset.entities), given.entities)
+    relations, relation_id = with_new_names(pa.array(dataset.relations), given.relations)
     limits.refuse_over(limits.ENTITIES, len(entities), "entities, the model's included", given.name)
     limits.refuse_over(limits.RELATIONS, len(relations), "relations, the model's included", given.name)
     draft = Draft(
@@ -123,7 +123,10 @@ def _joined(dataset: Dataset, given: Draft) -> tuple[Draft, np.ndarray]:
 
 
 def _types(dataset: Dataset, given: Draft, new_names: pa.Array) -> pa.Array | None:
-    """A type is part of its entity's name, so typed and untyped entities would never match."""
+    """The type of each entity, old and new; None if `dataset` has no types.
+
+    A type is part of its entity's name, so new entities without one are refused: they could never match a typed name.
+    """
     if dataset.entity_types is None:
         return None
     own = pa.array(dataset.entity_types)
@@ -141,7 +144,7 @@ def _without_held_out(draft: Draft, split: str, fresh: np.ndarray, targets: tupl
     if not (draft.grouping and len(held) and len(fresh)):
         return fresh
     everything = np.concatenate([*draft.splits.values(), fresh])
-    restates = occur_in(fresh, restating(everything, held))
+    restates = occur_in(fresh, restatements_among(everything, held))
     draft.splits[split] = np.concatenate([held, fresh[restates]])
     if targets:
         is_target = np.isin(draft.relations.to_pylist(), [canonical(name) for name in targets])
@@ -150,6 +153,7 @@ def _without_held_out(draft: Draft, split: str, fresh: np.ndarray, targets: tupl
 
 
 def _notes(before: Dataset, after: Dataset, given: np.ndarray, trained: int) -> list[str]:
+    """What became of the `given` triples, of which `trained` stood in training already."""
     added, entities = len(after.train) - len(before.train), after.entity_count - before.entity_count
     relations = after.relations[before.graph.relations // 2 : after.graph.relations // 2]
     notes = [f"Added {added:,} triples, with {entities:,} new entities and {len(relations):,} new relations."]

@@ -1,4 +1,4 @@
-"""Drafts made from stored datasets, to run a trained model."""
+"""Derives from a stored dataset the one that a trained model needs, to be evaluated on it or to answer queries."""
 
 from collections import Counter
 
@@ -30,7 +30,7 @@ _DROPPED_IN_READING = {
 
 
 def aligned(dataset: Dataset, trained_on: Dataset) -> Draft:
-    """See `load.align`."""
+    """The draft behind `load.align`: `dataset` under the relation ids of `trained_on`, holding out nothing learnt."""
     known = trained_on.relations[: trained_on.graph.relations // 2]
     if set(known).isdisjoint(dataset.relations[: dataset.graph.relations // 2]):
         raise InputError(
@@ -47,12 +47,13 @@ def aligned(dataset: Dataset, trained_on: Dataset) -> Draft:
     for rows in draft.splits.values():
         rows[:, 1] = relation_id[rows[:, 1]]
 
-    ours = pc.index_in(pa.array(trained_on.entities), draft.entities).fill_null(-1).to_numpy()
+    # The triples that the model trained on, under this dataset's ids; -1 is an entity that this dataset lacks.
+    own_id = pc.index_in(pa.array(trained_on.entities), draft.entities).fill_null(-1).to_numpy()
     head, relation, tail = trained_on.train.T
-    learnt = np.column_stack([ours[head], relation, ours[tail]])
+    learnt = np.column_stack([own_id[head], relation, own_id[tail]])
     learnt = learnt[(learnt >= 0).all(1)]
-    if dataset.report.grouping:  # a user's own split loses only the very triples that were learnt
-        learnt = restating(np.concatenate(list(draft.splits.values())), learnt)
+    if dataset.report.grouping:  # autosub made the split. A user's own loses only the very triples that were learnt.
+        learnt = restatements_among(np.concatenate(list(draft.splits.values())), learnt)
     for split in SPLITS[1:]:
         moved = occur_in(draft.splits[split], learnt)
         draft.splits["train"] = np.concatenate([draft.splits["train"], draft.splits[split][moved]])
@@ -61,17 +62,17 @@ def aligned(dataset: Dataset, trained_on: Dataset) -> Draft:
     return draft
 
 
-def restating(triples: np.ndarray, learnt: np.ndarray) -> np.ndarray:
+def restatements_among(triples: np.ndarray, learnt: np.ndarray) -> np.ndarray:
     """Those of `triples` that state a fact of `learnt`, in whatever direction and under whatever relation."""
     links = Links(np.concatenate([triples, learnt]))
-    # The facts that the split kept together must stay together, even if they are fewer than most among both sets.
+    # Restatements are also sought among `triples` alone, as the split did: among both sets they may be too few to show.
     restatements = np.concatenate([find_restatements(links), find_restatements(Links(triples))])
     fact = number_facts(links, restatements)
     return triples[np.isin(fact[links.find(triples)], fact[links.find(learnt)])]
 
 
 def merged(dataset: Dataset) -> Draft:
-    """See `load.all_known`."""
+    """The draft behind `load.all_known`: every triple of `dataset` as a training triple."""
     relations = dataset.graph.relations // 2
     draft = _draft(dataset, dataset.relations, relations)
     rows = np.concatenate([dataset.train, dataset.valid, dataset.test, _release_withheld(draft)])
@@ -81,7 +82,7 @@ def merged(dataset: Dataset) -> Draft:
     return draft
 
 
-def appended(names: pa.Array, others: pa.Array) -> tuple[pa.Array, np.ndarray]:
+def with_new_names(names: pa.Array, others: pa.Array) -> tuple[pa.Array, np.ndarray]:
     """`names`, followed by the distinct `others` that they lack; and the position there of each of `others`."""
     joined = pa.concat_arrays([names, others.filter(pc.invert(pc.is_in(others, names))).unique()])
     return joined, pc.index_in(others, joined).to_numpy()
@@ -99,7 +100,7 @@ def _release_withheld(draft: Draft) -> np.ndarray:
         return pa.concat_arrays(triples[f"head{suffix}"].chunks + triples[f"tail{suffix}"].chunks)
 
     ends, earlier = of_both_ends(""), len(draft.entities)
-    draft.entities, entity = appended(draft.entities, ends)
+    draft.entities, entity = with_new_names(draft.entities, ends)
     if draft.types is not None:
         new_types = of_both_ends("_type").take(pc.index_in(draft.entities[earlier:], ends))
         draft.types = pa.concat_arrays([draft.types, new_types])
@@ -108,6 +109,7 @@ def _release_withheld(draft: Draft) -> np.ndarray:
 
 
 def _draft(dataset: Dataset, relations: list[str], declared: int) -> Draft:
+    """A draft with the names of `dataset` and no triples yet. The first `declared` relations count as training's."""
     return Draft(
         dataset.name,
         pa.array(dataset.entities),

@@ -50,8 +50,9 @@ def load_dataset(source: Source) -> Dataset:
 def load_other(source: Source, data: str | None = None) -> Dataset:
     """Read `data`, by default `source.data`, under the settings of a model that may have trained on other data.
 
-    A folder keeps its own split, a file that lacks the column `split.by` is split by hash, and the data has its
-    test split even if the model had none. But a given `data` that is `source.data` is split as it was for training.
+    Those settings were written for the model's own data, so they bend: a folder keeps its own split, a file that lacks
+    the column `split.by` is split by hash, and there is a test split even if the model had none. If `data` is the
+    model's own, it is split exactly as it was for training.
     """
     if data == source.data:
         return load_dataset(source)
@@ -65,19 +66,20 @@ def _load(source: Source, is_other: bool) -> Dataset:
         raise InputError(f"{data.name} is scored on OGB's own split. Leave out split.by, split.unseen and split.test.")
 
     def read() -> "Draft":
-        from autosub.data.loading.read import read_files, settle
+        from autosub.data.loading.read import keep_targets_only, read_files
         from autosub.data.readers.ogb_link import read_ogb
 
         if not data.evaluator:
             return read_files(data.name, data.path, data.files, source, is_other)
         draft = read_ogb(data.path, data.evaluator)
         draft.tidy()
-        return settle(draft, source, data.path)
+        return keep_targets_only(draft, source, data.path)
 
     # `source` may be a whole config, whose other settings must not cause a second reading.
     settings = source.model_dump(mode="json", include={*Source.model_fields} - {"data", "target_direction"})
-    is_read_otherwise = is_other and (split.by is not None or split.unseen is not None)
-    return stored(read, data.name, data.content, settings, is_read_otherwise)
+    # For other data these two settings bend, so the same files and settings can give another dataset.
+    settings_bend = is_other and (split.by is not None or split.unseen is not None)
+    return cached_dataset(read, data.name, data.content, settings, settings_bend)
 
 
 def content_digest(path: Path, files: dict[str, Path]) -> str:
@@ -111,7 +113,7 @@ def align(dataset: Dataset, trained_on: Dataset) -> Dataset:
         return dataset
     from autosub.data.loading.derive import aligned
 
-    return stored(lambda: aligned(dataset, trained_on), *identity(dataset), trained_on.fingerprint)
+    return cached_dataset(lambda: aligned(dataset, trained_on), *cache_inputs(dataset), trained_on.fingerprint)
 
 
 def all_known(dataset: Dataset) -> Dataset:
@@ -125,16 +127,17 @@ def all_known(dataset: Dataset) -> Dataset:
 
         return merged(dataset)
 
-    return stored(merge, *identity(dataset))
+    return cached_dataset(merge, *cache_inputs(dataset))
 
 
-def identity(dataset: Dataset) -> tuple[Any, ...]:
-    """The inputs for `stored` that stand for all of `dataset`."""
+def cache_inputs(dataset: Dataset) -> tuple[Any, ...]:
+    """Everything that tells `dataset` apart from another, for the key of a dataset that is derived from it."""
     extra = [file for name in EXTRA_FILES if (file := dataset.folder / name).exists()]
     return dataset.name, dataset.fingerprint, dataset.report.model_dump(), *extra
 
 
-def stored(read: Callable[[], "Draft"], *inputs: Any) -> Dataset:
-    # The readers' own source is their version, so a release that reads differently reads again.
+def cached_dataset(read: Callable[[], "Draft"], *inputs: Any) -> Dataset:
+    """Open the cache's dataset for `inputs`, which must cover all that `read` depends on. If it has none, `read` it."""
+    # The key covers this package's source, so a release that reads files differently does not reuse old entries.
     key = digest(*sorted(Path(__file__).parents[1].rglob("*.py")), *inputs)
     return open_dataset(cached("datasets", key, lambda folder: read().store(folder)))

@@ -28,7 +28,7 @@ from autosub.data.readers.tables import read_parquet
 from autosub.data.readers.text import read_text
 from autosub.data.readers.values import follows_from
 from autosub.data.spelling import canonical
-from autosub.data.splitting.choose import complete, split_anew
+from autosub.data.splitting.choose import complete_splits, split_anew
 from autosub.data.splitting.split_files import saved_division
 from autosub.errors import InputError, did_you_mean
 
@@ -57,8 +57,8 @@ def read_files(name: str, path: Path, files: dict[str, Path], source: Source, is
         split_anew(draft, cells, targets, split, path)
         draft.tidy()
     else:
-        complete(draft, targets, split, path)
-    return settle(draft, source, path)
+        complete_splits(draft, targets, split, path)
+    return keep_targets_only(draft, source, path)
 
 
 def read_triples(
@@ -91,7 +91,7 @@ def read_file(path: Path, columns: Columns, options: Options = DEFAULT_OPTIONS) 
         return read_text(path, columns, options)
 
 
-def settle(draft: Draft, source: Source, path: Path) -> Draft:
+def keep_targets_only(draft: Draft, source: Source, path: Path) -> Draft:
     """Apply `target_relations` to tidy splits. A split that ends up empty is refused, unless `source` wants that."""
     targets = _targets(draft, source, path)
     for split in SPLITS[1:]:
@@ -131,7 +131,10 @@ def _draft(name: str, path: Path, parts: list[tuple[str, Rows]], dictionaries: l
 
 
 def _with_types_apart(rows: Rows) -> Rows:
-    """`rows` whose type columns only describe the entities. Refused if gene 7 and drug 7 would then become one."""
+    """`rows` with their types as descriptions of the entities, and no longer as parts of their names.
+
+    Raises `InputError` if that would make gene 7 and drug 7 one entity.
+    """
     table, type_column = rows.table, fold(f"{rows.columns.get('head')}type")
     if "head_type" in table.column_names:  # a staged table, a tool's export or the settings gave it that role
         kept = [key for key in table.column_names if not key.endswith("_kind")]
@@ -170,6 +173,7 @@ def _split_cells(parts: list[Rows], split: Split, is_needed: bool) -> pa.Chunked
 
 
 def _targets(draft: Draft, source: Source, path: Path) -> np.ndarray:
+    """By relation of `draft`, whether it may be held out. Raises `InputError` for a target that the data lacks."""
     names, targets = draft.relations.to_pylist(), set(map(canonical, source.target_relations or ()))
     for name in sorted(targets):
         if name not in names:

@@ -15,7 +15,7 @@ from autosub.errors import InputError
 
 
 def stage_tables(data: Any, source: Source) -> Path:
-    """See `load.stage`."""
+    """Store one table from Python as a Parquet file in the cache, or three as a split folder. Gives its path."""
     options = Options.of(source)
     splits = _as_splits(data)
     if splits is None:

@@ -5,7 +5,7 @@ import numpy as np
 from autosub.config.source import Source
 from autosub.data.dataset import SPLITS, Dataset
 from autosub.data.drafting.draft import Draft
-from autosub.data.loading.load import Located, load_other, stored
+from autosub.data.loading.load import Located, cached_dataset, load_other
 from autosub.data.loading.read import read_triples
 from autosub.data.readers.options import Options
 
@@ -27,4 +27,4 @@ def load_whole(source: Source) -> Dataset:
         draft.tidy()
         return draft
 
-    return stored(read, "whole", data.name, data.content, source.columns.model_dump(), vars(options))
+    return cached_dataset(read, "whole", data.name, data.content, source.columns.model_dump(), vars(options))

@@ -31,7 +31,7 @@ class NodeReport(BaseModel):
     name: str
     nodes: int
     edges: int
-    """Each direction counts."""
+    """An undirected edge counts twice, once for each direction."""
     features: int
     classes: int
     multi_label: bool
@@ -57,7 +57,7 @@ class Manifest(BaseModel):
     fingerprint: str
     """A hash of all the arrays, whatever file they came in."""
     graph_fingerprint: str
-    """Of the edges alone."""
+    """A hash of the edges alone, which shows whether other data numbers its nodes in the same way."""
     labels: list[str]
     """The classes' names, by id."""
     report: NodeReport

@@ -24,7 +24,7 @@ _OGB_RAW = ("node-label", "node-feat", "edge", "num-node-list", "num-edge-list")
 class Layout(NamedTuple):
     files: list[Path]
     read: Callable[..., Mapping[str, Any]]
-    """Takes the files."""
+    """Is called with the paths in `files`, and gives the arrays."""
 
 
 def layout_of(path: Path) -> Layout | None:

@@ -42,9 +42,10 @@ def load_nodes(source: Source, like: NodeDataset | None = None) -> NodeDataset:
     def fill(folder: Path) -> None:
         store(folder, name, path, checked(layout.read(*layout.files), path), source.split, like)
 
-    # The readers' own source is their version, so a release that reads differently reads again.
+    # The key covers the readers' source, so a release that reads files differently does not reuse old entries.
+    readers = sorted(Path(__file__).parent.glob("*.py"))
     settings = name, source.split.model_dump(), like and like.manifest.fingerprint
-    return open_nodes(cached("nodes", digest(*sorted(Path(__file__).parent.glob("*.py")), content, settings), fill))
+    return open_nodes(cached("nodes", digest(*readers, content, settings), fill))
 
 
 def stage_nodes(data: Any) -> str:

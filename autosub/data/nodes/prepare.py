@@ -59,7 +59,11 @@ def store(folder: Path, name: str, origin: Path, arrays: Arrays, split: Split, l
 
 
 def _trained_on(like: NodeDataset, graph_fingerprint: str, x: Features, names: np.ndarray | None) -> np.ndarray:
-    """The nodes that were `like`'s training nodes: by row given its edges, or else by name or by features."""
+    """The nodes of other data on which a model has trained, whose own data is `like`.
+
+    With the same edges, they are the same rows. Otherwise they go by name or, without names, by row if most of those
+    rows have kept their features.
+    """
     seen = like.splits["train"]
     if like.manifest.graph_fingerprint == graph_fingerprint:
         return seen
@@ -68,7 +72,8 @@ def _trained_on(like: NodeDataset, graph_fingerprint: str, x: Features, names: n
     seen = seen[seen < x.shape[0]]
     same = (x[seen] != like.x[seen]).sum(1) == 0
     by_chance = (x[seen] != like.x[np.roll(seen, 1)]).sum(1) == 0  # rows of few kinds agree in unrelated graphs too
-    return seen if 2 * (same.sum() - by_chance.sum()) > len(seen) - by_chance.sum() else seen[:0]
+    kept_beyond_chance, possible = same.sum() - by_chance.sum(), len(seen) - by_chance.sum()
+    return seen if 2 * kept_beyond_chance > possible else seen[:0]
 
 
 def _simple_graph(edge_index: np.ndarray, nodes: int, notes: list[str]) -> csr_array:
@@ -94,7 +99,7 @@ def _labelled_only(splits: dict[str, np.ndarray], labelled: np.ndarray, notes: l
 
 
 def _divide(labelled: np.ndarray, split: Split, notes: list[str]) -> dict[str, np.ndarray]:
-    """Test comes first, so that changing the validation share leaves it alone."""
+    """Split the labelled nodes at random. The test is drawn first, so another validation share leaves it alone."""
     order = np.random.RandomState(split.seed).permutation(len(labelled)).astype(np.int32)
     order = order[labelled[order]]
     test, valid, train = np.split(order, np.cumsum([max(1, round(len(order) * s)) for s in (split.test, split.valid)]))

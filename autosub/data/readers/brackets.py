@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from autosub.data.readers.values import Sample
+from autosub.data.readers.values import FirstRows
 from autosub.errors import InputError
 
 
-def refuse_bracketed_rows(sample: Sample, where: object) -> None:
+def refuse_bracketed_rows(sample: FirstRows, where: object) -> None:
     """Raise if brackets enclose several cells in most rows of `sample`."""
     if 2 * sum(map(_is_bracketed, sample)) > len(sample):
         raise InputError(

@@ -9,15 +9,15 @@ from pathlib import Path
 
 from autosub.config.source import NO_COLUMN
 from autosub.data.readers.column_names import ANY_NAME, PERHAPS_TRUTH, ROLES, SPLIT_ROLE, fold, is_named
-from autosub.data.readers.exports import Export
-from autosub.data.readers.values import Sample, are_flags, are_measurements, sample_column
+from autosub.data.readers.exports import ToolTable
+from autosub.data.readers.values import FirstRows, are_flags, are_measurements, sample_column
 
 Positions = Mapping[str, int | None]
 """By role, a column's position from 0, or None to say that no column has the role."""
 
 
 @dataclass(frozen=True)
-class Choice:
+class ColumnChoice:
     """The roles of a table's columns."""
 
     positions: dict[str, int]
@@ -30,7 +30,7 @@ class Choice:
     """Columns without a role that are read too, since they may show that the choice is wrong."""
     describing: dict[str, int] = field(default_factory=dict)
     """By key, the columns that hold labels, types or descriptions."""
-    export: Export | None = None
+    export: ToolTable | None = None
     """The tool's table that the header shows this to be."""
 
     def name(self, position: int) -> str:
@@ -84,7 +84,7 @@ def _as_yaml(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) else value
 
 
-def likely_columns(origin: object, header: Sequence[str] | None, sample: Sample) -> str:
+def likely_columns(origin: object, header: Sequence[str] | None, sample: FirstRows) -> str:
     """A sentence on the setting `columns`, with the values that `header` and `sample` suggest."""
     sentence = "Say which is which in the setting `columns`, by name or by position from 1"
     if guess := _guess_by_names(header or ()) or _guess_by_values(header, sample):
@@ -109,7 +109,7 @@ def _guess_by_names(header: Sequence[str]) -> Positions:
     return {role: positions[0] for role, positions in hinted.items()}
 
 
-def _guess_by_values(header: Sequence[str] | None, sample: Sample) -> Positions:
+def _guess_by_values(header: Sequence[str] | None, sample: FirstRows) -> Positions:
     """A guess, if only two or three columns hold names. The relation's has the fewest."""
     width = len(header) if header else max(map(len, sample), default=0)
     columns = [sample_column(sample, at) for at in range(width)]

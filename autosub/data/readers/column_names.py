@@ -33,7 +33,7 @@ TRUTH = (
 )
 """Names that can only mean "this row is true"."""
 PERHAPS_TRUTH = "(gold)?labels?|y|ytrue|gold|class|target"
-"""Names that mean so if the values say yes and no."""
+"""Names that mean "this row is true" only if the column holds yes and no."""
 NEGATED = (
     "(is)?(negated|negation|false|negative|neg|invalid|incorrect|wrong|fake|corrupt|corrupted|refuted|untrue)"
     "(fact|triple|edge|link|sample)?|not|nottrue"

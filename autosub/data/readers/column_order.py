@@ -71,7 +71,11 @@ def _even_sample(table: pa.Table) -> pa.Table:
 
 
 def _holds_no_entities(end: _Column, middle: _Column, other_end: _Column, rows: int) -> bool:
-    """Whether `middle` makes a better column of entities than `end`, beside `other_end`."""
+    """Whether the middle column looks more like entities than the column `end` does, so that the two are swapped.
+
+    `other_end` is taken to hold entities, and `rows` is the length of the table. The rules go from the strongest sign,
+    the names that each column has in common with `other_end`, to the weakest, how many distinct names each has.
+    """
     end_overlap, middle_overlap = end.overlap(other_end), middle.overlap(other_end)
     if end.are_small_integers() and other_end.are_integers:
         is_smaller = len(middle) >= max(_SEVERAL, 2 * len(end))
@@ -99,6 +103,8 @@ def _holds_no_entities(end: _Column, middle: _Column, other_end: _Column, rows: 
 
 
 def _refuse_other_order_than(first: pa.Table, first_origin: object, table: pa.Table, origin: object) -> None:
+    """Raise if `table` has, at one end, the names that the `first` file has as its relations."""
+
     def share_of_relations(rows: pa.Table, role: str) -> float:
         return share(pc.is_in(rows[role], first["relation"].unique()))
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from autosub.data.readers.values import Sample, are_flags, are_measurements, sample_column
+from autosub.data.readers.values import FirstRows, are_flags, are_measurements, sample_column
 
 
 @dataclass(frozen=True, eq=False)
-class Export:
+class ToolTable:
     """One tool's table. Each pattern matches a whole column name, in any case, perhaps with spaces for `_`."""
 
     roles: dict[str, str]
@@ -34,27 +34,27 @@ _NEO4J_ENDS = {
     role: rf"[^:]*:{end}_ID(?:\(([^()]+)\))?(?:\{{[^{{}}]*\}})?" for role, end in (("head", "START"), ("tail", "END"))
 }
 
-KGTK = Export({"head": "node1", "relation": "label|relation|predicate|relationship", "tail": "node2"})
+KGTK = ToolTable({"head": "node1", "relation": "label|relation|predicate|relationship", "tail": "node2"})
 _EXPORTS = (
     KGTK,
     # PrimeKG's kg.csv, whose ids are unique only within a type, and its edges.csv.
-    Export(
+    ToolTable(
         {"head": "x_id", "relation": "relation", "tail": "y_id", "head_type": "x_type", "tail_type": "y_type"},
         has_number_ids=True,
     ),
-    Export({"head": "x_index", "relation": "relation", "tail": "y_index"}, has_number_ids=True),
+    ToolTable({"head": "x_index", "relation": "relation", "tail": "y_index"}, has_number_ids=True),
     # neo4j-admin import, which can also take the relation on its command line.
-    Export({**_NEO4J_ENDS, "relation": "[^:]*:TYPE"}),
-    Export(_NEO4J_ENDS),
+    ToolTable({**_NEO4J_ENDS, "relation": "[^:]*:TYPE"}),
+    ToolTable(_NEO4J_ENDS),
     # Neo4j's apoc.export.csv.
-    Export({"head": "_start", "relation": "_type", "tail": "_end"}, node_id="_id", has_number_ids=True),
+    ToolTable({"head": "_start", "relation": "_type", "tail": "_end"}, node_id="_id", has_number_ids=True),
     # RecBole's .kg and .inter.
-    Export({"head": "head_id:token", "relation": "relation_id:token", "tail": "tail_id:token"}),
-    Export({"head": "(user)_id:token", "tail": "(item)_id:token"}),
+    ToolTable({"head": "head_id:token", "relation": "relation_id:token", "tail": "tail_id:token"}),
+    ToolTable({"head": "(user)_id:token", "tail": "(item)_id:token"}),
 )
 
 
-def find_export(header: Sequence[str], sample: Sample) -> tuple[Export, dict[str, int]] | None:
+def find_export(header: Sequence[str], sample: FirstRows) -> tuple[ToolTable, dict[str, int]] | None:
     """The first export that `header` fits, with the position of each role."""
     for export in _EXPORTS:
         positions = export.positions(header)

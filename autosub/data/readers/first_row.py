@@ -26,6 +26,7 @@ def without_unknown_headers(parts: list[Rows]) -> list[Rows]:
 
 
 def _stands_alone(part: Rows, below: list[pa.Table]) -> bool:
+    """Whether no name of the first row of `part` occurs in the same role in the rows `below` it, of any file."""
     assert part.start and part.choice
     cells = part.start.sample[0]
     has_number = any(is_like(cell, NUMBER) for cell in cells) and not is_counting(cells)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from autosub.config.source import NO_COLUMN, Columns
-from autosub.data.readers.choice import Choice, Positions, advice, likely_columns
+from autosub.data.readers.choice import ColumnChoice, Positions, advice, likely_columns
 from autosub.data.readers.column_names import (
     ANY_NAME,
     EDGE_MEASURE,
@@ -22,7 +22,7 @@ from autosub.data.readers.exports import find_export
 from autosub.data.readers.options import DEFAULT_OPTIONS, Options
 from autosub.data.readers.truth import may_mark_rows
 from autosub.data.readers.values import (
-    Sample,
+    FirstRows,
     among,
     are_flags,
     are_measurements,
@@ -33,13 +33,13 @@ from autosub.data.readers.values import (
 )
 from autosub.errors import InputError, did_you_mean
 
-_OWN = ([*ROLES], [*ROLES, "headtype", "tailtype"])
+_SAVED_SPLIT_HEADERS = ([*ROLES], [*ROLES, "headtype", "tailtype"])
 """The headers of saved splits, folded. They must open under the `columns` of the file that they came from."""
 _DIRECTIONS = ("directed", "undirected", "mutual", "mixed")
 """What Gephi writes in its column Type."""
 
 
-class Chooser:
+class ColumnChooser:
     """Chooses the columns of one table, from `origin`, under the settings `columns`.
 
     Its methods take a row's `cells`, and the `sample` of rows that hold data. `where` names the row in messages.
@@ -52,20 +52,20 @@ class Chooser:
         settings = {**dict(columns), SPLIT_ROLE: options.split_column}
         self._settings: dict[str, str | int] = {role: value for role, value in settings.items() if value is not None}
 
-    def by_header(self, cells: Sequence[str], sample: Sample, where: object) -> Choice | None:
+    def by_header(self, cells: Sequence[str], sample: FirstRows, where: object) -> ColumnChoice | None:
         """The choice if `cells` are the header; None if neither they nor the settings say which column is which."""
         given = self._locate(cells, len(filled(cells)))
-        if [*map(fold, cells)] in _OWN and self._own_header_wins(given, sample):
+        if [*map(fold, cells)] in _SAVED_SPLIT_HEADERS and self._are_for_another_file(given, sample):
             given = {}
         if given is None:
             return None
         if is_counting(cells):
-            return self._fill(cells, filled(cells), given, sample, where)
+            return self._assign_in_order(cells, filled(cells), given, sample, where)
         if found := self._find_names(cells, given, sample, where):
-            return _checked(found, cells, given, sample, where, is_by_order=False)
+            return _checked_choice(found, cells, given, sample, where, is_by_order=False)
         return self._as_export(cells, given, sample, where) or self._as_edge_list(cells, given, sample, where)
 
-    def if_header(self, cells: Sequence[str], sample: Sample, where: object) -> Choice | None:
+    def if_header(self, cells: Sequence[str], sample: FirstRows, where: object) -> ColumnChoice | None:
         """As `by_header`, for a row that may just as well be a triple."""
         if is_counting(cells):
             has_index = not cells[0].strip() and bool(sample) and share_like(sample_column(sample, 0), ".+") == 1
@@ -80,12 +80,12 @@ class Chooser:
                 return None
         return self.by_header(cells, sample, where)
 
-    def by_order(self, cells: Sequence[str], sample: Sample, where: object) -> Choice | None:
+    def by_order(self, cells: Sequence[str], sample: FirstRows, where: object) -> ColumnChoice | None:
         """The choice for a table without a header, whose first row is `cells`; None if it is not clear."""
         given = self._locate([""] * len(cells), len(filled(cells)))
-        return None if given is None else self._fill(None, filled(cells), given, sample, where)
+        return None if given is None else self._assign_in_order(None, filled(cells), given, sample, where)
 
-    def refusal(self, cells: Sequence[str], sample: Sample, where: object, is_header: bool) -> InputError:
+    def refusal(self, cells: Sequence[str], sample: FirstRows, where: object, is_header: bool) -> InputError:
         """The error for a table whose columns were not found. `cells` are its header or a row."""
         shown = ", ".join(repr(cell[:40]) for cell in cells[:12])
         for role, value in self._settings.items():
@@ -98,18 +98,22 @@ class Chooser:
         likely = likely_columns(self._origin, cells if is_header else None, sample)
         return InputError(f"{where}: cannot tell which of {shown} are head, relation and tail. {likely}")
 
-    def _as_export(self, cells: Sequence[str], given: Positions, sample: Sample, where: object) -> Choice | None:
+    def _as_export(
+        self, cells: Sequence[str], given: Positions, sample: FirstRows, where: object
+    ) -> ColumnChoice | None:
         """The choice for a well-known tool's header, unless the settings name the ends themselves."""
         if given.keys() & {"head", "tail"} or not (known := find_export(cells, sample)):
             return None
         export, positions = known
         decided = {**positions, **given}
         found = decided if "relation" in decided else self._find_names(cells, decided, sample, where) or decided
-        choice = _checked(found, cells, decided, sample, where, is_by_order=False)
+        choice = _checked_choice(found, cells, decided, sample, where, is_by_order=False)
         nodes = node_columns(cells, export.node_id, choice.positions) if export.node_id else {}
         return replace(choice, export=export, describing=choice.describing | nodes)
 
-    def _as_edge_list(self, cells: Sequence[str], given: Positions, sample: Sample, where: object) -> Choice | None:
+    def _as_edge_list(
+        self, cells: Sequence[str], given: Positions, sample: FirstRows, where: object
+    ) -> ColumnChoice | None:
         """The choice for a header that names two ends, and no column that could hold a relation."""
         if given.get("relation") is not None:
             return None
@@ -123,13 +127,16 @@ class Chooser:
             ends[end] = named[0]
         found = self._find_names(cells, {**ends, "relation": None}, sample, where)
         assert found is not None
-        choice = _checked(found, cells, given, sample, where, is_by_order=False)
+        choice = _checked_choice(found, cells, given, sample, where, is_by_order=False)
         explained = {*choice.positions.values(), *choice.describing.values()}
         others = [at for at in filled(cells) if at not in explained and not is_named(cells[at], EDGE_MEASURE)]
         return choice if all(are_measurements(sample_column(sample, at)) for at in others) else None
 
     def _numbers_are_names(self, cells: Sequence[str]) -> bool:
-        """Numbers in the settings are names if the header has them all. Python's integers are so only beside a 0."""
+        """Whether numbers in the settings name columns, as pandas' 0, 1 and 2 do, and are not positions from 1.
+
+        The header must have them all. Integers from Python are positions anyway, unless one of them is 0.
+        """
         numbers = [value for value in self._settings.values() if _is_number(value)]
         may_be_names = all(isinstance(value, str) for value in numbers) or 0 in map(int, numbers)
         return bool(numbers) and may_be_names and {*map(str, numbers)} <= {cell.strip() for cell in cells}
@@ -151,8 +158,11 @@ class Chooser:
                 return None
         return given
 
-    def _own_header_wins(self, given: Positions | None, sample: Sample) -> bool:
-        """Whether the settings were meant for another file, as they are for its saved splits."""
+    def _are_for_another_file(self, given: Positions | None, sample: FirstRows) -> bool:
+        """For a header that reads head, relation, tail: whether to ignore the settings, as made for another file.
+
+        That is so for the saved splits of a file whose columns were in another order.
+        """
         if given is None:
             return True
         if not any(map(_is_number, self._settings.values())):
@@ -161,24 +171,26 @@ class Chooser:
             return True
         return relation != 1 and len(sample_column(sample, 1).unique()) <= len(sample_column(sample, relation).unique())
 
-    def _fill(
-        self, header: Sequence[str] | None, present: list[int], given: Positions, sample: Sample, where: object
-    ) -> Choice | None:
+    def _assign_in_order(
+        self, header: Sequence[str] | None, present: list[int], given: Positions, sample: FirstRows, where: object
+    ) -> ColumnChoice | None:
         """The roles that are not `given` take the remaining columns in order."""
         free = [position for position in present if position not in given.values()]
         missing = [role for role in ROLES if role not in given]
         if missing == ["relation"] and all(are_measurements(sample_column(sample, at)) for at in free):
-            return _checked({**given, "relation": None}, header, given, sample, where, is_by_order=False)
+            return _checked_choice({**given, "relation": None}, header, given, sample, where, is_by_order=False)
         if len(missing) == len(ROLES) and len(free) == 2 and all(set(filled(row)) <= set(present) for row in sample):
-            return _checked(
+            return _checked_choice(
                 {**given, "head": free[0], "tail": free[1]}, header, given, sample, where, is_by_order=False
             )
         if missing and len(free) != len(missing):
             return None
         is_by_order = "relation" in missing and len(missing) > 1
-        return _checked({**given, **dict(zip(missing, free, strict=False))}, header, given, sample, where, is_by_order)
+        return _checked_choice(
+            {**given, **dict(zip(missing, free, strict=False))}, header, given, sample, where, is_by_order
+        )
 
-    def _find_names(self, cells: Sequence[str], given: Positions, sample: Sample, where: object) -> Positions | None:
+    def _find_names(self, cells: Sequence[str], given: Positions, sample: FirstRows, where: object) -> Positions | None:
         """`given`, and the other roles by their usual names."""
         free = {fold(cell): at for at, cell in enumerate(cells) if at not in given.values()}
         wanted = [role for role in ROLES if role not in given]
@@ -191,14 +203,14 @@ class Chooser:
         if len(full) == 1:
             options = {role: [free[full[0][role]]] for role in wanted}
         elif "relation" in wanted:
-            options["relation"] = self._relations(cells, free, options["relation"], sample, where)
+            options["relation"] = self._relation_columns(cells, free, options["relation"], sample, where)
         if not all(options[role] for role in wanted):
             return None
         for role in wanted:
             if len(options[role]) > 1:
-                rivals = " or ".join(repr(cells[at].strip()) for at in options[role])
+                names = " or ".join(repr(cells[at].strip()) for at in options[role])
                 example = advice(self._origin, cells, {role: options[role][0]})
-                raise InputError(f"{where}: the {role} could be {rivals}. Choose one, as in {example}.")
+                raise InputError(f"{where}: the {role} could be {names}. Choose one, as in {example}.")
         found = {**given, **{role: options[role][0] for role in wanted}}
 
         folded = [*map(fold, cells)]
@@ -210,8 +222,8 @@ class Chooser:
                 raise InputError(f"{where}: two columns are named {cells[folded.index(folded[at])]!r}.")
         return found
 
-    def _relations(
-        self, cells: Sequence[str], free: dict[str, int], usual: list[int], sample: Sample, where: object
+    def _relation_columns(
+        self, cells: Sequence[str], free: dict[str, int], usual: list[int], sample: FirstRows, where: object
     ) -> list[int]:
         """The columns that may hold the relation: the `usual` ones but for Gephi's Type, or else one such as Label."""
         direction = free.get(VAGUE["relation"])
@@ -246,7 +258,7 @@ def is_counting(cells: Sequence[str]) -> bool:
     return len(labels) > 1 and labels == list(map(str, range(len(labels))))
 
 
-def may_be_header(cells: Sequence[str], sample: Sample) -> bool:
+def may_be_header(cells: Sequence[str], sample: FirstRows) -> bool:
     """Whether the first row, `cells`, has words where the rows below do not, or the names of roles."""
     columns = (sample_column(sample, at) for at in filled(cells) if cells[at].strip()[0].isalpha())
     is_above_figures = any(share_like(column, r"[\d+\-].*") == 1 for column in columns)
@@ -261,15 +273,21 @@ def _roles_named(cells: Sequence[str]) -> set[str]:
     return {role for role in ROLES for cell in cells if is_named(cell, ANY_NAME[role])}
 
 
-def _numbers_stand_out(cells: Sequence[str], sample: Sample) -> bool:
+def _numbers_stand_out(cells: Sequence[str], sample: FirstRows) -> bool:
     """Whether a number stands above a column in which every name has a letter."""
     numbers = [position for position, cell in enumerate(cells) if _is_number(cell.strip())]
     return any(share_like(sample_column(sample, at), r".*\pL.*") == 1 for at in numbers)
 
 
-def _checked(
-    found: Positions, header: Sequence[str] | None, given: Positions, sample: Sample, where: object, is_by_order: bool
-) -> Choice:
+def _checked_choice(
+    found: Positions,
+    header: Sequence[str] | None,
+    given: Positions,
+    sample: FirstRows,
+    where: object,
+    is_by_order: bool,
+) -> ColumnChoice:
+    """The choice of the positions that were `found`, with the further columns to read. Raises if roles collide."""
     positions = {
         role: at for role in (*ROLES, *TYPE_ROLES, *TRUTH_ROLES, SPLIT_ROLE) if (at := found.get(role)) is not None
     }
@@ -285,4 +303,4 @@ def _checked(
     unused = [at for at in range(len(names)) if at not in positions.values()]
     spare = [at for at in unused if is_vague or may_mark_rows(names[at], sample_column(sample, at))]
     describing = describing_columns(header, positions) if header else {}
-    return Choice(positions, header, frozenset(given), is_by_order, spare, describing)
+    return ColumnChoice(positions, header, frozenset(given), is_by_order, spare, describing)

@@ -58,7 +58,7 @@ def unreadable(path: Path) -> Iterator[None]:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Turns a failure to read `path` into a message."""
+    """Turns a failure to open or read `path` into a message. Unlike `unreadable`, it does not import Arrow."""
     try:
         yield
     except (OSError, EOFError) as error:

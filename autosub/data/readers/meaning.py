@@ -6,9 +6,9 @@ from autosub.data.readers.column_names import ROLES, SPLIT_ROLE, TYPE_ROLES
 from autosub.data.readers.column_order import refuse_wrong_order
 from autosub.data.readers.describing import DESCRIBING_KEYS
 from autosub.data.readers.first_row import without_unknown_headers
-from autosub.data.readers.rivals import refuse_rival_columns
 from autosub.data.readers.rows import Rows
 from autosub.data.readers.truth import without_false_rows
+from autosub.data.readers.vague_names import refuse_vague_names
 from autosub.errors import InputError
 
 
@@ -37,7 +37,7 @@ def _refuse_lost_relations(parts: list[Rows]) -> None:
 
 def _true_triples(rows: Rows) -> Rows:
     if rows.choice:
-        refuse_rival_columns(rows, rows.choice)
+        refuse_vague_names(rows, rows.choice)
         rows = without_false_rows(rows, rows.choice)
     names = [role for role in (*ROLES, *TYPE_ROLES, SPLIT_ROLE, *DESCRIBING_KEYS) if role in rows.table.column_names]
     return replace(rows, table=rows.table.select(names), choice=None, start=None)

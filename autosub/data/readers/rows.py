@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 
 from autosub.data.drafting.described import Described
 from autosub.data.limits import NAME_CHARACTERS
-from autosub.data.readers.choice import Choice
+from autosub.data.readers.choice import ColumnChoice
 from autosub.data.readers.column_names import ROLES, TYPE_ROLES
 from autosub.data.readers.describing import NODE_ID, described_nodes
 from autosub.data.readers.exports import KGTK
 from autosub.data.readers.kgtk import without_literals
 from autosub.data.readers.options import DEFAULT_OPTIONS, Options
-from autosub.data.readers.values import Sample
+from autosub.data.readers.values import FirstRows
 from autosub.data.spelling import PADDING
 from autosub.errors import InputError
 
@@ -28,7 +28,7 @@ class Start(NamedTuple):
     """How a text file without a known header starts."""
 
     line: int
-    sample: Sample
+    sample: FirstRows
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Rows:
     """What was dropped, by `DataReport`'s field."""
     columns: dict[str, str | int] = field(default_factory=dict)
     """By role, the name or position of the column that it came from."""
-    choice: Choice | None = None
+    choice: ColumnChoice | None = None
     """How the columns were chosen, while that remains to be checked."""
     start: Start | None = None
     header: Sequence[str] = ()
@@ -49,7 +49,7 @@ class Rows:
     """What the file says of entities and relations outside the rows of `table`."""
 
 
-def chosen_rows(origin: object, table: pa.Table, choice: Choice) -> Rows:
+def chosen_rows(origin: object, table: pa.Table, choice: ColumnChoice) -> Rows:
     """The rows of a clean `table` that has the columns of `choice`."""
     counts: Counter[str] = Counter()
     described = Described()
@@ -88,7 +88,7 @@ def _with_whole_ids(table: pa.Table, origin: object) -> pa.Table:
     return table
 
 
-def _without_node_rows(table: pa.Table, choice: Choice) -> tuple[pa.Table, Described]:
+def _without_node_rows(table: pa.Table, choice: ColumnChoice) -> tuple[pa.Table, Described]:
     is_node = (pc.field("head") == "") & (pc.field("tail") == "") & (pc.field(NODE_ID) != "")
     nodes = table.filter(is_node)
     attributes = {key.removeprefix("node "): nodes[key] for key in choice.describing}

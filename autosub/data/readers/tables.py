@@ -15,13 +15,13 @@ from autosub.config.source import Columns
 from autosub.data import limits
 from autosub.data.drafting.described import ENTITY_FIELDS, Described
 from autosub.data.readers.brackets import refuse_bracketed_rows
-from autosub.data.readers.choice import Choice
+from autosub.data.readers.choice import ColumnChoice
 from autosub.data.readers.column_names import ROLES
-from autosub.data.readers.header import Chooser, is_counting
+from autosub.data.readers.header import ColumnChooser, is_counting
 from autosub.data.readers.layouts import is_split_file
 from autosub.data.readers.options import DEFAULT_OPTIONS, Options
 from autosub.data.readers.rows import Rows, chosen_rows, clean
-from autosub.data.readers.values import SAMPLE_ROWS, Sample
+from autosub.data.readers.values import SAMPLE_ROWS, FirstRows
 from autosub.errors import InputError
 
 _READ_AS = b"autosub"
@@ -104,14 +104,14 @@ def _has_text(kind: pa.DataType) -> bool:
 
 def choose_in_frame(
     frame: Any, columns: Columns, options: Options, where: str, is_labelled: bool
-) -> tuple[Choice, int]:
+) -> tuple[ColumnChoice, int]:
     """The choice, and how many rows its header takes. A frame that was made from a list is not `is_labelled`."""
     labels = [str(name) for name in frame.columns]
     first = frame.head(SAMPLE_ROWS).astype(object)
     sample = [list(map(str, row)) for row in first.where(first.notna(), "").to_numpy()]
     if labels != list(map(str, range(len(labels)))):
         return choose_by_labels(where, columns, options, labels, sample), 0
-    chooser = Chooser(where, columns, options=options)
+    chooser = ColumnChooser(where, columns, options=options)
     if not is_counting(sample[0]) and (choice := chooser.if_header(sample[0], sample[1:], where)):
         return choice, 1
     if is_labelled or "0" in (str(column) for _, column in columns):
@@ -122,19 +122,19 @@ def choose_in_frame(
     raise chooser.refusal(sample[0], sample, where, is_header=False)
 
 
-def _plain_triples(origin: object, columns: Columns, labels: Sequence[str], sample: Sample) -> Choice | None:
+def _plain_triples(origin: object, columns: Columns, labels: Sequence[str], sample: FirstRows) -> ColumnChoice | None:
     """Three unnamed columns are read in order under settings that name the columns of some file."""
     if labels != _PANDAS_LABELS or any(str(column).isdecimal() for _, column in columns):
         return None
-    return Chooser(origin, Columns()).by_header(labels, sample, origin)
+    return ColumnChooser(origin, Columns()).by_header(labels, sample, origin)
 
 
 def choose_by_labels(
-    origin: object, columns: Columns, options: Options, labels: Sequence[str], sample: Sample, is_split: bool = False
-) -> Choice:
+    origin: object, columns: Columns, options: Options, labels: Sequence[str], sample: FirstRows, is_split: bool = False
+) -> ColumnChoice:
     """The roles of columns that have `labels`. Raises `InputError`, with advice, if they are not clear."""
     refuse_bracketed_rows(sample, origin)
-    chooser = Chooser(origin, columns, is_split, options)
+    chooser = ColumnChooser(origin, columns, is_split, options)
     if choice := chooser.by_header(labels, sample, origin) or _plain_triples(origin, columns, labels, sample):
         return choice
     raise chooser.refusal(labels, sample, origin, is_header=True)

@@ -23,15 +23,15 @@ import pyarrow.csv
 
 from autosub.config.source import Columns
 from autosub.data.readers.brackets import refuse_bracketed_rows
-from autosub.data.readers.choice import Choice
+from autosub.data.readers.choice import ColumnChoice
 from autosub.data.readers.column_names import ROLES, SPLIT_ROLE
 from autosub.data.readers.exports import KGTK
-from autosub.data.readers.header import Chooser, filled, is_counting, may_be_header
+from autosub.data.readers.header import ColumnChooser, filled, is_counting, may_be_header
 from autosub.data.readers.layouts import is_split_file
 from autosub.data.readers.lines import open_bytes, read_lines, scan
 from autosub.data.readers.options import DEFAULT_OPTIONS, Options
 from autosub.data.readers.rows import Rows, Start, chosen_rows, clean
-from autosub.data.readers.values import SAMPLE_ROWS, Sample
+from autosub.data.readers.values import SAMPLE_ROWS, FirstRows
 from autosub.errors import InputError
 
 _DELIMITERS = "\t,;| "
@@ -40,11 +40,11 @@ _TITLE_ADVICE = " Remove the title, or put the header head, relation, tail below
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     """How a text file is divided into rows and columns."""
 
     delimiter: str
-    choice: Choice
+    choice: ColumnChoice
     width: int
     skip: int
     """The lines before the first row."""
@@ -81,7 +81,7 @@ def read_text(path: Path, columns: Columns, options: Options = DEFAULT_OPTIONS) 
     return replace(rows, counts=rows.counts + Counter(title_lines=layout.titles), start=layout.start)
 
 
-def _is_plain_kgtk(path: Path, layout: Layout) -> bool:
+def _is_plain_kgtk(path: Path, layout: TextLayout) -> bool:
     """Whether quotes mark KGTK's strings. They do not if some program has quoted the header too."""
     if layout.choice.export is not KGTK or layout.delimiter != "\t":
         return False
@@ -111,7 +111,7 @@ def split_records(lines: Iterable[str], delimiter: str, strict: bool = False, qu
     )
 
 
-def find_layout(path: Path, columns: Columns, options: Options) -> Layout:
+def find_layout(path: Path, columns: Columns, options: Options) -> TextLayout:
     """The layout that the first lines show. Raises `InputError`, with advice, if it is not clear."""
     numbered = islice(enumerate(read_lines(path), 1), 100 * SAMPLE_ROWS)
     lines = dict(islice((item for item in numbered if item[1].strip(_DELIMITERS + '"\n')), SAMPLE_ROWS))
@@ -120,15 +120,17 @@ def find_layout(path: Path, columns: Columns, options: Options) -> Layout:
     samples = {d: [next(split_records([line], d)) for line in lines.values()] for d in _DELIMITERS}
 
     def usual(delimiter: str, width: int) -> bool:
+        """Whether `delimiter` cuts most lines into at least `width` cells."""
         return 2 * sum(len(row) >= width for row in samples[delimiter]) > len(lines)
 
-    chooser = Chooser(path, columns, is_split_file(path), options)
+    chooser = ColumnChooser(path, columns, is_split_file(path), options)
     separators = [d for d in _DELIMITERS[:-1] if usual(d, 2)] or _DELIMITERS
     for above, number in enumerate(lines):
         for delimiter in _DELIMITERS[:-1] + " " * (" " in separators):
             if layout := _below_header(samples[delimiter], above, number, delimiter, chooser, path):
                 return layout
 
+    # There is no known header, so the order of the columns must give them their roles.
     comments = _leading_comments(list(lines.values()), [samples[d] for d in separators if usual(d, len(ROLES))])
     lines = dict(list(lines.items())[comments:])
     samples = {delimiter: rows[comments:] for delimiter, rows in samples.items()}
@@ -146,8 +148,9 @@ def find_layout(path: Path, columns: Columns, options: Options) -> Layout:
         whole = next(row for row in sample if len(filled(row)) >= usual_count)
     if choice := chooser.by_order(whole, sample, where):
         start = Start(number, sample) if whole is first else None
-        return Layout(delimiter, choice, len(whole), number - 1, comments, start)
+        return TextLayout(delimiter, choice, len(whole), number - 1, comments, start)
 
+    # Nothing fits. What is left is to find the most helpful refusal.
     widest = max(range(len(sample)), key=lambda at: len(filled(sample[at])))
     is_titled = len(filled(first)) == 1 and bool(fitting) and delimiter != " "
     is_header = may_be_header(sample[widest], sample[widest + 1 :])
@@ -163,7 +166,7 @@ def find_layout(path: Path, columns: Columns, options: Options) -> Layout:
     )
 
 
-def _leading_comments(lines: list[str], samples: list[Sample]) -> int:
+def _leading_comments(lines: list[str], samples: list[FirstRows]) -> int:
     """How many of the first `lines` are comments, as above SNAP's edge lists.
 
     `samples` are the same lines as rows of triples, if they can be. A line that is as wide as those is one of them.
@@ -174,7 +177,9 @@ def _leading_comments(lines: list[str], samples: list[Sample]) -> int:
     return len(lines) - 1
 
 
-def _below_header(sample: Sample, above: int, line: int, delimiter: str, chooser: Chooser, path: Path) -> Layout | None:
+def _below_header(
+    sample: FirstRows, above: int, line: int, delimiter: str, chooser: ColumnChooser, path: Path
+) -> TextLayout | None:
     """The layout if the row of `sample` that has `above` rows above it, on `line`, is a header."""
     cells, below, where = sample[above], sample[above + 1 :], f"{path}, line {line}"
     follows_triples = above > 0 and all(len(filled(row)) == len(filled(cells)) for row in sample[:above])
@@ -185,10 +190,10 @@ def _below_header(sample: Sample, above: int, line: int, delimiter: str, chooser
     if follows_triples and above > 1:
         raise InputError(f"{where}: this is a header, but the lines above it look like triples.")
     refuse_bracketed_rows(below, where)
-    return Layout(delimiter, choice, len(cells), line, titles=above)
+    return TextLayout(delimiter, choice, len(cells), line, titles=above)
 
 
-def _read_regular(path: Path, layout: Layout, options: Options) -> pa.Table:
+def _read_regular(path: Path, layout: TextLayout, options: Options) -> pa.Table:
     names, chosen = [str(position) for position in range(layout.width)], layout.choice.columns()
     with open_bytes(path) as file:
         table = pyarrow.csv.read_csv(
@@ -203,7 +208,7 @@ def _read_regular(path: Path, layout: Layout, options: Options) -> pa.Table:
     return clean(pa.table({key: table[names[position]] for key, position in chosen.items()}), str, options)
 
 
-def _read_records(path: Path, layout: Layout, options: Options, quoted: bool) -> pa.Table:
+def _read_records(path: Path, layout: TextLayout, options: Options, quoted: bool) -> pa.Table:
     rows, tables = checked_rows(path, layout, options, quoted), []
     while True:
         batch = list(islice(rows, 2**12))  # larger batches keep the garbage collector busy
@@ -218,7 +223,7 @@ def _read_records(path: Path, layout: Layout, options: Options, quoted: bool) ->
             return pa.concat_tables(tables)
 
 
-def checked_rows(path: Path, layout: Layout, options: Options, quoted: bool) -> Iterator[tuple[int, list[str]]]:
+def checked_rows(path: Path, layout: TextLayout, options: Options, quoted: bool) -> Iterator[tuple[int, list[str]]]:
     """Each row with its line, at least as wide as the layout."""
     reader = split_records(islice(read_lines(path), layout.skip, None), layout.delimiter, True, quoted)
     used, width = sorted(layout.choice.positions.values()), layout.width

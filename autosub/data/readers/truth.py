@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pyarrow.compute as pc
 
-from autosub.data.readers.choice import Choice, spare_key
+from autosub.data.readers.choice import ColumnChoice, spare_key
 from autosub.data.readers.column_names import NEGATED, PERHAPS_TRUTH, TRUTH, is_named
 from autosub.data.readers.rows import Rows
 from autosub.data.readers.values import (
@@ -43,7 +43,7 @@ def may_mark_rows(name: str, first_values: Texts) -> bool:
     return is_flagged or is_named(name, f"{TRUTH}|{PERHAPS_TRUTH}|{NEGATED}")
 
 
-def without_false_rows(rows: Rows, choice: Choice) -> Rows:
+def without_false_rows(rows: Rows, choice: ColumnChoice) -> Rows:
     """`rows` without those that are marked false. A column that may mark some, but not clearly, is refused."""
     marks = {role: (at, as_flags(rows.table[role])) for role, at in choice.positions.items() if role in KEEP}
     if "truth" in marks and "negated" not in marks and is_named(choice.name(marks["truth"][0]), NEGATED):
@@ -103,7 +103,7 @@ def _divides_rows(flags: Texts) -> bool:
     return (has_yes and has_no) or share(among(stated, _NEGATIONS)) > 0
 
 
-def _unclear(rows: Rows, choice: Choice, position: int, truth: int | None) -> InputError:
+def _unclear(rows: Rows, choice: ColumnChoice, position: int, truth: int | None) -> InputError:
     shown = " and ".join(map(repr, rows.table[spare_key(position)].unique()[:2].to_pylist()))
     return InputError(
         f"{rows.origin}: column {choice.label(position)!r} holds {shown}, so it may mark false rows. "
@@ -113,7 +113,7 @@ def _unclear(rows: Rows, choice: Choice, position: int, truth: int | None) -> In
     )
 
 
-def _refuse_other_values(rows: Rows, choice: Choice, role: str, position: int, flags: Texts) -> None:
+def _refuse_other_values(rows: Rows, choice: ColumnChoice, role: str, position: int, flags: Texts) -> None:
     row = pc.index(among(flags, KEEP[role] + DROP[role]), False).as_py()
     is_guessed = position in choice.spare
     if row >= 0:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 type Texts = pa.Array | pa.ChunkedArray
-Sample = Sequence[Sequence[str]]
+FirstRows = Sequence[Sequence[str]]
 """The first rows of a table, as text. Rows may be short."""
 SAMPLE_ROWS = 50
 
@@ -20,7 +20,7 @@ BLANK = ("", "nan", "null", "none", "na", "n/a", "<na>")
 _NEARLY_ALL = 0.9
 
 
-def sample_column(sample: Sample, position: int) -> pa.Array:
+def sample_column(sample: FirstRows, position: int) -> pa.Array:
     """The trimmed cells at `position`."""
     return pa.array([row[position].strip() if position < len(row) else "" for row in sample], pa.string())
 

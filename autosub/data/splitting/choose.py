@@ -37,7 +37,7 @@ def split_anew(draft: Draft, cells: pa.ChunkedArray | None, targets: np.ndarray,
 
     if cells is not None and pc.any(among(pc.utf8_lower(cells.unique()), list(_WORDS))).as_py():
         _split_by_words(draft, rows, cells, split, path, row_name)
-        complete(draft, targets, split, path)
+        complete_splits(draft, targets, split, path)
         return
     triples = distinct(rows)
     draft.counts["duplicates"] += len(rows) - len(triples)
@@ -52,7 +52,7 @@ def split_anew(draft: Draft, cells: pa.ChunkedArray | None, targets: np.ndarray,
         split_by_hash(draft, facts, split)
 
 
-def complete(draft: Draft, targets: np.ndarray, split: Split, path: Path) -> None:
+def complete_splits(draft: Draft, targets: np.ndarray, split: Split, path: Path) -> None:
     """Keep the splits that `draft` came with, but cut a missing validation split from training.
 
     If `split` asks for no test, its triples join training. Otherwise a missing test split raises `InputError`.

@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from autosub.config.space import Choice, Dimension, Params, Space
+from autosub.config.space import Choice, Dimension, Params, Space, is_number
 
 MARGIN = 0.05
 """The share of a range, at each end, that counts as its edge."""
 
 
 class Edge(NamedTuple):
+    """The setting `key` has a `value` at or near `bound`, the last that was searched on that side."""
+
     key: str
     value: float
     side: str
@@ -21,7 +23,7 @@ class Edge(NamedTuple):
 
 
 def edges(space: Space, params: Params) -> Iterator[Edge]:
-    """Not those where the setting can go no further, such as a share of 1."""
+    """The `params` that lie at an edge of `space`, except where a setting can go no further, as a share of 1 cannot."""
     for key, value in params.items():
         for side, bound in _near(space.dimensions[key], value):
             sign = 1 if side == "upper" else -1
@@ -35,14 +37,19 @@ def edges(space: Space, params: Params) -> Iterator[Edge]:
 
 
 def _near(dimension: Dimension, value: Any) -> list[tuple[str, float]]:
+    """The side and the bound of the edge at which `value` lies, if any."""
     if value is None or dimension.count < 3:  # each of two values is an edge
         return []
     if isinstance(dimension, Choice):
-        numbers = [item for item in dimension.values if type(item) in (int, float)]
+        numbers = [item for item in dimension.values if is_number(item)]
         if value not in numbers:
             return []
-        is_capped = len(numbers) == dimension.count  # a word among numbers, such as `all`, stands above them
-        return [("lower", value)] * (value == min(numbers)) + [("upper", value)] * (is_capped and value == max(numbers))
+        if value == min(numbers):
+            return [("lower", value)]
+        has_word = len(numbers) < dimension.count  # a word among numbers, such as `all`, stands above them
+        return [("upper", value)] if value == max(numbers) and not has_word else []
     low, here, high = (math.log(each) if dimension.log else each for each in (dimension.low, value, dimension.high))
     place = (here - low) / (high - low)
-    return [("lower", dimension.low)] * (place <= MARGIN) + [("upper", dimension.high)] * (place >= 1 - MARGIN)
+    if place <= MARGIN:
+        return [("lower", dimension.low)]
+    return [("upper", dimension.high)] if place >= 1 - MARGIN else []

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtr
 
-from autosub.config.space import OUTER
+from autosub.config.space import OUTER, is_number
 from autosub.results.report.words import figure
 from autosub.tuning.objective import NEGLIGIBLE
 from autosub.tuning.study.study import Study
 
 FEWEST_TRIALS = 3
-"""On each side of a comparison."""
+"""The fewest trials that each side of a comparison must have."""
 CHANCE = 0.05
 """The accepted risk of a finding where no setting has any effect."""
 MOST_VALUES = 4
@@ -35,7 +35,7 @@ class Finding(NamedTuple):
     worse: str
     """The values, in words."""
     difference: float
-    """In mean gain."""
+    """How much higher the mean gain is with the better values."""
     trials: tuple[int, int]
     """How many had the better values, and the worse."""
 
@@ -49,25 +49,25 @@ class Importance(NamedTuple):
     """Those with too few trials to compare."""
 
 
-class _Sample(NamedTuple):
+class _TwoSides(NamedTuple):
     """Trials split in two by one setting. All arrays are `[trials]`."""
 
     gain: np.ndarray
     block: np.ndarray
     is_inside: np.ndarray
 
-    def without(self, index: int) -> _Sample:
-        return _Sample(*(np.delete(column, index) for column in self))
+    def without(self, index: int) -> _TwoSides:
+        return _TwoSides(*(np.delete(column, index) for column in self))
 
     def centred(self, values: np.ndarray) -> np.ndarray:
         """`values`, less the mean of each trial's block."""
         _, block, sizes = np.unique(self.block, return_inverse=True, return_counts=True)
         return values - (np.bincount(block, values) / sizes)[block]
 
-    def informative(self) -> _Sample:
+    def informative(self) -> _TwoSides:
         """The blocks that have trials on both sides."""
         is_mixed = self.centred(self.is_inside) != 0
-        return _Sample(*(column[is_mixed] for column in self))
+        return _TwoSides(*(column[is_mixed] for column in self))
 
     def difference(self, values: np.ndarray) -> float:
         """By how much `values` are higher inside than outside, within a block: a regression with fixed effects."""
@@ -75,7 +75,7 @@ class _Sample(NamedTuple):
         return float(side @ values / (side @ side))
 
     def p_value(self, sign: float) -> float:
-        """Twice the chance of ranks that favour the side `sign` so much, by Student's t."""
+        """The two-sided p-value, by Student's t on the gains' ranks, of a difference in the direction of `sign`."""
         _, place, ties = np.unique(self.gain, return_inverse=True, return_counts=True)
         ranks = (np.cumsum(ties) - ties / 2)[place]
         side, slope = self.centred(self.is_inside), self.difference(ranks)
@@ -89,11 +89,15 @@ class _Comparison(NamedTuple):
     key: str
     inside: str
     outside: str
-    sample: _Sample
+    sides: _TwoSides
 
 
 def importance(study: Study) -> Importance:
-    """A finding must pass a test that allows for how many were made, and hold when any one trial is left out."""
+    """Which settings mattered in `study`.
+
+    A finding must pass a significance test that allows for how many tests were made, and must still hold when any one
+    trial is left out.
+    """
     comparisons = [each for key in study.space.dimensions for each in _comparisons(study, key)]
     supported = filter(None, (_finding(each, len(comparisons)) for each in comparisons))
     findings: dict[str, Finding] = {}
@@ -123,17 +127,18 @@ def _comparisons(study: Study, key: str) -> Iterator[_Comparison]:
     block_numbers = np.array([blocks.index(blocks[index]) for index in shared])
 
     groups = _groups(values)
-    for name in [*groups][: 1 if len(groups) == 2 else None]:  # of two groups, the second would repeat the test
-        sample = _Sample(gains, block_numbers, np.array([value in groups[name] for value in values])).informative()
-        if min(sample.is_inside.sum(), (~sample.is_inside).sum()) >= FEWEST_TRIALS:
-            yield _Comparison(key, name, " or ".join(other for other in groups if other != name), sample)
+    tested = list(groups)[:1] if len(groups) == 2 else list(groups)  # of two, the second would repeat the test
+    for name in tested:
+        sides = _TwoSides(gains, block_numbers, np.array([value in groups[name] for value in values])).informative()
+        if min(sides.is_inside.sum(), (~sides.is_inside).sum()) >= FEWEST_TRIALS:
+            yield _Comparison(key, name, " or ".join(other for other in groups if other != name), sides)
 
 
 def _groups(values: list[Any]) -> dict[str, list[Any]]:
     """The different `values`, by a name for each group of them."""
     distinct = list(dict.fromkeys(values))
-    numbers = sorted(value for value in distinct if type(value) in (int, float))
-    words = [[value] for value in distinct if type(value) not in (int, float)]
+    numbers = sorted(value for value in distinct if is_number(value))
+    words = [[value] for value in distinct if not is_number(value)]
     parts = np.array_split(numbers, 3 if len(numbers) > MOST_VALUES else len(numbers)) if numbers else []
     groups: dict[str, list[Any]] = {}
     for group in [*(part.tolist() for part in parts), *words]:
@@ -143,15 +148,16 @@ def _groups(values: list[Any]) -> dict[str, list[Any]]:
 
 
 def _finding(comparison: _Comparison, tests: int) -> Finding | None:
-    key, inside, outside, sample = comparison
-    difference = sample.difference(sample.gain)
+    """What `comparison`, one of `tests` in all, shows; None if its difference is small, or may be chance."""
+    key, inside, outside, sides = comparison
+    difference = sides.difference(sides.gain)
     sign = float(np.sign(difference))
-    if abs(difference) < NEGLIGIBLE or sample.p_value(sign) > CHANCE / tests:
+    if abs(difference) < NEGLIGIBLE or sides.p_value(sign) > CHANCE / tests:
         return None
-    for rest in map(sample.without, range(len(sample.gain))):
+    for rest in map(sides.without, range(len(sides.gain))):
         if rest.p_value(sign) > CHANCE or sign * rest.difference(rest.gain) < NEGLIGIBLE:
             return None
-    counts = int(sample.is_inside.sum()), int((~sample.is_inside).sum())
+    counts = int(sides.is_inside.sum()), int((~sides.is_inside).sum())
     if difference > 0:
         return Finding(key, inside, outside, difference, counts)
     return Finding(key, outside, inside, -difference, (counts[1], counts[0]))

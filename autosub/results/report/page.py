@@ -23,7 +23,10 @@ _FILTERS = words.figure, words.tick, words.duration, words.metric_name, words.sc
 
 
 def render(folder: StudyFolder, may_calibrate: bool = False) -> str:
-    """The page for a study, finished or not. Only if it `may_calibrate`, which takes seconds, is reliability drawn."""
+    """The page for a study, finished or not.
+
+    The plot of the probabilities' reliability takes seconds, so it is drawn only if `may_calibrate`.
+    """
     study, summary = read_with_summary(folder)
     best, by_relation = summary.best, (summary.test or {}).get("by_relation") or []
     failures = defaultdict(list)

@@ -1,4 +1,4 @@
-"""The report's part on a link predictor's probabilities: what they mean, and how well they keep their promise."""
+"""The report's part on a link predictor's probabilities: what they mean, and how often they come true."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple

@@ -7,7 +7,7 @@ type Row = dict[str, Any]
 """One relation, asked for one of its ends. Studies of format 1 have no `mrr_interval`."""
 
 FEWEST_QUERIES = 10
-"""With fewer, a low score is too often bad luck."""
+"""The fewest test queries for which a relation is named among the worst: with fewer, a low score may be bad luck."""
 MOST_NAMED = 3
 
 

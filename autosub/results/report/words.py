@@ -2,12 +2,12 @@
 
 from typing import Any
 
-_NAMES = {"mrr": "MRR", "micro_f1": "micro-F1"}
+from autosub.results.verdict import METRIC_NAMES
 
 
 def metric_name(key: str) -> str:
     """`valid_mrr` is `MRR`."""
-    return _NAMES[key.removeprefix("valid_")]
+    return METRIC_NAMES[key.removeprefix("valid_")]
 
 
 def score(value: float) -> str:

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from autosub.config.source import Columns
-from autosub.data.readers.choice import Choice
+from autosub.data.readers.choice import ColumnChoice
 from autosub.data.readers.column_names import NEGATED, PERHAPS_TRUTH, ROLES, TRUTH, TYPE_ROLES, is_named
 from autosub.data.readers.layouts import PARQUET, stem_and_extension
 from autosub.data.readers.lines import scan, unreadable
@@ -120,7 +120,9 @@ def _find(names: list[str], known: Names) -> np.ndarray:
     return found
 
 
-def _choose[T](attempt: Callable[[Columns], T], choice_of: Callable[[T], Choice], choices: Sequence[Columns]) -> T:
+def _choose[T](
+    attempt: Callable[[Columns], T], choice_of: Callable[[T], ColumnChoice], choices: Sequence[Columns]
+) -> T:
     """The first reading that finds a header; or else the first that fits, the model's own columns before none."""
     readings = {}
     for number, columns in enumerate(choices):
@@ -131,7 +133,7 @@ def _choose[T](attempt: Callable[[Columns], T], choice_of: Callable[[T], Choice]
     return readings.get(1) or next(iter(readings.values()), None) or attempt(choices[0])
 
 
-def _labels(choice: Choice, width: int) -> list[str]:
+def _labels(choice: ColumnChoice, width: int) -> list[str]:
     """A distinct name for each column: the header's, or else its role or its position."""
     roles, labels = {position: role for role, position in choice.positions.items()}, []
     for position in range(width):
@@ -192,7 +194,9 @@ def _from_python(given: Any, choices: Sequence[Columns]) -> TripleTable:
     return TripleTable(origin, choice.positions, len(frame), batches)
 
 
-def _choose_in(frame: pd.DataFrame, origin: Any, choices: Sequence[Columns], is_labelled: bool) -> tuple[Choice, int]:
+def _choose_in(
+    frame: pd.DataFrame, origin: Any, choices: Sequence[Columns], is_labelled: bool
+) -> tuple[ColumnChoice, int]:
     """The roles of a frame's columns, and how many rows its header takes."""
     return _choose(
         lambda columns: choose_in_frame(frame, columns, _OPTIONS, origin, is_labelled), lambda found: found[0], choices
