@@ -101,6 +101,11 @@ def test_what_does_not_match_is_counted(dataset, tmp_path):
     assert "no edge: 2." in unlinked and "no row in the entity table: 2 of 5." in missing
 
 
+def test_a_type_in_two_spellings_is_remarked_on(dataset, tmp_path):
+    table = table_of(dataset, tmp_path / "t.csv", "id,type\nd1,drug\nd2,Drug\nd3,drug.\ng1,gene\n")
+    assert "a final period: 2." in table.notes()[-1]
+
+
 def test_without_a_table_there_is_nothing(dataset, tmp_path):
     table = load_entity_table(Entities(), dataset)
     table.save(tmp_path / "saved")
@@ -216,6 +221,7 @@ def test_vectors_keep_their_ids_across_batches(dataset, tmp_path):
         ("vectors", "id,x,y\nd2,1,2\ng1,1,\n", "line 3: the vector has a number that is missing"),
         ("vectors", "id,x,y\nd2,1,2\ng1,1,1e99\n", "line 3: .* not finite"),
         ("vectors", "id,x,y\nd2,1,2\nd2,1,3\n", "'d2' has two different vectors"),
+        ("vectors", "id,x,y\nd2,1,2\ng1,1,3\nGrand total,2,5\n", "'Grand total', looks like a row of totals"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(dataset, tmp_path, key, content, message):

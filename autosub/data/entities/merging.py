@@ -1,6 +1,7 @@
 """Merges all that is said of a dataset's entities into the folder that an `EntityTable` reads."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,7 @@ from autosub.data.spelling import unguarded
 from autosub.errors import InputError
 
 _BLOCK_BYTES = 2**24
+_TOTALS = re.compile(r"((grand|sub) ?)?(totals?|sum|average|mean):?", re.IGNORECASE)
 
 
 class Layer(NamedTuple):
@@ -91,6 +93,8 @@ def _merge(
             known = _overlaid(_with_unlinked(linked, listed), tables)
             known_types = pa.chunked_array([types, *known["type"][len(linked) :].chunks])
             vector_ids = typed_names(vector_ids, None, known["id"], known_types)
+        if vectors.is_given:
+            _refuse_totals(vectors.origin, vector_ids, [linked, *listed])
         listed.append(vector_ids)
     names = _with_unlinked(linked, listed)
     limits.refuse_over(limits.ENTITIES, len(names), "entities, those with no edge included", dataset.name)
@@ -106,6 +110,16 @@ def _merge(
     table = table.append_column("has_vector", pa.array(has_vector))
     labelled = [row for each in reversed(relation_tables) for row in each.to_pylist() if row["label"]]
     stored.write(folder, dataset, table, {row["id"]: row["label"] for row in labelled}, vector_hash)
+
+
+def _refuse_totals(origin: object, ids: Texts, known: Sequence[Texts]) -> None:
+    """A spreadsheet's last row of sums would become an entity, unless its name is among the `known` ids."""
+    last = ids[-1].as_py()
+    if _TOTALS.fullmatch(last) and all(pc.index(each, last).as_py() < 0 for each in known):
+        raise InputError(
+            f"{origin}: the last row, {last!r}, looks like a row of totals, and no entity has that name. "
+            "Delete the row or, if it is an entity, list it in the entity table."
+        )
 
 
 def _described(path: Path) -> list[Layer]:
@@ -131,7 +145,7 @@ def _stored_layers(folder: Path, dataset: Dataset) -> tuple[list[Layer], Layer, 
         return rows, Layer(folder, relations), None
     entity = np.flatnonzero(table["has_vector"].to_numpy())
     pieces = np.array_split(entity, min(len(entity), 1 + values.nbytes // _BLOCK_BYTES))
-    vectors = Vectors(folder, table["id"].take(entity), lambda: (values[piece] for piece in pieces))
+    vectors = Vectors(folder, table["id"].take(entity), lambda: (values[piece] for piece in pieces), is_given=False)
     return rows, Layer(folder, relations), vectors
 
 

@@ -1,5 +1,6 @@
 """Labels, types, descriptions and vectors, by entity id. Readers are imported only when the cache lacks the result."""
 
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -113,6 +114,11 @@ class EntityTable:
             if lacking:
                 advice = " Ids must be spelt as in the triples." * (2 * lacking > linked)
                 notes.append(f"Entities with no {what}: {lacking:,} of {linked:,}.{advice}")
+        if respelt := _respellings(self._column("type")):
+            notes.append(
+                f"Types that differ from another only in letter case, width or a final period: {respelt:,}. "
+                "They count as types of their own, so spell each type one way."
+            )
         return notes
 
     def on(self, dataset: Dataset) -> "EntityTable":
@@ -174,6 +180,12 @@ def open_entity_table(folder: Path, settings: Entities, dataset: Dataset) -> Ent
     if not (folder / stored.MANIFEST).is_file():
         return load_entity_table(settings.model_copy(update=dict.fromkeys(FILE_KEYS)), dataset)
     return EntityTable(dataset, settings, folder.absolute()).on(dataset)
+
+
+def _respellings(names: "pa.Array | None") -> int:
+    """How many of the distinct `names` are only another spelling of one of the others."""
+    distinct = [] if names is None else names.unique().drop_null().to_pylist()
+    return len(distinct) - len({unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in distinct})
 
 
 def _described_hash(dataset: Dataset) -> str | None:

@@ -29,6 +29,8 @@ class Vectors:
     ids: pa.ChunkedArray
     blocks: Callable[[], Iterator[np.ndarray]]
     """Gives float32 `[rows, width]` blocks, in the order of `ids`."""
+    is_given: bool = True
+    """Whether they come from a user's file, and not from a stored table."""
 
 
 def read_vectors(path: Path) -> Vectors:
