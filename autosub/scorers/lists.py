@@ -81,6 +81,14 @@ def multiply(lists: Lists, matrix: Sparse, tally: Tally, width: int, limit: int)
     return result
 
 
+@leaf
+def _spread(lists: Lists, i: int, factor: float, dense: np.ndarray) -> None:
+    """Write the weights of list `i`, times `factor`, at their items' places in `dense`."""
+    for j in range(lists.item.shape[1]):
+        if lists.item[i, j] != NOBODY:
+            dense[lists.item[i, j]] = factor * lists.weight[i, j]
+
+
 @kernel
 def dot_rows(lists: Lists, matrix: Sparse, rows: np.ndarray, zeros: np.ndarray) -> np.ndarray:
     """`[queries, n]`: each list's dot product with its `[queries, n]` `rows` of `matrix`.
@@ -89,13 +97,12 @@ def dot_rows(lists: Lists, matrix: Sparse, rows: np.ndarray, zeros: np.ndarray) 
     """
     result = np.zeros(rows.shape, np.float32)
     for i in range(len(rows)):
-        listed = lists.item[i][lists.item[i] != NOBODY]
-        zeros[listed] = lists.weight[i][lists.item[i] != NOBODY]
+        _spread(lists, i, 1.0, zeros)
         for j, row in enumerate(rows[i]):
             if row != NOBODY:
                 for entry in range(matrix.ptr[row], matrix.ptr[row + 1]):
                     result[i, j] += zeros[matrix.column[entry]] * matrix.value[entry]
-        zeros[listed] = 0
+        _spread(lists, i, 0.0, zeros)
     return result
 
 

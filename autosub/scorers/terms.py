@@ -55,11 +55,14 @@ def term_index(table: EntityTable) -> TermIndex:
     trained = table.dataset.graph.entities
 
     def fill(folder: Path) -> None:
+        import pyarrow as pa
+
         for name, matrix in _matrices(*table.texts(), trained):
             matrix.sort_indices()
             arrays = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data
             for part, array in zip(Sparse._fields, arrays, strict=True):
                 np.save(folder / f"{name}-{part}", array)
+        pa.default_memory_pool().release_unused()  # or the search would hold it to its end
 
     # This file's own source is the index's version, so a release that changes it never reads an old one.
     folder = cached("terms", digest(Path(__file__), table.fingerprint, trained), fill)

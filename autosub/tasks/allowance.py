@@ -32,6 +32,8 @@ class Allowance(NamedTuple):
     latency_ms: float = math.inf
     memory_mb: float = math.inf
     """What the predictor leaves of the user's limits."""
+    most_seconds: float = math.inf
+    """After this long, `scorers: auto` tries no further scorer."""
 
     def expected_seconds(self, seconds_a_query: float) -> float:
         """The most that training and judging the scorers should take, where the predictor scores at this pace."""

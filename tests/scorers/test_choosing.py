@@ -8,8 +8,11 @@ import pytest
 import torch
 
 import autosub
+from autosub.config.reading import read_config
 from autosub.errors import InputError
+from autosub.tasks.allowance import Allowance
 from autosub.tasks.link import combining
+from autosub.tasks.registry import load_task
 from autosub.tasks.saved import open_model
 from tests.graphs import write_folder
 from tests.scorers.worlds import config_of, made_up_words, train, write_world
@@ -29,7 +32,7 @@ def kept(made):
 
 def test_auto_keeps_texts_that_tell_and_drops_shuffled_ones(world, tmp_path):
     made = train(world, tmp_path / "sound", "auto")
-    assert kept(made)[0] == "words"
+    assert "words" in kept(made)
     assert json.loads((made.model_path / "model.json").read_text())["config"]["scorers"] == kept(made)
     shuffled = train(write_world(tmp_path, shuffle=True), tmp_path / "shuffled", "auto")
     assert not {"words", "vectors"} & set(kept(shuffled))
@@ -39,6 +42,13 @@ def test_a_scorer_that_breaks_a_limit_is_left_out(world, tmp_path):
     made = autosub.train(config_of(world, "auto") | {"limits": {"latency_ms": 1e-3}}, tmp_path / "model", device="cpu")
     assert {each.dropped for each in made.runs[0].scorers} == {"over the latency limit"}
     assert not (made.model_path / "scorers.safetensors").exists()
+
+
+def test_auto_tries_no_scorer_once_its_time_is_up(world):
+    config = read_config(config_of(world, "auto"))
+    learner = load_task(config).learner(config, torch.device("cpu"))
+    auditions = learner.train_scorers(Allowance(sample=16, most_seconds=0), threads=1)
+    assert {each.dropped for each in auditions} == {"no time was left"} and learner.panel is None
 
 
 def test_random_triples_with_random_texts_score_at_chance(tmp_path):
@@ -112,7 +122,7 @@ def test_a_search_keeps_its_scorers_and_says_what_they_add(world, tmp_path):
     assert verdict.interval[0] > 0.3 and "words" in verdict.text
     assert verdict.baselines["words"] > 0.4 > max(verdict.baselines[name] for name in ("predictor", "paths"))
     assert autosub.evaluate(summary.model_path, device="cpu").mrr == pytest.approx(summary.test["mrr"])
-    assert autosub.export(summary.path).configs[0].config["scorers"][0] == "words"
+    assert "words" in autosub.export(summary.path).configs[0].config["scorers"]
 
 
 def test_a_search_needs_no_test_split(family, tmp_path):

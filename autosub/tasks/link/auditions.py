@@ -87,6 +87,7 @@ class Auditions:
     def __init__(self, learner: "LinkLearner", allowance: Allowance, threads: int) -> None:
         self._learner, self._allowance, self._threads = learner, allowance, threads
         self._is_choosing = learner.config.scorers == "auto"
+        self._deadline = time.monotonic() + (allowance.most_seconds if self._is_choosing else math.inf)
         queries = min(allowance.sample, MOST_QUERIES) if self._is_choosing else _TIMED_BATCHES * 16
         self._held = learner.task.held_out("valid", None, queries)
         self._beliefs = survey(learner, self._held, threads, Beliefs.without_edges)[1]
@@ -111,6 +112,8 @@ class Auditions:
         return Panel(self._kept), self._results
 
     def _audition(self, name: str, seconds: float) -> Audition:
+        if time.monotonic() > self._deadline:
+            return Audition(name=name, dropped="no time was left", latency_ms=0, memory_mb=0)
         meter = MemoryMeter(torch.device("cpu"))
         scorer = scorer_class(name)(self._learner.task.table, self._learner.config.seed)
         megabytes = max(
@@ -120,7 +123,7 @@ class Auditions:
         if self._is_choosing and (obstacle := self._obstacle(result, scorer)):
             return result.model_copy(update={"dropped": obstacle})
 
-        trainer = ScorerTrainer(scorer, seconds, self._threads)
+        trainer = ScorerTrainer(scorer, min(seconds, self._deadline - time.monotonic()), self._threads)
         trainer.run(TRIAL_SHARE if self._is_choosing else 1.0)
         if self._is_choosing and name == leaning.SCORER:  # it needs no proof, which so few entities could not give
             self._value = self._judge(self._kept | {name: scorer})

@@ -67,7 +67,9 @@ class Panel:
         """The candidates of each query, with all that is known of them."""
         asked, opinions = self.ask(beliefs, entities, ask_predictor)
         proposals = np.concatenate([asked.shortlist[:, :0], *(each.proposals for each in opinions.values())], axis=1)
-        candidates = _with_proposals(beliefs.graph, asked[:4], proposals.astype(np.int64))
+        candidates = np.concatenate([asked.shortlist, proposals], axis=1, dtype=np.int64, casting="unsafe")
+        width = _sift_proposals(beliefs.graph, asked.head, asked.relation, entities, candidates)
+        candidates = candidates[:, :width].copy()
         # A scorer may have seen the edge that a query hides, so such a query gets the predictor's answer alone.
         candidates[np.diff(beliefs.queries.hidden_ptr) > 0] = NOBODY
         is_real = candidates != NOBODY
@@ -133,20 +135,19 @@ def _best_unknown(
 
 
 @kernel
-def _with_proposals(graph: Graph, asked: tuple, proposals: np.ndarray) -> np.ndarray:
-    """Each shortlist, and then those of its `proposals` that could be a new answer, once each."""
-    head, relation, shortlist, entities = asked
-    result = np.full((len(head), SHORTLIST + proposals.shape[1]), NOBODY, np.int64)
-    result[:, :SHORTLIST], widest = shortlist, SHORTLIST
-    for i in range(len(head)):
+def _sift_proposals(graph: Graph, head: np.ndarray, relation: np.ndarray, entities: int, candidates: np.ndarray) -> int:
+    """After each row's shortlist, keep the proposals that could be a new answer, once each. Gives the longest row."""
+    widest = SHORTLIST
+    for i, row in enumerate(candidates):
         size = SHORTLIST
-        for entity in proposals[i]:
-            is_new = 0 <= entity < entities and entity not in result[i, :size]
+        for j in range(SHORTLIST, len(row)):
+            entity, row[j] = row[j], NOBODY
+            is_new = 0 <= entity < entities and entity not in row[:size]
             if is_new and not has_edge(graph, head[i], relation[i], entity):
-                result[i, size] = entity
+                row[size] = entity
                 size += 1
         widest = max(widest, size)
-    return result[:, :widest].copy()
+    return widest
 
 
 def _predictor_figures(beliefs: Beliefs, candidates: np.ndarray) -> np.ndarray:
