@@ -33,9 +33,9 @@ MOST_QUERIES = 3000
 """The validation queries that judge a scorer. The predictor's beliefs about them are kept in memory."""
 QUICK_FOLDS, QUICK_STEPS = 2, 50
 """A rough combiner is enough to tell whether a scorer helps."""
-HOPELESS = 0.02
+PROBABILITY_FLOOR = 0.02
 """A scorer is judged by the log of this plus the answer's probability: like MRR, that ignores moves far down a list."""
-TRIAL_SHARE = 0.4
+FIRST_SHARE = 0.4
 """A scorer gets the rest of its training only if it shows some gain after this share."""
 DEFAULT_EXAMPLES = 1_000_000
 """What a scorer trains on, where no budget sets its time."""
@@ -124,7 +124,7 @@ class Auditions:
             return result.model_copy(update={"dropped": obstacle})
 
         trainer = ScorerTrainer(scorer, min(seconds, self._deadline - time.monotonic()), self._threads)
-        trainer.run(TRIAL_SHARE if self._is_choosing else 1.0)
+        trainer.run(FIRST_SHARE if self._is_choosing else 1.0)
         if self._is_choosing and name == leaning.SCORER:  # it needs no proof, which so few entities could not give
             self._value = self._judge(self._kept | {name: scorer})
         elif self._is_choosing:
@@ -181,7 +181,7 @@ class Auditions:
         combiners = fit_folds(self._learner, examples, fold, QUICK_FOLDS, self._threads, QUICK_STEPS)
         revised = np.choose(fold, [combiner.log_likelihoods(examples) for combiner in combiners])
         change = revised - log_likelihoods(examples.prior, examples.target)
-        return np.log(np.exp(np.minimum(prior + change, 0)) + HOPELESS)
+        return np.log(np.exp(np.minimum(prior + change, 0)) + PROBABILITY_FLOOR)
 
 
 class ScorerTrainer:
