@@ -5,7 +5,7 @@ A step's queries are sampled in *parts*. A *lane* is the share of the step's gra
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -13,9 +13,8 @@ from torch import Tensor
 from autosub.models.cpu.by_query.passes import QueryPasses, Staged, arrays_of, stage
 from autosub.models.cpu.by_query.softmax import Softmax
 from autosub.models.gpu.replay import Replayer
-from autosub.models.inputs import Inputs
 from autosub.models.optimiser import FlatAdam
-from autosub.models.predictor import Predictor
+from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.memory import MemoryMeter
 from autosub.tasks.task import Learner
 
@@ -48,16 +47,6 @@ class Step(NamedTuple):
     key: int
     """The dropout of part p is seeded with `key + p`."""
     lanes: int
-
-
-@runtime_checkable
-class PredictorLearner(Protocol):
-    """A learner that keeps the host's share of its loss apart from the model's."""
-
-    model: Predictor
-
-    def inputs(self, sample: Any, key: int) -> Inputs:
-        """What the model's `loss` reads of a sample."""
 
 
 class AutogradGradients:
@@ -99,8 +88,7 @@ class AutogradGradients:
 class ReplayedGradients(AutogradGradients):
     """Records autograd's work on a GPU once, and replays it."""
 
-    def __init__(self, learner: Learner, adam: FlatAdam) -> None:
-        assert isinstance(learner, PredictorLearner)
+    def __init__(self, learner: LinkLearner, adam: FlatAdam) -> None:
         super().__init__(learner, adam)
         self._inputs = learner.inputs
         self.replayer = Replayer(partial(self._differentiate, learner.model.loss), learner.device)
@@ -119,8 +107,7 @@ class KernelGradients(AutogradGradients):
     step and half are lanes, and a step holds the GIL hardly longer than it does with one thread.
     """
 
-    def __init__(self, learner: Learner, adam: FlatAdam) -> None:
-        assert isinstance(learner, PredictorLearner)
+    def __init__(self, learner: LinkLearner, adam: FlatAdam) -> None:
         super().__init__(learner, adam)
         self._model = learner.model
         self._by_lane: dict[int, tuple[Tensor, QueryPasses]] = {}
@@ -145,7 +132,8 @@ class KernelGradients(AutogradGradients):
         sharers = max(step.lanes // len(step.samples), 1)  # the lanes for each part
         group, turn = divmod(lane, sharers)
         for part in range(group, len(step.samples), step.lanes // sharers):
-            loss += passes.add_gradient(*step.samples[part](), first=turn, stride=sharers)
+            batch, softmax = step.samples[part]()
+            loss += passes.add_gradient(batch, softmax, first=turn, stride=sharers)
             if meter:
                 meter.look()
         return torch.tensor(loss), vector
@@ -153,9 +141,9 @@ class KernelGradients(AutogradGradients):
 
 def gradients_for(learner: Learner, adam: FlatAdam) -> AutogradGradients:
     """The fastest way that the learner's model and device allow."""
-    if isinstance(learner, PredictorLearner) and learner.model.can_replay:
+    if isinstance(learner, LinkLearner) and learner.model.can_replay:
         return ReplayedGradients(learner, adam)
-    if isinstance(learner, PredictorLearner) and learner.model.runs_by_query:
+    if isinstance(learner, LinkLearner) and learner.model.runs_by_query:
         return KernelGradients(learner, adam)
     return AutogradGradients(learner, adam)
 

@@ -68,9 +68,9 @@ def weigh_edges_back(grads: ScalingWeights, work: EdgeWeights, batch: BatchWeigh
         for j in range(DEGREES):
             grad_powers[slot, j] = 0
     for edge in range(own.edges[-1]):
-        grad_exponent, slot = work.grad_weight[edge] * work.weight[edge], np.uint32(own.slot[edge])
+        grad_exponent, row = work.grad_weight[edge] * work.weight[edge], np.uint32(own.slot[edge])
         for j in range(DEGREES):
-            grad_powers[slot, j] += grad_exponent * item(batch.degrees, j * batch_edges + own.edge[edge])
+            grad_powers[row, j] += grad_exponent * item(batch.degrees, j * batch_edges + own.edge[edge])
     for slot in range(own.slots[-1]):
         for j in range(DEGREES):
             grads.shared[j] += grad_powers[slot, j]

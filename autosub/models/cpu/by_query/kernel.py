@@ -75,12 +75,12 @@ def run(
     batch: Queries,
     chosen: tuple[int, int],
     work: Forward,
-    back: Backward | None,
-    softmax: Softmax | None,
+    back: Backward,
+    softmax: Softmax,
 ) -> float:
     """Write `scores`, by node of the batch, for every `chosen[1]`th query from `chosen[0]` on.
 
-    With `back` and `softmax`, also add the gradient of those queries' losses, and give the sum of the losses.
+    Unless `softmax` is empty, also add the gradient of those queries' losses, and give the sum of the losses.
     """
     own, edges, tape, mlp, counts, scaled_query = work
     depth, dim, loss = len(own.edges), len(scaled_query), 0.0
@@ -107,11 +107,12 @@ def run(
         dense, last_state = mlp.dense[:nodes], tape.state[depth % len(tape.state)][:reached]
         readout.gather_nodes(dense, counts, last_state, batch.features, own)
         rule_figures.count_figures(dense, first_figure, weights.trust, scaled_query, rules, number)
+        rule_figures.take_logarithms(dense, first_figure)
         readout.gather_weights(mlp, weights.readout, query, scaled_query)
         readout.forward(mlp, weights.readout, counts, nodes)
         for row in range(nodes):
             scores[own.node[row]] = mlp.scores[row]
-        if back is None or softmax is None:
+        if not len(softmax.target):
             continue
 
         grads, grad_query, grad_scaled = back.grads, back.grads.query[relation], back.scaled_query

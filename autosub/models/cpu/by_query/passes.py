@@ -35,6 +35,7 @@ STANDARD = {
 }
 """What makes a predictor standard, besides a dimension of whole vectors. Its other settings are free."""
 _NO_RULES = Rules(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32))
+_NO_LOSS = Softmax(np.empty((0, 0), np.int64), np.empty(0, np.int64), np.empty(0, np.int64), 0.0)
 
 
 def is_standard(settings: LinkPredictor) -> bool:
@@ -51,7 +52,8 @@ def arrays_of(model: "Predictor", like: Callable[[Tensor], Tensor] = lambda weig
     layer = layers.LayerWeights(*part(model, from_state=3, from_incoming=3, bias=2, norm=3))
     evidence = model.readout.evidence
     return Weights(
-        *part(model, query=2, outside=1),
+        part(model, query=2)[0],
+        part(model, outside=1)[0],
         MessageWeights(*part(model.message, mixture=3, weight=3, bias=3)),
         ScalingWeights(*part(model.scaling, shared=1, own=2)),
         layer if model.settings.norm else layer._replace(norm=np.empty((len(layer.bias), 0, 0), np.float32)),
@@ -101,7 +103,7 @@ class QueryPasses:
     def scores(self, batch: Staged) -> np.ndarray:
         """`[nodes]`, as the model gives them."""
         self._make_room(batch.needs)
-        run(self._scores, self._weights, batch.options, batch.queries, (0, 1), self._forward, None, None)
+        run(self._scores, self._weights, batch.options, batch.queries, (0, 1), self._forward, self._backward, _NO_LOSS)
         return self._scores[: len(batch.queries.levels.query)].copy()
 
     def add_gradient(self, batch: Staged, softmax: Softmax, first: int = 0, stride: int = 1) -> float:
@@ -129,12 +131,12 @@ class QueryPasses:
             readout.new_counts(nodes, features),
             scaled_query=empty(dim),
         )
-        if self._grads is not None:
-            self._backward = Backward(
-                self._grads,
-                transposed=(empty(settings.layers, dim, dim), empty(settings.layers, dim, dim)),
-                layer=layers.new_gradients(dim, nodes, edges, slots, rank),
-                mlp=readout.new_operands(nodes, dim, hidden),
-                to_dense=empty(*self._forward.mlp.from_dense.T.shape),
-                scaled_query=empty(dim),
-            )
+        nodes, edges, slots = (nodes, edges, slots) if is_training else (0, 0, 0)
+        self._backward = Backward(
+            self._grads or weights,  # scoring never touches it, but one compiled kernel serves both
+            transposed=(empty(settings.layers, dim, dim), empty(settings.layers, dim, dim)),
+            layer=layers.new_gradients(dim, nodes, edges, slots, rank),
+            mlp=readout.new_operands(nodes, dim, hidden),
+            to_dense=empty(*self._forward.mlp.from_dense.T.shape),
+            scaled_query=empty(dim),
+        )

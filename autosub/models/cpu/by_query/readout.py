@@ -60,14 +60,14 @@ class Counts(NamedTuple):
 
 def new_operands(nodes: int, dim: int, hidden: int, keeps_hidden: bool = False) -> Operands:
     width = dim + FIGURE_COLUMNS
-    shapes = (
-        (nodes, width),
-        (width, hidden),
-        (1, hidden),
-        (PIECES * hidden,),
-        (nodes if keeps_hidden else BLOCK, hidden),
+    return Operands(
+        dense=empty(nodes, width),
+        from_dense=empty(width, hidden),
+        by_query=empty(1, hidden),
+        evidence=empty(PIECES * hidden),
+        hidden=empty(nodes if keeps_hidden else BLOCK, hidden),
+        scores=empty(nodes),
     )
-    return Operands(*(empty(*shape) for shape in shapes), empty(nodes))
 
 
 def new_counts(nodes: int, entries: int) -> Counts:

@@ -37,9 +37,9 @@ def _run_end(rules: Rules, first: int) -> int:
 def count_figures(
     figures: np.ndarray, column: int, weights: TrustWeights, query: np.ndarray, rules: Rules, number: np.ndarray
 ) -> None:
-    """Fill 2 · KINDS columns of the `[nodes, ·]` `figures`, from `column` on. They must hold zeros.
+    """Sum the weighted confidences, and their squares, into 2 · KINDS columns of `figures` from `column` on.
 
-    `rules` are the query's own, and `number` gives each of the batch's nodes its row.
+    Those must hold zeros. `rules` are the query's own, and `number` gives each of the batch's nodes its row.
     """
     first = 0
     while first < len(rules.slot):
@@ -50,6 +50,11 @@ def count_figures(
             figures[row, place] += trust * confidence
             figures[row, place + KINDS] += trust * confidence * confidence
         first = end
+
+
+@leaf
+def take_logarithms(figures: np.ndarray, column: int) -> None:
+    """Turn the sums that `count_figures` left into the figures."""
     for row in range(len(figures)):
         for place in range(column, column + KINDS):
             if figures[row, place] != 0:

@@ -54,7 +54,7 @@ def levels_of(batch: Batch, layers: int) -> Levels:
 
 def new_subgraph(nodes: int, batch_nodes: int, edges: int, layers: int, relations: int) -> Subgraph:
     sizes = [nodes, *[edges] * 4, relations, layers + 2, layers, layers, batch_nodes]
-    return Subgraph(*(np.empty(size, np.int32) for size in sizes), np.full(relations, -1, np.int32))
+    return Subgraph._make([*(np.empty(size, np.int32) for size in sizes), np.full(relations, -1, np.int32)])
 
 
 @leaf
