@@ -18,43 +18,48 @@ class Scored(NamedTuple):
     score: np.ndarray
 
 
-@kernel
 def filtered_ranks(graph: Graph, held: HeldOut, rows: np.ndarray, scored: Scored, by_popularity: bool) -> tuple:
     """For the queries `rows` of `held`: the answer's rank, ties taking their mean, and whether it was scored."""
-    query, entity, score = scored
-    answer, relation, start, stop = (
-        held.answer[rows],
-        held.relation[rows],
-        held.known_start[rows],
-        held.known_stop[rows],
-    )
+    answer, relation = held.answer[rows], held.relation[rows]
+    node = np.flatnonzero(scored.entity == answer.take(scored.query))
     own_score, covered = np.zeros(len(rows), np.float32), np.zeros(len(rows), np.bool_)
-    for node in range(len(query)):
-        if entity[node] == answer[query[node]]:
-            own_score[query[node]], covered[query[node]] = score[node], True
+    own_score[scored.query[node]], covered[scored.query[node]] = scored.score[node], True
 
     # An answer outside starts at its rank with no subgraph. Each rival inside then moves ahead of it.
     unaided = held.more_popular[rows] + held.as_popular[rows] / 2 if by_popularity else held.rivals[rows] / 2
-    ranks, own_key = 1 + np.where(covered, 0.0, unaided), popularity(graph, answer, relation)
-    known, degree, ptr, incoming, counts = (
-        held.known,
-        graph.degree,
-        graph.incoming_ptr,
-        graph.incoming,
-        graph.incoming_count,
+    ranks = 1 + np.where(covered, 0.0, unaided)
+    answers = _Answers(relation, covered, own_score, popularity(graph, answer, relation))
+    _count_leads(
+        ranks, graph, answers, (held.known, held.known_start[rows], held.known_stop[rows]), scored, by_popularity
     )
+    return ranks, covered
+
+
+class _Answers(NamedTuple):
+    relation: np.ndarray
+    covered: np.ndarray
+    score: np.ndarray
+    popularity: np.ndarray
+
+
+@kernel
+def _count_leads(
+    ranks: np.ndarray, graph: Graph, answers: _Answers, true_answers: tuple, scored: Scored, by_popularity: bool
+) -> None:
+    """Add to each answer's rank the scored entities that overtake it, unless they are true answers too."""
+    (query, entity, score), (known, start, stop) = scored, true_answers
     for node in range(len(query)):
         i, rival = query[node], np.int64(entity[node])
-        if covered[i]:
-            lead = (score[node] > own_score[i]) + (score[node] == own_score[i]) / 2
+        if answers.covered[i]:
+            lead = (score[node] > answers.score[i]) + (score[node] == answers.score[i]) / 2
         elif by_popularity:
-            key = (count_of(ptr, incoming, counts, rival, relation[i]) << 32) + degree[rival]
-            lead = (key < own_key[i]) + (key == own_key[i]) / 2
+            count = count_of(graph.incoming_ptr, graph.incoming, graph.incoming_count, rival, answers.relation[i])
+            key = (count << 32) + graph.degree[rival]
+            lead = (key < answers.popularity[i]) + (key == answers.popularity[i]) / 2
         else:
             lead = 0.5
         if lead > 0 and find(known, start[i], stop[i], rival) < 0:
             ranks[i] += lead
-    return ranks, covered
 
 
 def standing(graph: Graph, relation: np.ndarray, candidates: np.ndarray, scored: Scored, by_popularity: bool) -> tuple:
@@ -64,7 +69,7 @@ def standing(graph: Graph, relation: np.ndarray, candidates: np.ndarray, scored:
     wanted = np.arange(len(candidates))[:, None] << 32 | candidates
     inside = np.isin(wanted, keys)
     score = scored.score[order[np.searchsorted(keys, wanted[inside], sorter=order)]]
-    fame = popularity(graph, candidates.astype(np.int64).ravel(), np.repeat(relation, candidates.shape[1]))
-    result = np.unique(fame * by_popularity, return_inverse=True)[1].reshape(candidates.shape)
+    popular = popularity(graph, candidates.astype(np.int64).ravel(), np.repeat(relation, candidates.shape[1]))
+    result = np.unique(popular * by_popularity, return_inverse=True)[1].reshape(candidates.shape)
     result[inside] = candidates.size + np.unique(score, return_inverse=True)[1]
     return result, inside
