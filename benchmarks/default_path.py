@@ -1,5 +1,6 @@
 """The *default path* is `fixed.yaml`: like a default search, it has the prior, analogies, rules and scaling."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,11 @@ from autosub.tasks.trainer import Trainer
 
 FIXED = Path(__file__).with_name("fixed.yaml")
 GRAPHS = ("WN18RR", "NELL-995", "FB15k-237", "YAGO3-10-quarter")
+
+
+def usual_graphs() -> list[str]:
+    """The folders of GRAPHS. Set AUTOSUB_DATA to the folder that holds them."""
+    return [str(Path(os.environ["AUTOSUB_DATA"], name)) for name in GRAPHS]
 
 
 def default_learner(data: str, overrides: dict[str, Any] | None = None) -> Any:

@@ -9,8 +9,9 @@ import argparse
 import os
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
-from default_path import GRAPHS, default_learner, train_on
+from default_path import default_learner, train_on, usual_graphs
 from timing import in_turn, print_table
 
 from autosub.tasks.schedule import QuerySchedule
@@ -38,11 +39,11 @@ def rows(graphs: list[str]) -> Iterator[tuple[object, ...]]:
         )
         one, two, serial = (time / STEPS for time in times)
         estimate = one / (serial + (one - serial) / CORES)
-        yield graph, one, two, f"{one / two:.2f}x", f"{serial / one:.0%}", f"{estimate:.1f}x"
+        yield Path(graph).name, one, two, f"{one / two:.2f}x", f"{serial / one:.0%}", f"{estimate:.1f}x"
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("graphs", nargs="*", default=GRAPHS)
+    parser.add_argument("graphs", nargs="*")
     header = ["Graph", "A step on one core, ms", "On two", "Ratio", "Serial share", f"Estimate for {CORES} cores"]
-    print_table(header, rows(parser.parse_args().graphs))
+    print_table(header, rows(parser.parse_args().graphs or usual_graphs()))

@@ -1,7 +1,7 @@
 """Times `train` and `evaluate` on the default path, here and in an older checkout, in turn, as whole commands.
 
     git worktree add ../first-release 410cfe6
-    python benchmarks/two_checkouts.py ../first-release --runs FOLDER
+    AUTOSUB_DATA=DIR python benchmarks/two_checkouts.py ../first-release --runs FOLDER
 
 Both run on this interpreter and its libraries, with compiled kernels and cached graphs. This checkout trains again,
 for a quarter longer, until its validation MRR is within TOLERANCE of the other's or above. Both then test the older
@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from default_path import FIXED, GRAPHS
+from default_path import FIXED, usual_graphs
 from timing import print_table
 
 HERE = Path(__file__).resolve().parent.parent
@@ -55,7 +55,7 @@ def compare(older: Path, runs: Path, graph: str, queries: int) -> tuple[float, f
     ]
     training, testing = theirs["seconds"] / ours["seconds"], tests[0]["seconds"] / tests[1]["seconds"]
     row = (
-        graph,
+        Path(graph).name,
         f"{theirs['seconds']:.1f}, {ours['seconds']:.1f}",
         f"{queries:,}, {own_queries:,}",
         f"{theirs['metrics']['valid_mrr']:.4f}, {ours['metrics']['valid_mrr']:.4f}",
@@ -87,8 +87,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("older", type=Path)
     parser.add_argument("--runs", type=Path, required=True)
-    parser.add_argument("--graphs", nargs="+", default=GRAPHS)
+    parser.add_argument("--graphs", nargs="+", type=os.path.abspath, metavar="FOLDER")
     parser.add_argument("--queries", type=int, default=40_000, help="that the older checkout trains on")
     given = parser.parse_args()
     header = ["Graph", "`train`, s: older, newer", "Queries", "Validation MRR", "Ratio", "`evaluate`, s", "Test MRR"]
-    print_table([*header, "Ratio"], rows(given.older.resolve(), given.runs.resolve(), given.graphs, given.queries))
+    graphs = given.graphs or usual_graphs()
+    print_table([*header, "Ratio"], rows(given.older.resolve(), given.runs.resolve(), graphs, given.queries))
