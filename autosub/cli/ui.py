@@ -19,4 +19,4 @@ def ui(study: options.Study, port: Port = None, as_json: options.Json = False) -
         print(end="", flush=True)  # a pipe's reader needs the address now
 
     say("Opening the dashboard. Ctrl-C stops it.")
-    autosub.ui(study, port=port, ready=ready)
+    autosub.ui(study, port=port, ready=ready, warn=say)

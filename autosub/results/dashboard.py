@@ -14,25 +14,28 @@ from autosub.offline import silence_mlflow
 from autosub.privacy import no_more_open_than
 from autosub.results.dashboard_view import View, view_of
 from autosub.results.publishing import publish
+from autosub.tracking.failures import UploadError
 from autosub.tracking.mirror import caught_up
 from autosub.tracking.store import MlflowStore
 from autosub.tuning.study.folder import StudyFolder
 
 HOST, USUAL_PORT = "127.0.0.1", 5000
+_WEB = ("http", "https")
+
+type Say = Callable[[str], object]
 
 
-def serve(folder: StudyFolder, port: int | None, ready: Callable[[str], object]) -> None:
+def serve(folder: StudyFolder, port: int | None, ready: Say, warn: Say) -> None:
     """Give `ready` the address of the study's experiment, and serve it until interrupted, unless a server does."""
     folder.read()
     store = MlflowStore(folder)
     if store.is_server:
-        view = _prepare(folder)
-        ready(view.shared_address(str(store)))
+        ready(_address_on_server(store, _prepare(folder, warn)))
         return
     with _listen(port) as listener, no_more_open_than(folder.database):
         port, server = listener.getsockname()[1], _start(store, listener)
     with server:  # leaving closes its input, which ends it
-        view = _prepare(folder)
+        view = _prepare(folder, warn)
         with contextlib.closing(http.client.HTTPConnection(HOST, port)) as probe, contextlib.suppress(OSError):
             assert server.stdin is not None
             server.stdin.write(f"{view.script()}\n".encode())
@@ -43,13 +46,30 @@ def serve(folder: StudyFolder, port: int | None, ready: Callable[[str], object])
         raise AutosubError(f"MLflow's server on {store} stopped.")
 
 
-def _prepare(folder: StudyFolder) -> View:
-    """Bring MLflow up to date, and save the view there."""
-    with no_more_open_than(folder.database), caught_up(folder) as writer:
-        publish(writer, folder)
-        view = view_of(folder.read(), writer.experiment)
-        writer.client.set_experiment_tag(writer.experiment, *view.shared_tag())
-        return view
+def _prepare(folder: StudyFolder, warn: Say) -> View:
+    """Bring MLflow up to date, and save the view there. The runs are worth seeing even without their files."""
+    try:
+        with no_more_open_than(folder.database), caught_up(folder) as writer:
+            view = view_of(folder.read(), writer.experiment)
+            if not writer.store.is_server or writer.store.scheme in _WEB:  # other services have pages of their own
+                writer.client.set_experiment_tag(writer.experiment, *view.shared_tag())
+            publish(writer, folder)
+    except UploadError as error:
+        warn(str(error))
+    return view
+
+
+def _address_on_server(store: MlflowStore, view: View) -> str:
+    if store.scheme in _WEB:
+        return view.shared_address(str(store))
+    if store.scheme == "databricks":
+        from autosub.tracking.databricks import experiment_address
+
+        return experiment_address(store.uri, view.experiment)
+    raise AutosubError(
+        f"The study is logged to experiment {view.experiment} at {store}, which is no web address. "
+        "Open it in that service's own console, or unset MLFLOW_TRACKING_URI for a dashboard on this machine."
+    )
 
 
 def _listen(port: int | None) -> socket.socket:

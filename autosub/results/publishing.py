@@ -1,4 +1,4 @@
-"""Adds a study's report and its winner to MLflow: to the search's run, and to the winner's."""
+"""Uploads a study's files, its report and its winner to MLflow: to the search's run, and to the winner's."""
 
 import tempfile
 from collections.abc import Callable
@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from autosub.results.report.page import FILE, render
 from autosub.results.verdict import verdict
 from autosub.tracking import mirror
-from autosub.tracking.runs import SEARCH, winner_key
+from autosub.tracking.failures import UploadError
+from autosub.tracking.runs import SEARCH, runs, winner_key
 from autosub.tuning.study.checkpoints import write_whole
 from autosub.tuning.study.folder import StudyFolder
 
@@ -20,18 +21,25 @@ _MODEL = "autosub.model"
 
 
 def publish(writer: Writer, folder: StudyFolder, page: str | None = None) -> None:
-    """Log the report, which `page` is if it is at hand, and the model if it is new and may go to that store."""
+    """Log the runs' files, the report, which `page` is if it is at hand, and the model if it is new and may go there.
+
+    Raises:
+        UploadError: The store did not take a file.
+    """
     study = folder.read()
     winner, answer = study.record.winner, verdict(study)
     wanted = [SEARCH, winner_key(winner)] if winner else [SEARCH]
     keys = [key for key in wanted if key in writer.stored]  # a running search may not have logged them yet
     if not keys:
         return
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, FILE).write_text(page or render(folder), encoding="utf-8")
-        for key in keys:
+    for key in keys:
+        writer.tag(key, {"verdict": answer.text} if answer else {})
+    report, files = {FILE: page or render(folder)}, {run.key: run.files for run in runs(study, None)}
+    for key in keys:
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, text in (files[key] | report).items():
+                Path(scratch, name).write_text(text, encoding="utf-8")
             writer.attach(Path(scratch), key)
-            writer.tag(key, {"verdict": answer.text} if answer else {})
     is_welcome = writer.store.is_local or study.space.base.tracking.upload_model
     is_installed = folder.model.exists() and not folder.staged.exists()  # until then, it is an earlier winner
     if winner and is_welcome and is_installed:
@@ -59,5 +67,7 @@ def publish_at_end(folder: StudyFolder, say: Callable[[str], object]) -> None:
         if folder.read().record.uid in mirror.complete:
             with mirror.caught_up(folder) as writer:
                 publish(writer, folder, page)
+    except UploadError as error:
+        say(str(error))
     except Exception as error:
         say(f"The search is saved, but not its report; `autosub report` tries again. {error}")

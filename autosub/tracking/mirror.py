@@ -5,9 +5,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from autosub.errors import AutosubError
+from autosub.tracking.failures import UploadError, cause, is_passing
 from autosub.tracking.store import MlflowStore, mlflow_settings
 from autosub.tuning.study.folder import StudyFolder
 from autosub.tuning.study.study import Study
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 INTERVAL_SECONDS = 5.0
 PATIENCE_SECONDS = 5.0
 """How long the end of a search waits for a silent store, other than the local one."""
+RETRY_SECONDS = (1, 2, 4)
+"""The pauses before a busy server is tried again. Each is shorter than PATIENCE_SECONDS."""
 
 complete: set[str] = set()
 """The uids of studies whose last mirror ended up to date. For others, one more try would be one more wait."""
@@ -37,19 +41,45 @@ def mirrored(folder: StudyFolder, study: Study, say: Callable[[str], object]) ->
 
 @contextmanager
 def caught_up(folder: StudyFolder) -> Iterator[Writer]:
-    """MLflow with all of the study in it, or as much as a running search has logged. Raises `AutosubError`."""
-    store = MlflowStore(folder)
-    try:
-        with mlflow_settings(), store.turn():
-            from autosub.tracking.writer import Writer
+    """MLflow with all of the study's runs in it, or as much as a running search has logged, ready for uploads.
 
-            is_running, study = folder.is_running(), folder.read()
-            writer = Writer(store, study)
-            if not is_running:
-                writer.write(study, is_live=False)
-            yield writer
+    Raises:
+        UploadError: A file was not taken.
+        AutosubError: Anything else failed.
+    """
+    store = MlflowStore(folder)
+
+    def catch_up() -> Writer:
+        from autosub.tracking.writer import Writer
+
+        is_running, study = folder.is_running(), folder.read()
+        writer = Writer(store, study)
+        if not is_running:
+            writer.write(study, is_live=False)
+        return writer
+
+    try:
+        with store.turn():
+            with mlflow_settings():
+                writer = _retried(catch_up)
+            with mlflow_settings(is_patient=True):
+                yield writer
+    except UploadError as error:
+        raise UploadError(f"{error} They are in {folder.path}, and `autosub report` uploads them.") from error
     except Exception as error:
-        raise AutosubError(_complaint(store, _cause(error))) from error
+        raise AutosubError(_complaint(store, cause(error))) from error
+
+
+def _retried[T](attempt: Callable[[], T]) -> T:
+    """Start over while the server asks for another try. Repeating single requests could create a run twice."""
+    for pause in RETRY_SECONDS:
+        try:
+            return attempt()
+        except Exception as error:
+            if not is_passing(error):
+                raise
+        time.sleep(pause)
+    return attempt()
 
 
 class _Mirror(threading.Thread):
@@ -58,7 +88,7 @@ class _Mirror(threading.Thread):
         self.store, self.study, self.say, self.queries_at_start = store, study, say, _queries(study)
         self.writer: Writer | None = None
         self.closing, self.warning = threading.Event(), threading.Lock()
-        self.imported, self.is_current = math.inf, False
+        self.imported, self.refused, self.is_current = math.inf, 0.0, False
 
     def run(self) -> None:
         while not self.closing.wait(INTERVAL_SECONDS):
@@ -73,7 +103,7 @@ class _Mirror(threading.Thread):
         asked = time.monotonic()
         while self.is_alive():
             self.join(0.1)
-            heard = max(asked, self.imported, getattr(self.writer, "answered", 0))
+            heard = max(asked, self.imported, self.refused, getattr(self.writer, "answered", 0))
             if not self.store.is_local and time.monotonic() - heard > PATIENCE_SECONDS:
                 self._warn("no answer")
                 break
@@ -82,23 +112,31 @@ class _Mirror(threading.Thread):
     def _update(self, is_live: bool) -> bool:
         study, was_connected = self.study.snapshot(), self.writer is not None
         try:
-            from autosub.tracking.writer import Writer
+            _retried(partial(self._write, study, is_live))
+        except Exception as error:
+            if was_connected:  # a run or the experiment may have been deleted meanwhile
+                return self._update(is_live)
+            self._warn(cause(error))
+            return False
+        return True
 
-            self.imported = min(self.imported, time.monotonic())
+    def _write(self, study: Study, is_live: bool) -> None:
+        from autosub.tracking.writer import Writer
+
+        self.imported = min(self.imported, time.monotonic())
+        try:
             with self.store.turn():
                 self.writer = self.writer or Writer(self.store, study)
                 self.writer.write(study, is_live)
         except Exception as error:
             self.writer = None
-            if was_connected:  # a run or the experiment may have been deleted meanwhile
-                return self._update(is_live)
-            self._warn(_cause(error))
-            return False
-        return True
+            if is_passing(error):  # a busy server is not a silent one
+                self.refused = time.monotonic()
+            raise
 
     def _warn(self, problem: str) -> None:
         if self.warning.acquire(blocking=False):
-            self.say(f"{_complaint(self.store, problem)} Nothing is lost: `autosub ui` brings it up to date.")
+            self.say(f"{_complaint(self.store, problem)} The study keeps everything, and `autosub report` logs it.")
 
 
 def _queries(study: Study) -> int:
@@ -107,10 +145,3 @@ def _queries(study: Study) -> int:
 
 def _complaint(store: MlflowStore, problem: str) -> str:
     return f"Cannot log to MLflow at {store}: {problem}."
-
-
-def _cause(error: BaseException) -> str:
-    """The first error of a chain, in a line. Those that wrap it are long, and may quote a password."""
-    while earlier := error.__cause__ or error.__context__:
-        error = earlier
-    return (str(error) or type(error).__name__).splitlines()[0][:200].rstrip(".")

@@ -28,14 +28,19 @@ _DEFAULTS = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_LOGGING_LEVEL": "WARNING",
 }
+_PATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "4", "MLFLOW_HTTP_REQUEST_TIMEOUT": "300"}
+"""For uploads, which take long and are safe to repeat. MLflow's pauses between the tries add up to half a minute."""
+_OPENED_DIRECTLY = {"", "file", "sqlite", "postgresql", "mysql", "mssql"}
+"""The schemes of stores that are a folder or a database. Any other names a service, perhaps through a plugin."""
 _ARTIFACTS = "mlflow-artifacts"
 _PATH_COLUMNS = {"experiments": "artifact_location", "runs": "artifact_uri"}
 
 
-def mlflow_settings() -> AbstractContextManager[Any]:
-    """Inside it, MLflow is offline, quiet and quick to give up."""
+def mlflow_settings(is_patient: bool = False) -> AbstractContextManager[Any]:
+    """Inside it, MLflow is offline, quiet and, unless it `is_patient`, quick to give up. The user's variables win."""
     silence_mlflow()
-    return variables({key: value for key, value in _DEFAULTS.items() if key not in os.environ})
+    settings = _DEFAULTS | _PATIENT if is_patient else _DEFAULTS
+    return variables({key: value for key, value in settings.items() if key not in os.environ})
 
 
 class MlflowStore:
@@ -48,7 +53,8 @@ class MlflowStore:
         named = os.environ.get("MLFLOW_TRACKING_URI", "")
         self.is_local = not named or Path(named.removeprefix("sqlite:///")).resolve() == self.database.resolve()
         self.uri = _sqlite_uri(self.database) if self.is_local else named
-        self.is_server = self.uri.startswith(("http:", "https:", "databricks"))
+        self.scheme = "databricks" if named == "databricks" else urlsplit(self.uri).scheme.partition("+")[0]
+        self.is_server = self.scheme not in _OPENED_DIRECTLY
 
     def __str__(self) -> str:
         """Its address, without any password."""
@@ -82,7 +88,12 @@ class MlflowStore:
         """The experiment's id. A deleted one keeps its name, and stays deleted: `name (2)` stands in."""
         from mlflow.exceptions import MlflowException
 
-        names = (name if number == 1 else f"{name} ({number})" for number in itertools.count(1))
+        from autosub.tracking import databricks
+
+        if self.scheme == "databricks":
+            name = databricks.experiment_path(self.uri, name)
+        base = name
+        names = (base if number == 1 else f"{base} ({number})" for number in itertools.count(1))
         name = next(names)
         while (found := client.get_experiment_by_name(name)) and found.lifecycle_stage != "active":
             name = next(names)

@@ -2,7 +2,6 @@
 
 import getpass
 import re
-import tempfile
 import time
 import zlib
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from mlflow.entities import Metric, Param, RunTag
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from autosub.privacy import make_private
+from autosub.tracking.failures import UploadError, cause
 from autosub.tracking.runs import SEARCH, Point, Run, runs
 from autosub.tracking.store import MlflowStore
 from autosub.tuning.study.study import Study
@@ -56,7 +56,7 @@ class Writer:
                 make_private(folder)
 
     def write(self, study: Study, is_live: bool) -> None:
-        """Log what is new in a snapshot. Unless the search `is_live`, nothing is left running."""
+        """Log what is new in a snapshot, but for files. Unless the search `is_live`, nothing is left running."""
         search = self.stored.get(SEARCH)
         began = search.start if search else round(1000 * (time.time() - study.record.used))
         current = set()
@@ -70,10 +70,13 @@ class Writer:
         self._written = study
 
     def attach(self, folder: Path, key: str) -> None:
-        """Add a folder's content to a run's artifacts."""
+        """Add a folder's content to a run's artifacts. Raises `UploadError`."""
         if self.store.is_private:  # MLflow copies each file's mode, whatever the umask
             make_private(folder)
-        get_artifact_repository(self.stored[key].artifacts, tracking_uri=self.store.uri).log_artifacts(str(folder))
+        try:
+            get_artifact_repository(self.stored[key].artifacts, tracking_uri=self.store.uri).log_artifacts(str(folder))
+        except Exception as error:
+            raise UploadError(f"MLflow at {self.store} has the metrics, but not all files: {cause(error)}.") from error
 
     def tag(self, key: str, tags: dict[str, str]) -> None:
         """Set those of a run's tags that differ, in their order."""
@@ -110,11 +113,6 @@ class Writer:
 
     def _log(self, run: Run, stored: Stored, tags: dict[str, str], began: int) -> None:
         """MLflow drops a point that it has, timestamp included. It takes tags last, so they vouch for the rest."""
-        if run.files:
-            with tempfile.TemporaryDirectory() as scratch:
-                for name, text in run.files.items():
-                    Path(scratch, name).write_text(text, encoding="utf-8")
-                self.attach(Path(scratch), run.key)
         curve_end = int(stored.tags.get(_CURVE, -1))
         losses = [point for point in run.losses if point.queries > curve_end]
         if losses:

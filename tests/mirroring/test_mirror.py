@@ -7,6 +7,7 @@ from pathlib import Path
 import optuna
 import pytest
 
+import autosub
 from autosub.tracking import mirror as mirror_module
 from autosub.tracking.mirror import mirrored
 from autosub.tracking.store import mlflow_settings
@@ -157,7 +158,7 @@ def test_studies_of_one_name_start_at_once_on_a_new_store_and_never_mix(tmp_path
 
 
 def test_a_copy_keeps_its_own_artifacts_and_survives_a_deleted_experiment(studies, tmp_path):
-    mirror(original := write_study(studies / "kg", FEW))
+    autosub.report((original := write_study(studies / "kg", FEW)).path, warn=pytest.fail)
     copy = type(original)(shutil.copytree(studies, tmp_path / "copy") / "kg")
     assert mirror(copy) == []
     before = runs_of(copy)["search"].info
