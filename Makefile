@@ -51,6 +51,7 @@ clean:
 
 .venv/installed: pyproject.toml constraints.txt .venv/pyvenv.cfg
 	$(PIP) -e '.[dev]'
+	$(BIN)/python -m autosub.compiling
 	touch $@
 
 # Make .venv anew if its Python is gone, is of another version, or is not the one asked for.

@@ -56,7 +56,7 @@ def machine(tmp_path):
 
 
 def installed_and_tested_by(python):
-    return [f"pip by {python}", f"pytest by {python}"]
+    return [f"pip by {python}", f"autosub.compiling by {python}", f"pytest by {python}"]
 
 
 @pytest.mark.parametrize(

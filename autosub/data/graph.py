@@ -1,5 +1,6 @@
 """The training graph, as the arrays that the sampler reads."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -61,69 +62,90 @@ def build_graph(triples: np.ndarray, entities: int, relations: int, rows: int) -
 
     They use ids below `entities` and `relations`. `rows` counts all entities, held-out ones included.
     """
-    head, relation, tail = (triples[:, column].astype(np.int64) for column in range(3))
-    relation = 2 * relation
-    neighbour_ptr, neighbour = _simple_graph(head, tail, rows)
-    arrays = (
-        neighbour_ptr,
-        neighbour,
-        *_pairs(head, relation, tail, np.diff(neighbour_ptr)),
-        *_counts(np.r_[head, tail], np.r_[tail, head], np.r_[relation, relation + 1], rows, 2 * relations),
-    )
+    head, relation, tail = (triples[:, column].astype(np.uint32) for column in range(3))
+    relation *= 2
+    with ThreadPoolExecutor(1) as other_core:  # NumPy sorts without the GIL
+        counts = other_core.submit(_counts, head, relation, tail, rows, 2 * relations)
+        neighbour_ptr, neighbour = _simple_graph(head, tail, rows)
+        pairs = _pairs(head, relation, tail, np.diff(neighbour_ptr).astype(np.int32), 2 * relations)
+    arrays = (neighbour_ptr, neighbour, *pairs, *counts.result())
     for array in arrays:
         array.flags.writeable = False  # as when memory-mapped, so that kernels compile for one type
     return Graph(entities, *arrays)
 
 
-def _pointers(row: np.ndarray, rows: int) -> np.ndarray:
-    return np.r_[0, np.cumsum(np.bincount(row, minlength=rows))].astype(np.int64)
+def _sorted_keys(first: np.ndarray, *others: tuple[np.ndarray, int]) -> np.ndarray:
+    """Columns packed into one number a row, and sorted. Each of the `others` comes with a bound on its values.
+
+    That is many times faster than sorting rows. Within `data.limits`, two entities and a relation fit into 64 bits.
+    """
+    keys = first.astype(np.uint64)
+    for column, bound in others:
+        keys *= bound
+        keys += column
+    keys.sort()
+    return keys
 
 
-def _run_starts(ordered: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.diff(ordered, prepend=-1))
+def _pop(keys: np.ndarray, bound: int) -> np.ndarray:
+    """Take the last column out of packed `keys`."""
+    column = keys.astype(np.uint32)
+    keys //= bound
+    column -= keys.astype(np.uint32) * np.uint32(bound)  # the remainder, which the lower 32 bits suffice for
+    return column
+
+
+def _pointers(sorted_rows: np.ndarray, rows: int) -> np.ndarray:
+    return np.r_[0, np.cumsum(np.bincount(sorted_rows.view(np.int64), minlength=rows))].astype(np.int64)
+
+
+def _runs(ordered: np.ndarray) -> np.ndarray:
+    """Where each run of equal values starts, and then where the last ends."""
+    is_border = np.ones(len(ordered) + 1, bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_border[1:-1])
+    return np.flatnonzero(is_border)
 
 
 def _simple_graph(head: np.ndarray, tail: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    head, tail = head[head != tail], tail[head != tail]
-    keys = np.r_[head * rows + tail, tail * rows + head]
-    keys.sort()
-    row, column = np.divmod(keys[_run_starts(keys)], rows)
-    return _pointers(row, rows), column.astype(np.uint32)
+    is_link = head != tail
+    head, tail = head[is_link], tail[is_link]
+    keys = _sorted_keys(np.r_[head, tail], (np.r_[tail, head], rows))
+    keys = keys[_runs(keys)[:-1]]
+    neighbour = _pop(keys, rows)
+    return _pointers(keys, rows), neighbour
 
 
-def _pairs(head: np.ndarray, relation: np.ndarray, tail: np.ndarray, width: np.ndarray) -> list[np.ndarray]:
-    rows = len(width)
-    flip = (width[head] > width[tail]) | ((width[head] == width[tail]) & (head > tail))
-    keys = np.where(flip, tail * rows + head, head * rows + tail)
-    relation = relation + flip
-    order = np.lexsort((relation, keys))
-    keys = keys[order]
-    starts = _run_starts(keys)
-    owner, partner = np.divmod(keys[starts], rows)
-    link_ptr = np.r_[starts, len(keys)].astype(np.int64)
-    return [_pointers(owner, rows), partner.astype(np.uint32), link_ptr, relation[order].astype(np.uint32)]
-
-
-def _counts(
-    source: np.ndarray, target: np.ndarray, relation: np.ndarray, rows: int, relations: int
+def _pairs(
+    head: np.ndarray, relation: np.ndarray, tail: np.ndarray, width: np.ndarray, relations: int
 ) -> list[np.ndarray]:
-    keys = target * relations + relation
-    by_key = np.argsort(keys)
-    keys = keys[by_key]
-    source_ptr = np.r_[_run_starts(keys), len(keys)].astype(np.int64)
-    count, (entity, kind) = np.diff(source_ptr), np.divmod(keys[source_ptr[:-1]], relations)
-    keys = np.repeat(np.arange(len(count)) << 32, count) | source[by_key]
-    keys.sort()
-    order = np.lexsort((-count, kind))
-    return [
-        _pointers(entity, rows),
-        kind.astype(np.uint32),
-        count.astype(np.int32),
-        source_ptr,
-        keys.astype(np.uint32),
-        _pointers(kind, relations),
-        entity[order].astype(np.uint32),
-        count[order].astype(np.int32),
-        np.bincount(target, minlength=rows).astype(np.int32),
-        np.bincount(relation, minlength=relations).astype(np.int32),
-    ]
+    rows = len(width)
+    excess = width[head] - width[tail]
+    flip = (excess > 0) | ((excess == 0) & (head > tail))
+    owner, other = np.where(flip, tail, head), np.where(flip, head, tail)
+    keys = _sorted_keys(owner, (other, rows), (relation + flip, relations))
+    link = _pop(keys, relations)
+    link_ptr = _runs(keys)
+    keys = keys[link_ptr[:-1]]
+    partner = _pop(keys, rows)
+    return [_pointers(keys, rows), partner, link_ptr, link]
+
+
+def _counts(head: np.ndarray, relation: np.ndarray, tail: np.ndarray, rows: int, relations: int) -> list[np.ndarray]:
+    """The arrays of `Graph` from `incoming_ptr` on."""
+    directed = np.r_[relation, relation + 1]
+    keys = _sorted_keys(np.r_[tail, head], (directed, relations), (np.r_[head, tail], rows))
+    source = _pop(keys, rows)
+    source_ptr = _runs(keys)
+    entity, count = keys[source_ptr[:-1]], np.diff(source_ptr).astype(np.int32)
+    incoming = _pop(entity, relations)
+    incoming_ptr = _pointers(entity, rows)
+
+    shortfall = (rows - count).astype(np.uint32)  # rises as the count falls
+    keys = _sorted_keys(incoming, (shortfall, rows), (entity, rows))
+    answer = _pop(keys, rows)
+    answer_count = (rows - _pop(keys, rows)).astype(np.int32)
+    answers = [_pointers(keys, relations), answer, answer_count]
+
+    degree = np.diff(source_ptr[incoming_ptr]).astype(np.int32)
+    frequency = np.bincount(incoming, count, relations).astype(np.int32)
+    return [incoming_ptr, incoming, count, source_ptr, source, *answers, degree, frequency]

@@ -20,6 +20,8 @@ SHORTLIST = 500
 MOST_LISTED = 100
 """The most names that a message lists."""
 _PIECES = 12
+_SCANS = 4
+"""So many names are found by a scan. An index of millions takes a second to build, which one query can do without."""
 
 NameList = str | os.PathLike[str] | Iterable[object]
 """Some names, or a file with one on each line."""
@@ -35,12 +37,12 @@ class Names:
         self, names: Sequence[str], kind: str, labels: "pa.Array | None" = None, types: "pa.Array | None" = None
     ) -> None:
         self.names, self.labels, self.types, self._kind = names, labels, types, kind
-        self._ids = dict(zip(names, range(len(names)), strict=True))
+        self._lookups = 0
 
     def get(self, name: object) -> int | None:
         """The id of a name or a label, however it is padded or composed; None if it is unknown or ambiguous."""
         text = canonical(str(name))
-        if (found := self._ids.get(text)) is not None:
+        if (found := self._id_of(text)) is not None:
             return found
         owners = self._labelled(text)
         return owners[0] if len(owners) == 1 else None
@@ -84,6 +86,16 @@ class Names:
         if (group := groups.get(text.casefold())) is None:
             return []
         return order[starts[group] : starts[group + 1]].tolist()
+
+    def _id_of(self, name: str) -> int | None:
+        self._lookups += 1
+        if self._lookups > _SCANS:
+            return self._ids.get(name)
+        return self.names.index(name) if name in self.names else None
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return dict(zip(self.names, range(len(self.names)), strict=True))
 
     def _labelled(self, text: str) -> list[int]:
         """The ids whose label is `text`; or, if there are none, those whose label is so in another letter case."""

@@ -14,7 +14,9 @@ class Vocabulary:
 
     def __init__(self, table: EntityTable) -> None:
         dataset, labels = table.dataset, table.relation_labels
-        self.entities = Names(table.names().to_pylist(), f"entity of {dataset.name}", table.labels, table.types)
+        # Arrow would import pandas to read a list, which takes a tenth of a command's time.
+        names = table.names().to_pylist() if table.folder else dataset.entities
+        self.entities = Names(names, f"entity of {dataset.name}", table.labels, table.types)
         relation_labels = None if labels is None else pa.array(labels, pa.large_string())
         self.relations = Names(dataset.relations, "relation that the model knows", relation_labels)
 
