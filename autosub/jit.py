@@ -16,7 +16,7 @@ serialize._numba_unpickle = cache(serialize._numba_unpickle)
 
 
 class _InlinedCode(codegen.JITCodeLibrary):
-    """The code of a step. Kernels take it in as LLVM's intermediate code, so machine code of its own would never run."""
+    """The code of a step. Kernels take in its intermediate code, so machine code of its own would never run."""
 
     codegen = SimpleNamespace(set_env=lambda name, environment: None)  # Numba would write into that machine code
 

@@ -11,22 +11,59 @@ from pathlib import Path
 from timing import print_table
 
 import autosub
-from autosub.data.dataset import open_dataset
+from autosub.data.dataset import open_dataset, read_json
+
+type Calls = dict[str, tuple[list[object], Callable[[], object] | None]]
+"""By name, the command's arguments and the same as a call."""
+
+SHORT = {"training.queries": 1600}
+SET_SHORT = ["--set", "training.queries=1600"]
+ROWS = 200
 
 
-def calls(study: Path, scratch: Path) -> dict[str, tuple[list[object], Callable[[], object] | None]]:
-    """By name, the command's arguments and the same as a call."""
-    data, model = autosub.show(study).data, study / "model"
-    dataset = open_dataset(model / "data")
-    head, relation = dataset.entities[dataset.train[0, 0]], dataset.relations[dataset.train[0, 1]]
-    best, short = study / "best.yaml", {"training.queries": 1600}
+def calls(study: Path, scratch: Path) -> Calls:
+    """Those that apply to the study's task."""
+    model, best = study / "model", study / "best.yaml"
+    is_link = (model / "data" / "dataset.json").exists()
     return {
         "--help": (["--help"], None),
         "a refused space": (["search", "--set", "sampler.r_v=1"], None),
-        "inspect": (["inspect", data], lambda: autosub.inspect(data)),
         "show": (["show", study], lambda: autosub.show(study)),
         "export": (["export", study], lambda: autosub.export(study)),
+        **(link_calls(study, scratch) if is_link else node_calls(model)),
         "report": (["report", study], lambda: autosub.report(study)),
+        "evaluate, validation": (
+            ["evaluate", model, "--split", "valid"],
+            lambda: autosub.evaluate(model, split="valid"),
+        ),
+        "train, 1,600 queries": (
+            ["train", "--config", best, "--out", scratch / "command", *SET_SHORT],
+            lambda: autosub.train(best, scratch / "function", overrides=SHORT),
+        ),
+        "compare, two seeds of 1,600 queries": (
+            ["compare", best, "--seeds", "0,1", "--split", "valid", *SET_SHORT, "--set", "scorers=[]"],
+            lambda: autosub.compare([best], seeds=[0, 1], split="valid", overrides=SHORT | {"scorers": []}),
+        ),
+    }
+
+
+def node_calls(model: Path) -> Calls:
+    return {"predict": (["predict", model, "--node", 0], lambda: autosub.predict(model, nodes=[0]))}
+
+
+def link_calls(study: Path, scratch: Path) -> Calls:
+    """`vectors` is among them if the model has the scorer `embedding`."""
+    data, model = autosub.show(study).data, study / "model"
+    dataset = open_dataset(model / "data")
+    entities, relations = dataset.entities, dataset.relations
+    head, relation = entities[dataset.train[0, 0]], relations[dataset.train[0, 1]]
+    held_out, added = scratch / "held-out.tsv", scratch / "added.tsv"
+    for file, suffix in ((held_out, ""), (added, "-new")):
+        lines = (f"{entities[h]}{suffix}\t{relations[r]}\t{entities[t]}\n" for h, r, t in dataset.valid[:ROWS])
+        file.write_text("".join(lines), encoding="utf-8")
+    autosub.predict(model, head=head, relation=relation)  # start_up.py times the first, which calibrates the model
+    found: Calls = {
+        "inspect": (["inspect", data], lambda: autosub.inspect(data)),
         "predict": (
             ["predict", model, "--head", head, "--relation", relation],
             lambda: autosub.predict(model, head=head, relation=relation),
@@ -35,15 +72,20 @@ def calls(study: Path, scratch: Path) -> dict[str, tuple[list[object], Callable[
             ["coverage", "--data", data, "--heuristic", "ppr", "--r-v", 0.0004, "--split", "valid"],
             lambda: autosub.coverage(data, heuristics=["ppr"], r_V=[0.0004], split="valid"),
         ),
-        "evaluate, validation": (
-            ["evaluate", model, "--split", "valid"],
-            lambda: autosub.evaluate(model, split="valid"),
+        "discover": (["discover", model], lambda: autosub.discover(model)),
+        f"score, {ROWS} triples": (["score", model, held_out], lambda: autosub.score(model, held_out)),
+        "audit, one relation": (
+            ["audit", model, "--relation", relation],
+            lambda: autosub.audit(model, relations=relation),
         ),
-        "train, 1,600 queries": (
-            ["train", "--config", best, "--out", scratch / "command", "--set", "training.queries=1600"],
-            lambda: autosub.train(best, scratch / "function", overrides=short),
+        f"update, {ROWS} triples and 1,600 queries": (
+            ["update", model, "--add", added, "--out", scratch / "updated", *SET_SHORT],
+            lambda: autosub.update(model, added, scratch / "updated-too", overrides=SHORT),
         ),
     }
+    if "embedding" in read_json(model / "model.json")["config"].get("scorers", ()):
+        found["vectors"] = ["vectors", model, "-o", scratch / "vectors.parquet"], lambda: autosub.vectors(model)
+    return found
 
 
 def seconds(function: Callable[[], object]) -> str:
@@ -65,7 +107,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="+", type=Path)
     columns = {study.name: dict(column(study)) for study in parser.parse_args().studies}
-    names = next(iter(columns.values()))
+    names = {name: None for each in columns.values() for name in each}
     print_table(
-        ["Command / function, s", *columns], ([name, *(each[name] for each in columns.values())] for name in names)
+        ["Command / function, s", *columns],
+        ([name, *(each.get(name, "") for each in columns.values())] for name in names),
     )

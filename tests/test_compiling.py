@@ -12,6 +12,7 @@ from autosub.compiling import background, listing
 from autosub.compiling.signatures import decode, encode
 from autosub.data.graph import build_graph
 from autosub.environment import variables
+from autosub.jit import leaf, step
 
 SHUFFLED = "autosub.tasks.order:shuffled"
 
@@ -87,3 +88,22 @@ def test_variables_may_overlap_without_nesting(monkeypatch):
     assert (os.environ["FIRST"], os.environ["SECOND"]) == ("mine", "2")
     second.__exit__(None, None, None)
     assert (os.environ["FIRST"], os.environ.get("SECOND")) == ("mine", None)
+
+
+def test_steps_have_no_machine_code_and_still_work_inside_kernels():
+    @leaf
+    def halved(number):
+        if number % 2:
+            raise ValueError("odd")
+        return number // 2
+
+    @step
+    def halves(number):
+        return np.full(2, halved(number))
+
+    whole = numba.njit(lambda number: halves(number))
+    assert whole(6).tolist() == [3, 3]
+    with pytest.raises(ValueError, match="odd"):
+        whole(3)
+    [compiled] = halves.overloads.values()
+    assert compiled.library.get_pointer_to_function(compiled.fndesc.mangled_name) == 0
