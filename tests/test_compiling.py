@@ -36,7 +36,7 @@ def test_a_type_survives_json(value):
 
 def test_a_type_with_no_form_is_refused():
     with pytest.raises(ValueError, match="no form"):
-        encode(numba.typeof("text"))
+        encode(numba.types.List(numba.int64))
 
 
 def test_the_list_is_up_to_date():

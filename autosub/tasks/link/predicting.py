@@ -30,6 +30,12 @@ if TYPE_CHECKING:
 
 _QUERIES_A_THREAD = 64
 _LEAST_PROBABILITY = 1e-300
+LARGE_GRAPH = 200_000
+"""From so many entities on, calibrating takes half a minute or more."""
+_SLOW_PROBABILITIES = (
+    "On a graph this large, a model's first probabilities can take minutes. "
+    "--no-probabilities, or probabilities=False, gives the same ranking without them."
+)
 
 
 class _Options(NamedTuple):
@@ -197,6 +203,8 @@ class LinkAnswerer(Answerer):
 
     def _add_probabilities(self, answered: Sequence[_Answered]) -> None:
         if answers := [answer for each in answered for answer in each.prediction.answers]:
+            if self._graph.entities >= LARGE_GRAPH and "calibration" not in vars(self.judge):
+                self.warn(_SLOW_PROBABILITIES)
             values = self.judge.probabilities(np.concatenate([each.triples for each in answered]))
             for answer, probability in zip(answers, values.tolist(), strict=True):
                 answer.probability = probability
