@@ -23,10 +23,10 @@ class InputError(AutosubError, ValueError):
 
     Example:
         >>> try:
-        ...     autosub.inspect("edgse.csv")
+        ...     autosub.train({"predictor": {"layer": 3}}, "models/typo")
         ... except autosub.InputError as error:
         ...     print(error)
-        ...edgse.csv: no such file, folder or benchmark. Did you mean 'edges.csv'...
+        the space: unknown key predictor.layer. Did you mean 'layers'?
     """
 
 
