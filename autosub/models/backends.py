@@ -15,7 +15,7 @@ def find_device(name: str | None) -> torch.device:
     Raises:
         InputError: The named device cannot be used.
     """
-    if name in (None, "auto"):
+    if name is None or name == "auto":
         index = next((index for index in range(torch.cuda.device_count()) if not fault_of(f"cuda:{index}")), None)
         return torch.device("cpu") if index is None else torch.device("cuda", index or None)
     if name != "cpu" and (fault := fault_of(name)):

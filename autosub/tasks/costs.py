@@ -2,6 +2,7 @@
 
 import math
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import torch
@@ -52,15 +53,20 @@ def rehearse(task: Task, config: Config, device: torch.device) -> None:
 def measure_costs(task: Task, config: Config, device: torch.device, threads: int) -> Costs:
     """Train a throwaway model for a few steps at each size, and score a few queries with it."""
     rehearse(task, config, device)
-    meter = MemoryMeter(device)
-    learner = task.learner(config, device)
-    trainer = Trainer(learner, threads, meter)
-    _time_steps(trainer, steps=1, full_size=1.0)  # the first step is the one that takes the memory, and so is slow
-    full = _training_seconds(trainer, TIMED_STEPS - 1, full_size=1.0)
-    peak_mb = meter.peak_mb
-    small = _training_seconds(trainer, TIMED_STEPS, full_size=0.0)
+    with ThreadPoolExecutor(1) as beside:
+        # A GPU would idle while the latency is timed on the CPU, so that is done while the GPU's own steps are timed.
+        is_on_other_device = device.type != "cpu" and config.limits.device == "cpu"
+        on_cpu = task.learner(config, torch.device("cpu")) if is_on_other_device else None
+        timing = beside.submit(latency_ms, on_cpu, LATENCY_QUERIES) if on_cpu else None
+        meter = MemoryMeter(device)
+        learner = task.learner(config, device)
+        trainer = Trainer(learner, threads, meter)
+        _time_steps(trainer, steps=1, full_size=1.0)  # the first step is the one that takes the memory, and so is slow
+        full = _training_seconds(trainer, TIMED_STEPS - 1, full_size=1.0)
+        peak_mb = meter.peak_mb
+        small = _training_seconds(trainer, TIMED_STEPS, full_size=0.0)
+        latency = timing.result() if timing else latency_ms(learner, LATENCY_QUERIES)
 
-    latency = latency_ms(learner, LATENCY_QUERIES)
     scoring = latency / 1000 / (expected_speedup(threads) if device.type == "cpu" else 1)
     if device.type != config.limits.device:
         scoring = scoring_seconds(learner, LATENCY_QUERIES)

@@ -1,6 +1,7 @@
 """The one model of time. Every speed in it was measured on the device that does the work."""
 
 import math
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -31,6 +32,10 @@ FINAL_LATENCY_QUERIES = 384
 """A finished model's latency is timed on so many queries."""
 REFINE_PASSES = 6
 """Tuning the ratios by relation takes about as long as so many validations."""
+MOST_SCORER_SHARE = 0.5
+"""`scorers: auto` does without scorers if judging and running them would take over this share of the training time."""
+OVERRUN = 0.02
+"""The share of the budget by which a search may be late, rather than do without its scorers."""
 
 
 def sample_size(budget: float | None) -> int:
@@ -103,7 +108,15 @@ class Budget:
         measured = slots if slots in trial.speeds else max(trial.speeds)
         threads = self.resources.threads_of
         factor = expected_speedup(threads(slots)) / expected_speedup(threads(measured))
-        return Speed(*trial.speeds[measured]).faster(factor)
+        return Speed(*map(operator.mul, trial.speeds[measured], self.study.record.slowdown, strict=True)).faster(factor)
+
+    def speeds_with(self, trial: TrialRecord, slots: int, speed: Speed) -> dict[int, tuple[float, float, float]]:
+        """The trial's `speeds`, with one that was just measured on so many slots."""
+        return {**trial.speeds, slots: Speed(*map(operator.truediv, speed, self.study.record.slowdown, strict=True))}
+
+    def may_overfit(self, queries: float) -> bool:
+        """Whether a training of so many queries sees examples again."""
+        return queries >= self.task.examples
 
     def scoring_seconds(self, speed: Speed, split: str, limit: int | None) -> float:
         return speed.scoring * self._distinct(split, limit)
@@ -113,38 +126,56 @@ class Budget:
         record = self.study.record
         queries = 2 * self._distinct("valid", self.final_sample) + self._distinct("test", None)
         seconds, reserve = self.total - record.explore_from, self.reserve(trial)
-        training = max(min(TRAINING_SHARE * (seconds - reserve), self.left - reserve), 0)
+        spare = self.left - reserve - self._judging_seconds(trial)
+        training = max(min(TRAINING_SHARE * (seconds - reserve), spare), 0)
         threads = self.resources.threads_of(self.resources.widest)
-        return Allowance(record.sample, seconds, training, queries, threads).within(
-            self.study.space.base.limits, trial.costs
-        )
+        allowance = Allowance(record.sample, seconds, training, queries, threads, most_seconds=self.left - reserve)
+        return allowance.within(self.study.space.base.limits, trial.costs)
 
     @property
     def awaits_scorers(self) -> bool:
         """Whether scorers are still to be trained."""
         return bool(self.study.space.base.scorers) and self.study.record.auditions is None
 
+    def affords_scorers(self, trial: TrialRecord) -> bool:
+        """Whether the costs that scorers have however little they train would leave the predictor its due.
+
+        Scorers that the user named are afforded in any case.
+        """
+        if self.study.space.base.scorers != "auto" or math.isinf(self.total):
+            return True
+        speed = self.speed(trial, self.resources.widest)
+        alone, running = self._reserve_alone(trial, speed), self._scorer_seconds(trial, speed)
+        judging = self._judging_seconds(trial) if self.awaits_scorers else 0
+        training = self.total - self.study.record.explore_from - alone
+        starves = self.awaits_scorers and running + judging / self.resources.workers > MOST_SCORER_SHARE * training
+        return not starves and alone + running + judging <= self.left + self._leeway(running)
+
+    def scorers_job_seconds(self, trial: TrialRecord) -> float:
+        """The most that one slot should take to train and judge the scorers; 0 if none are to come, or time is free."""
+        if not (self.awaits_scorers and math.isfinite(self.total) and self.affords_scorers(trial)):
+            return 0
+        return self.allowance(trial).training_seconds + self._judging_seconds(trial)
+
     def reserve(self, trial: TrialRecord, speed: Speed | None = None) -> float:
         """The time that must be left when the trial's training ends, for it to be validated, tested and saved."""
         speed = speed or self.speed(trial, self.resources.widest)
-        validating = self.scoring_seconds(speed, "valid", self.final_sample)
-        refining = validating * REFINE_PASSES * self.task.can_refine(self.study.space, self.final_sample)
-        testing = self.scoring_seconds(speed, "test", None) + self.scoring_seconds(speed, "test", PARTS_QUERIES)
-        timing = min(FINAL_LATENCY_QUERIES, self.task.size("valid")) * trial.costs["latency_ms"] / 1000
-        scoring = validating + testing
-        if slowdown := self._scorer_slowdown(trial):  # one more validation fits the combiners, and they are timed too
-            scoring = (1 + slowdown) * (scoring + validating + timing) + COMBINING_SECONDS
-        return refining + timing + scoring + CLOSING_SECONDS
+        is_settled = not self.awaits_scorers or self.study.record.status == "finishing"
+        has_scorers = is_settled or self.affords_scorers(trial)
+        return self._reserve_alone(trial, speed) + (self._scorer_seconds(trial, speed) if has_scorers else 0)
 
-    def _scorer_slowdown(self, trial: TrialRecord) -> float:
-        """The share by which scorers lengthen a query. They run on the CPU, however quick the predictor's device is."""
-        if self.awaits_scorers:
-            return USUAL_SLOWDOWN
-        seconds = sum(each.latency_ms for each in self.study.record.auditions or () if not each.dropped) / 1000
-        return seconds / self.speed(trial, 1).scoring
+    def check_seconds(self, trial: TrialRecord, length: float) -> float:
+        """The time to score a model of this `length` once more after its decay, to see that it has not overfitted.
 
-    def finishing_seconds(self, trial: TrialRecord, trained: int) -> float:
-        """The time to finish a model that has `trained` on so many queries: its decay, scorers and reserve."""
+        It is 0 where there is no reason to fear that, or the length is fixed.
+        """
+        has_declined = trial.best is not None and trial.best.queries < trial.measurements[-1].queries
+        if self.study.space.base.training.queries or not (has_declined or self.may_overfit(length)):
+            return 0
+        return self.scoring_seconds(self.speed(trial, self.training_slots(trial)), "valid", self.study.record.sample)
+
+    def decay_seconds(self, trial: TrialRecord, trained: int) -> float:
+        """The time for the decay of a model that has `trained` on so many queries."""
         training = self.study.config(trial).training
         length = training.queries or trained / (1 - DECAY_SHARE)
         speed, at_full_size = self.speed(trial, self.training_slots(trial)), training.full_size * length
@@ -152,10 +183,13 @@ class Budget:
         seconds = decay * speed.training(min(at_full_size / decay, 1))
         if training.queries:  # the clock would cut a fixed length short, so allow for a slow spell
             seconds = 1.2 * seconds + 2 * LEAST_JOB_SECONDS
-        if self.awaits_scorers and math.isfinite(self.total):
-            scorers = self.allowance(trial).expected_seconds(self.speed(trial, 1).scoring)
-            seconds = max(seconds + scorers / self.resources.workers, scorers)  # they take one slot, beside the decay
-        return seconds + self.reserve(trial)
+        return seconds + self.check_seconds(trial, length)
+
+    def finishing_seconds(self, trial: TrialRecord, trained: int) -> float:
+        """The time to finish such a model: its decay, with the scorers on one slot beside it, and its reserve."""
+        scorers = self.scorers_job_seconds(trial)
+        shared = self.decay_seconds(trial, trained) + scorers / self.resources.workers
+        return max(shared, scorers) + self.reserve(trial)
 
     def reach(self, trial: TrialRecord, seconds: float, trained: int = 0) -> float:
         """The queries that the trial would have trained on in the end, if it had the next so many `seconds` to itself.
@@ -167,3 +201,53 @@ class Budget:
         speed = alone.faster(expected_speedup(threads(slots)) / expected_speedup(threads(1)))
         training = max(seconds - self.reserve(trial, speed), 0)
         return min(self.longest, trained + training / speed.training(self.study.config(trial).training.full_size))
+
+    def _reserve_alone(self, trial: TrialRecord, speed: Speed) -> float:
+        """The reserve of a predictor without scorers."""
+        validating = self.scoring_seconds(speed, "valid", self.final_sample)
+        refining = validating * REFINE_PASSES * self.task.can_refine(self.study.space, self.final_sample)
+        timing = self._timed_queries * trial.costs["latency_ms"] / 1000 * self._contention(trial)
+        return refining + timing + self._final_queries * speed.scoring + CLOSING_SECONDS
+
+    def _scorer_seconds(self, trial: TrialRecord, speed: Speed) -> float:
+        """What scorers add to that: one more validation to fit the combiners, one more timing, and slower queries."""
+        latency_ms = trial.costs["latency_ms"]
+        kept_ms = sum(each.latency_ms for each in self.study.record.auditions or () if not each.dropped)
+        scorer_ms = USUAL_SLOWDOWN * latency_ms if self.awaits_scorers else kept_ms
+        if not scorer_ms:
+            return 0
+        if self.resources.trial_device.type == "cpu":
+            a_query = speed.scoring * scorer_ms / latency_ms
+        else:  # scorers run on the slot's cores, however quick its GPU is
+            a_query = scorer_ms / 1000 / expected_speedup(self.resources.threads)
+        fitting = self._distinct("valid", self.final_sample) * (speed.scoring + a_query)
+        on_one_core = self._timed_queries * (latency_ms + scorer_ms) / 1000 + COMBINING_SECONDS
+        return self._final_queries * a_query + fitting + on_one_core * self._contention(trial)
+
+    def _judging_seconds(self, trial: TrialRecord) -> float:
+        """The time of the scorers' job, apart from their training. It is mostly the CPU's."""
+        on_cores = trial.costs["latency_ms"] / 1000 / expected_speedup(self.resources.threads)
+        is_on_cpu = self.resources.trial_device.type == "cpu"
+        a_query = self.speed(trial, 1).scoring if is_on_cpu else on_cores
+        return Allowance(self.study.record.sample, training_seconds=0).expected_seconds(a_query)
+
+    def _contention(self, trial: TrialRecord) -> int:
+        """How many busy programs share a core: scoring is timed by the wall's clock, and latency by the thread's."""
+        if self.resources.trial_device.type != "cpu":
+            return 1
+        on_one_thread = self.speed(trial, 1).scoring * expected_speedup(self.resources.threads)
+        return max(round(1000 * on_one_thread / trial.costs["latency_ms"]), 1)
+
+    def _leeway(self, scorer_seconds: float) -> float:
+        """By how much scorers may seem not to fit, and still be kept: their time is only roughly known."""
+        return max(OVERRUN * self.total, scorer_seconds / 3)
+
+    @property
+    def _final_queries(self) -> int:
+        """The distinct queries of a finished model's validation and test."""
+        tested = self._distinct("test", None) + self._distinct("test", PARTS_QUERIES)
+        return self._distinct("valid", self.final_sample) + tested
+
+    @property
+    def _timed_queries(self) -> int:
+        return min(FINAL_LATENCY_QUERIES, self.task.size("valid"))

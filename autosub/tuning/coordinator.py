@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
+from autosub.tasks.costs import Speed
 from autosub.tasks.trainer import Point
+from autosub.tuning.budget import STINT_SECONDS
 from autosub.tuning.finishing import Finisher
-from autosub.tuning.jobs import Decayed, Job, Model, Outcome, Test, Validate
+from autosub.tuning.jobs import Decayed, Job, MeasureSpeed, Model, Outcome, Test, TrainScorers, Validate
 from autosub.tuning.ledger import Ledger
 from autosub.tuning.strategies import STRATEGIES
 from autosub.tuning.strategies.judging import Standings
+from autosub.tuning.study.records import TrialRecord
 
 
 class Coordinator:
@@ -21,23 +24,31 @@ class Coordinator:
         self.ledger, self.study, self.task = ledger, ledger.study, ledger.budget.task
         self.running: dict[int, Job] = {}
         self._strategy = STRATEGIES[self.study.space.base.search.strategy](ledger)
-        self._finisher = Finisher(ledger, save, lambda note: report("validating", note=note))
-        self._report = report
+        self._finisher = Finisher(ledger, save, self.say)
+        self._report, self._stage = report, "preparing"
+        resources = ledger.budget.resources
+        self._device = resources.describe()
+        for note in (*resources.notes, f"Running {self._device}."):
+            self.say(note)
 
-    def ask(self, slots: int) -> Job | None:
-        """The next job, given `slots` in all. None means wait for one that is running, or else the study has ended."""
-        free = slots - sum(job.slots for job in self.running.values())
-        if free <= 0:
+    def say(self, note: str) -> None:
+        """Tell the user something."""
+        self._report(self._stage, note=note)
+
+    def ask(self, free: int) -> Job | None:
+        """The next job, for up to `free` slots. None means wait for a running one; if there is none, the end."""
+        job = self._speed_job()
+        if job and self.running:
             return None
-        job = None
-        if self.study.record.status == "exploring":
-            job = self._strategy.next_job(self.running, free)
+        if job is None and self.study.record.status == "exploring":
+            self._stage, job = "exploring", self._exploring_job(free)
             if job is None and not self.running:
                 self._end_exploring()
-        if self.study.record.status == "finishing":
+        if job is None and self.study.record.status == "finishing":
             job = self._finisher.next_job(self.running, free)
             if job:
-                self._report({Validate: "validating", Test: "testing"}.get(type(job.work), "training"))
+                self._stage = {Validate: "validating", Test: "testing"}.get(type(job.work), "training")
+                self._report(self._stage)
         if job:
             self.running[job.trial] = job
         return job
@@ -45,13 +56,35 @@ class Coordinator:
     def tell(self, job: Job, outcome: Outcome) -> None:
         """Record how a job ended."""
         del self.running[job.trial]
-        if self.study.record.status == "exploring":
+        if isinstance(job.work, MeasureSpeed):
+            self._record_speed(self.study.trials[job.trial], outcome.result)
+        elif self.study.record.status == "exploring" and not isinstance(job.work, TrainScorers):
             self._strategy.tell(job, outcome)
             self._report("exploring", trial=self.study.trials[job.trial])
-            return
-        self._finisher.tell(job, outcome)
+        else:
+            self._finisher.tell(job, outcome)
         if isinstance(decayed := outcome.result, Decayed) and decayed.stint.curve:
             self._report("training", training=Point(*decayed.stint.curve[-1], decayed.progress))
+
+    def _exploring_job(self, free: int) -> Job | None:
+        early = self._finisher.scorers_job(self.running) if self._strategy.wants_scorers_now() else None
+        return early or self._strategy.next_job(self.running, free)
+
+    def _speed_job(self) -> Job | None:
+        """On another device the recorded speeds are wrong, so before all else one trial is timed again."""
+        if self.study.record.device == self._device:
+            return None
+        trials = [self.study.incumbent, *self.study.trials]
+        if trial := next((each for each in trials if each and each.speeds), None):
+            return Job(trial.id, MeasureSpeed(self.study.config(trial)), 1, STINT_SECONDS)
+        self.ledger.store.update(device=self._device)
+        return None
+
+    def _record_speed(self, trial: TrialRecord, speed: Speed | None) -> None:
+        """All trials are taken to change as this one did. If the timing failed, they keep their speeds."""
+        before, slowdown = self.ledger.budget.speed(trial, 1), self.study.record.slowdown
+        changed = tuple(each * new / old for each, new, old in zip(slowdown, speed or before, before, strict=True))
+        self.ledger.store.update(device=self._device, slowdown=changed)
 
     def _end_exploring(self) -> None:
         finalists = self._strategy.finalists()
@@ -63,4 +96,4 @@ class Coordinator:
                 self.ledger.judge(trial, "pruned", gain=gain)
         self.ledger.store.update(status="finishing", finalists=finalists, used=self.ledger.budget.clock())
         for remark in self._strategy.remarks():
-            self._report("exploring", note=remark)
+            self.say(remark)

@@ -8,11 +8,11 @@ import safetensors.numpy
 
 from autosub.config.reading import parse_space
 from autosub.config.space import Space
-from autosub.tasks.allowance import outcomes
+from autosub.tasks.allowance import Audition, outcomes
 from autosub.tasks.fit import thinned, training_metrics
 from autosub.tasks.intervals import Scores, paired_difference
 from autosub.tasks.schedule import TimedSchedule
-from autosub.tuning.budget import DECAY_SHARE, STINT_SECONDS
+from autosub.tuning.budget import DECAY_SHARE, LEAST_JOB_SECONDS, STINT_SECONDS
 from autosub.tuning.jobs import (
     Auditioned,
     Decay,
@@ -28,9 +28,9 @@ from autosub.tuning.jobs import (
     Validated,
 )
 from autosub.tuning.ledger import CURVE_POINTS, MOST_CURVE_POINTS, SCORERS, Ledger
-from autosub.tuning.objective import SCORE_NOISE, decide
+from autosub.tuning.objective import NEGLIGIBLE, SCORE_NOISE, decide
 from autosub.tuning.strategies.strategy import Running
-from autosub.tuning.study.records import Finalist, Result, Winner
+from autosub.tuning.study.records import Finalist, Result, TrialRecord, Winner
 from autosub.tuning.study.study import Study
 
 _NO_TRIAL = -1
@@ -52,12 +52,12 @@ class Finisher:
     def next_job(self, running: Running, free: int) -> Job | None:
         """None means wait for a job that is running; if there is none, the study has ended."""
         unfinished = [finalist for finalist in self.finalists if not (finalist.result or finalist.error)]
-        if unfinished and self.budget.awaits_scorers and _NO_TRIAL not in running:
-            return self._scorers_job(unfinished[0])
+        if unfinished and (job := self.scorers_job(running, unfinished[0])):
+            return job
         for finalist in (each for each in unfinished if each.trial not in running):
-            if not finalist.schedule:
-                return self._decay_job(finalist, free)
-            if not self.budget.awaits_scorers:
+            if not finalist.schedule and (job := self._decay_job(finalist, free)):
+                return job
+            if finalist.schedule and not self.budget.awaits_scorers:
                 return self._validation_job(finalist, free)
         if running:
             return None
@@ -84,16 +84,30 @@ class Finisher:
                 self._change(finalist, error=outcome.error)
                 self._say(f"Trial {finalist.trial} failed in its last stretch. {outcome.error}")
 
-    def _scorers_job(self, finalist: Finalist) -> Job:
-        """It takes one slot. The decay starts on the others, and gets whatever time the scorers leave."""
-        trial = self.study.trials[finalist.trial]
-        if trial.best and trial.best_checkpoint:
-            model = self.ledger.best_model(trial)
-        else:
+    def scorers_job(self, running: Running, finalist: Finalist | None = None) -> Job | None:
+        """The job that trains the scorers beside a `finalist`, or else the incumbent; None if there is none to give.
+
+        It takes one slot. A decay goes on with the others, and gets whatever time the scorers leave.
+        """
+        trial = self.study.trials[finalist.trial] if finalist else self.study.incumbent
+        if trial is None or not self.budget.awaits_scorers or _NO_TRIAL in running:
+            return None
+        if not self.budget.affords_scorers(trial):
+            self._do_without_scorers([])
+            return None
+        if finalist and not (trial.best and trial.best_checkpoint):
             model = Model(self.study.config(trial), self.ledger.checkpoints[finalist.checkpoint])
-        allowance = self.budget.allowance(trial)
-        seconds = allowance.expected_seconds(self.budget.speed(trial, 1).scoring)
-        return Job(_NO_TRIAL, TrainScorers(model, allowance), 1, seconds if math.isfinite(seconds) else _AN_HOUR)
+        else:
+            model = self.ledger.best_model(trial)
+        work = TrainScorers(model, self.budget.allowance(trial))
+        return Job(_NO_TRIAL, work, 1, self.budget.scorers_job_seconds(trial) or _AN_HOUR)
+
+    def _do_without_scorers(self, auditions: list[Audition]) -> None:
+        ending = {"dropped": "too slow for the time that was left"}
+        self.ledger.store.update(
+            auditions=[each if each.dropped else each.model_copy(update=ending) for each in auditions]
+        )
+        self._say("At this machine's pace the budget has no room for scorers, so the predictor stands alone.")
 
     def _record_scorers(self, outcome: Outcome) -> None:
         trained = outcome.result
@@ -104,7 +118,8 @@ class Finisher:
             self.ledger.checkpoints[SCORERS] = trained.scorers
         self.ledger.store.update(auditions=trained.auditions, used=self.budget.clock())
 
-    def _decay_job(self, finalist: Finalist, free: int) -> Job:
+    def _decay_job(self, finalist: Finalist, free: int) -> Job | None:
+        """Until the scorers' costs are known the deadline is a cautious one. None means wait for them."""
         trial = self.study.trials[finalist.trial]
         slots, config = min(self.budget.training_slots(trial), free), self.study.config(trial)
         speed = self.budget.speed(trial, slots)
@@ -113,12 +128,23 @@ class Finisher:
         schedule = TimedSchedule(
             training, 0, speed.full / speed.small, finalist.most, finalist.first, finalist.warmed, 0, finalist.full_from
         )
-        left = max(self.budget.left - self.budget.reserve(trial), 0)
-        work = Decay(Model(config, self.ledger.checkpoints[finalist.checkpoint]), schedule, finalist.seconds, left)
-        return Job(trial.id, work, slots, STINT_SECONDS)
+        checking = self.budget.check_seconds(trial, finalist.first / (1 - DECAY_SHARE)) if trial.best else 0
+        left = max(self.budget.left - self.budget.reserve(trial) - checking, 0)
+        is_provisional = self.budget.awaits_scorers and math.isfinite(left)
+        if is_provisional and left < 2 * LEAST_JOB_SECONDS:
+            return None
+        model = Model(config, self.ledger.checkpoints[finalist.checkpoint])
+        sample = self.study.record.sample if checking else 0
+        work = Decay(model, schedule, finalist.seconds, left, is_provisional, sample)
+        return Job(trial.id, work, slots, STINT_SECONDS + checking)
 
     def _record_decay(self, finalist: Finalist, job: Job, decayed: Decayed) -> None:
         trial, stint = self.study.trials[finalist.trial], decayed.stint
+        has_overfitted = trial.best and decayed.score is not None and decayed.score < trial.best.score - NEGLIGIBLE
+        if has_overfitted and (earlier := _at_its_best(trial)):
+            self._change(finalist, **dict(earlier))
+            self.ledger.sweep()
+            return
         name = f"finalist-{self.ledger.checkpoint_name(trial, stint)}"
         self.ledger.checkpoints[name] = stint.checkpoint
         self._change(
@@ -136,7 +162,12 @@ class Finisher:
     def _validation_job(self, finalist: Finalist, free: int) -> Job:
         trial = self.study.trials[finalist.trial]
         config = self.study.config(trial).replace("training", **finalist.schedule or {})
-        kept = [each for each in self.study.record.auditions or () if not each.dropped]
+        auditions = self.study.record.auditions or []
+        kept = [each for each in auditions if not each.dropped]
+        is_first = not any(each.result for each in self.finalists)  # the others compare fairly only with the same
+        if kept and is_first and not self.budget.affords_scorers(trial):
+            self._do_without_scorers(auditions)
+            kept = []
         scorers = self.ledger.checkpoints[SCORERS] if kept else None
         model = Model(config, self.ledger.checkpoints[finalist.checkpoint], scorers)
         scorer_costs = {
@@ -175,10 +206,7 @@ class Finisher:
             finished = self._scores(own[0]).value[: self.study.record.sample].mean() - scorer_gain
             if is_fixed or finished > trial.best.score - SCORE_NOISE:
                 return None
-        queries, checkpoint = trial.best.queries, str(trial.best_checkpoint)
-        return Finalist(
-            trial=trial.id, checkpoint=checkpoint, first=queries, most=queries, schedule=trial.best.schedule
-        )
+        return _at_its_best(trial)
 
     def _best(self) -> Finalist | None:
         """The incumbent's best finalist within the limits, unless another trial's beats it in a paired comparison."""
@@ -240,6 +268,14 @@ class Finisher:
     def _change(self, finalist: Finalist, **fields: Any) -> None:
         finalists = [each.changed(**fields) if each is finalist else each for each in self.finalists]
         self.ledger.store.update(finalists=finalists, used=self.budget.clock())
+
+
+def _at_its_best(trial: TrialRecord) -> Finalist | None:
+    """The trial's best weights, as a finalist that trains no further; None if they are gone."""
+    if trial.best is None or trial.best_checkpoint is None:
+        return None
+    queries, schedule = trial.best.queries, trial.best.schedule
+    return Finalist(trial=trial.id, checkpoint=trial.best_checkpoint, first=queries, most=queries, schedule=schedule)
 
 
 def _why_no_winner(study: Study) -> str:

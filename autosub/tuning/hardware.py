@@ -11,10 +11,8 @@ from autosub.models.backends import fault_of, triton_fault
 
 
 def device_name(device: torch.device) -> str:
-    """The make of a GPU; or "the CPU", with its make."""
-    if device.type == "cuda":
-        return torch.cuda.get_device_name(device)
-    return f"the CPU ({_cpu_make()})" if device.type == "cpu" else device.type
+    """The make of a GPU, or else of the CPU."""
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else _cpu_make()
 
 
 def device_notes(device: torch.device, is_named: bool) -> list[str]:

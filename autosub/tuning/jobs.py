@@ -10,10 +10,12 @@ import torch
 
 from autosub.config.settings import Config
 from autosub.config.space import Space
+from autosub.models.backends import fault_of
 from autosub.tasks.allowance import PARTS_QUERIES, Allowance, Audition
-from autosub.tasks.costs import Costs, latency_ms, measure_costs
+from autosub.tasks.costs import Costs, Speed, latency_ms, measure_costs
 from autosub.tasks.fit import Fit, Stint
 from autosub.tasks.intervals import Estimate, Scores, paired_difference
+from autosub.tasks.memory import release_cached, within_memory
 from autosub.tasks.schedule import QuerySchedule, TimedSchedule
 from autosub.tasks.task import Evaluation, Task
 from autosub.tasks.trainer import Point
@@ -24,6 +26,11 @@ from autosub.tuning.study.records import Race
 
 TIMING_QUERIES = 256
 """Scored after each stint of a decay, to learn how long the test will take."""
+PROVISIONAL_SECONDS = 5
+"""A stint of a decay beside the scorers is this short, so that it soon gets the slot and the time that they leave."""
+GRACE_SECONDS = 60
+PATIENCE = 10
+"""A job hangs once it has taken PATIENCE times as long as expected, and GRACE_SECONDS more."""
 
 
 class Worker(NamedTuple):
@@ -61,22 +68,57 @@ class Job:
     seconds: float
     """How long it should take, roughly."""
 
+    @property
+    def timeout(self) -> float:
+        """The seconds after which it is taken to hang."""
+        return GRACE_SECONDS + PATIENCE * self.seconds
+
+    def delayed(self, seconds: float) -> Job:
+        """The job as it must be if it begins so much later than was planned."""
+        if not isinstance(self.work, Decay):
+            return self
+        return replace(self, work=replace(self.work, left=max(self.work.left - seconds, 0)))
+
 
 @dataclass(frozen=True)
 class Outcome:
     result: Any = None
     error: str | None = None
     seconds: float = 0
+    is_worker_lost: bool = False
+    """Whether the worker's process died, or can never use its GPU again."""
+    is_station_unfit: bool = False
+    """Whether the job never began, since a new worker could not use its GPU or open the data."""
 
 
 def run_job(job: Job, worker: Worker) -> Outcome:
-    """Whatever goes wrong comes back as the outcome's `error`."""
-    start = time.monotonic()
+    """Whatever goes wrong comes back as the outcome's `error`. If memory runs out, it tries with smaller passes."""
+    start, device = time.monotonic(), worker.device
     try:
-        outcome = Outcome(job.work.run(worker))
+        outcome = Outcome(within_memory(device, lambda: job.delayed(time.monotonic() - start).work.run(worker)))
+        release_cached(device)
     except Exception as error:
-        outcome = Outcome(error=f"{type(error).__name__}: {error}"[:2000])
+        outcome = Outcome(error=error_text(error))
+    if outcome.error and fault_of(device):
+        outcome = replace(outcome, is_worker_lost=True)
+    elif outcome.error:
+        release_cached(device)
     return replace(outcome, seconds=time.monotonic() - start)
+
+
+def error_text(error: Exception) -> str:
+    """An error as an outcome carries it."""
+    return f"{type(error).__name__}: {error}"[:2000]
+
+
+@dataclass(frozen=True)
+class MeasureSpeed:
+    """Time a config anew, on other devices than the study had."""
+
+    config: Config
+
+    def run(self, worker: Worker) -> Speed:
+        return measure_costs(worker.task, self.config, worker.device, worker.threads).speed
 
 
 class Scored(NamedTuple):
@@ -170,6 +212,8 @@ class Decayed(NamedTuple):
     scoring_seconds: float
     schedule: dict[str, float] | None
     """Once the decay has ended, the settings that repeat the whole training."""
+    score: float | None = None
+    """And its score then, if that was asked for."""
 
 
 @dataclass(frozen=True)
@@ -181,18 +225,32 @@ class Decay:
     """Its start and its deadline are set when the work begins."""
     elapsed: float
     left: float
+    is_provisional: bool = False
+    """Whether the deadline may yet move out. If so, the stint is short and stops well before it."""
+    sample: int = 0
+    """The validation queries on which to score the model once its decay has ended."""
+
+    @property
+    def stint_seconds(self) -> float:
+        """Infinite if it goes on to the deadline."""
+        if self.is_provisional:
+            return min(self.left / 2, PROVISIONAL_SECONDS)
+        is_last = self.left < 1.2 * STINT_SECONDS  # a stint of a moment would cost more to hand over than it gives
+        return math.inf if is_last else STINT_SECONDS
 
     def run(self, worker: Worker) -> Decayed:
         now = time.monotonic()
         schedule = replace(self.schedule, start=now - self.elapsed, deadline=now + self.left)
         fit = worker.fit(self.model)
         points: list[Point] = []
-        is_last = self.left < 1.2 * STINT_SECONDS  # a stint of a moment would cost more to hand over than it gives
-        stint = fit.train(schedule, seconds=math.inf if is_last else STINT_SECONDS, report=points.append)
+        stint = fit.train(schedule, seconds=self.stint_seconds, report=points.append)
         if schedule.at(stint.last) is None:
-            return Decayed(stint, 1.0, schedule.full_from, 0.0, schedule.as_trained(stint.last))
-        fit.validate(slice(TIMING_QUERIES))  # the first time, this also prepares those queries
-        scoring = fit.validate(slice(TIMING_QUERIES)).seconds_a_query
+            score = fit.validate(slice(self.sample)).score if self.sample else None
+            return Decayed(stint, 1.0, schedule.full_from, 0.0, schedule.as_trained(stint.last), score)
+        scoring = 0.0
+        if not self.is_provisional:
+            fit.validate(slice(TIMING_QUERIES))  # the first time, this also prepares those queries
+            scoring = fit.validate(slice(TIMING_QUERIES)).seconds_a_query
         return Decayed(stint, points[-1].progress, schedule.full_from, scoring, None)
 
 

@@ -44,7 +44,7 @@ class Ledger:
         assert isinstance(job.work, Train)
         (costs, stint, scored), work, slots = trained, job.work, job.slots
         if costs:
-            trial = trial.changed(costs=costs.metrics, speeds={**trial.speeds, slots: costs.speed})
+            trial = trial.changed(costs=costs.metrics, speeds=self.budget.speeds_with(trial, slots, costs.speed))
         if stint is None:
             return self.store.put_trial(trial)
         trial = self.with_speed(trial, slots, stint, scored.seconds_a_query if scored else None)
@@ -77,7 +77,8 @@ class Ledger:
         if stint and stint.queries:
             small = stint.seconds / stint.queries
             speed = Speed(small, speed.full * small / speed.small, speed.scoring)
-        return trial.changed(speeds={**trial.speeds, slots: speed._replace(scoring=scoring or speed.scoring)})
+        speed = speed._replace(scoring=scoring or speed.scoring)
+        return trial.changed(speeds=self.budget.speeds_with(trial, slots, speed))
 
     def checkpoint_name(self, trial: TrialRecord, stint: Stint) -> str:
         """A new state gets a new name, so a crash never leaves a record with weights that it does not describe."""

@@ -3,32 +3,39 @@
 import math
 import statistics
 import time
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import torch
+from joblib.externals.loky import ProcessPoolExecutor
 from pydantic import BaseModel, SerializeAsAny
 
 from autosub.config.settings import Config
 from autosub.errors import InputError
-from autosub.models.backends import find_device
+from autosub.models.backends import fault_of, find_device
 from autosub.tasks.allowance import COMBINING_SECONDS, TRAINING_SHARE, USUAL_SLOWDOWN, Allowance, Audition, outcomes
 from autosub.tasks.costs import latency_ms, measure_costs, rehearse
-from autosub.tasks.fit import Fit, training_metrics
-from autosub.tasks.memory import MemoryMeter
+from autosub.tasks.fit import Fit, Stint, training_metrics
+from autosub.tasks.memory import MemoryMeter, within_memory
 from autosub.tasks.registry import load_task
 from autosub.tasks.saved import check_vacant, save_model
 from autosub.tasks.schedule import QuerySchedule, Schedule, TimedSchedule
 from autosub.tasks.task import Evaluation, Task
 from autosub.tasks.threads import available_cores
 from autosub.tuning.budget import sample_size
+from autosub.tuning.hardware import device_name, device_notes, gpu_ids
 from autosub.tuning.progress import Progress, Watcher
 
 LATENCY_QUERIES = 256
 VALID_SHARE = 0.1
 """The most of a budget that goes to validation, which takes a sample if need be."""
 _SAVING_SECONDS = 1
+
+type Seed = tuple[Config, Path]
+"""One seed's config, and the folder for its model."""
 
 
 class Run(BaseModel):
@@ -40,6 +47,8 @@ class Run(BaseModel):
     valid: SerializeAsAny[Evaluation]
     scorers: list[Audition] = []
     """What became of each scorer that was tried."""
+    device: str = ""
+    """The make of the GPU or CPU that trained it."""
 
 
 class Trained(BaseModel):
@@ -63,6 +72,7 @@ class Training:
     started: float
     budget: float | None
     watch: Watcher
+    cores: int = field(default_factory=available_cores)
 
     def tell(self, stage: str, **news: Any) -> None:
         self.watch(Progress(stage, time.monotonic() - self.started, self.budget, **news))
@@ -84,29 +94,41 @@ class Training:
 
         The model's config is `saved_as`, or else the one that repeats this training.
         """
-        cores, sample = available_cores(), sample_size(seconds)
+        cores, sample = self.cores, sample_size(seconds)
         budget = seconds or math.inf
         allowance = Allowance(sample, budget, TRAINING_SHARE * budget, threads=cores)
-        schedule, validated = self._plan(task, config, allowance, cores)
-        meter = MemoryMeter(self.device)
-        fit = Fit(task, config, self.device, cores, meter=meter)
-        stint = fit.train(schedule, report=lambda point: self.tell("training", training=point))
-        metrics = training_metrics(config, stint.last, stint.seconds) | {"peak_memory_mb": meter.peak_mb}
+        schedule, validated = within_memory(self.device, lambda: self._plan(task, config, allowance, cores))
+        fit, stint, peak_mb = within_memory(self.device, lambda: self._train(task, config, schedule))
+        metrics = training_metrics(config, stint.last, stint.seconds) | {"peak_memory_mb": peak_mb}
 
-        learner, auditions = fit.learner, []
+        learner, auditions, assessment = fit.learner, [], None
         if config.scorers:
             costs = metrics | {"latency_ms": latency_ms(learner, LATENCY_QUERIES)}
-            allowance = allowance.within(config.limits, costs)._replace(queries=3 * validated)
+            allowance = allowance.within(config.limits, costs)._replace(queries=2 * validated)
             auditions = learner.train_scorers(allowance, cores)
-            auditions = outcomes(auditions, fit.combine_scorers(validated)[1])
+            assessment, gain = fit.combine_scorers(validated)
+            auditions = outcomes(auditions, gain)
         learner.config = saved_as or config.replace("training", **schedule.as_trained(stint.last))
         save_model(learner, folder)
         self.tell("validating")
-        valid = learner.evaluate("valid", validated, cores)
+        valid = assessment.evaluate() if assessment else learner.evaluate("valid", validated, cores)
         metrics |= {"latency_ms": latency_ms(learner, LATENCY_QUERIES), "parameters": learner.parameters}
-        return Run(
-            seed=config.seed, model_path=folder, metrics=valid.metrics() | metrics, valid=valid, scorers=auditions
-        )
+        metrics, device = valid.metrics() | metrics, device_name(self.device)
+        return Run(seed=config.seed, model_path=folder, metrics=metrics, valid=valid, scorers=auditions, device=device)
+
+    def run_each(self, task: Task, seeds: list[Seed]) -> list[Run]:
+        """Train the `seeds` in turn, each with an equal share of what is left of the budget."""
+        return [
+            self.run(task, config, folder, self.seconds_each(len(seeds) - index))
+            for index, (config, folder) in enumerate(seeds)
+        ]
+
+    def _train(self, task: Task, config: Config, schedule: Schedule) -> tuple[Fit, Stint, float]:
+        """The trained model, and its peak memory in MB."""
+        meter = MemoryMeter(self.device)
+        fit = Fit(task, config, self.device, self.cores, meter=meter)
+        stint = fit.train(schedule, report=lambda point: self.tell("training", training=point))
+        return fit, stint, meter.peak_mb
 
     def _plan(self, task: Task, config: Config, allowance: Allowance, cores: int) -> tuple[Schedule, int]:
         """The schedule, and how many validation queries there is time for after it."""
@@ -119,36 +141,75 @@ class Training:
         validating = task.distinct_queries("valid", slice(validated)) * speed.scoring
         reserve = _SAVING_SECONDS + validating + LATENCY_QUERIES * costs["latency_ms"] / 1000
         if config.scorers:
-            # There are two more validations, to fit the combiners and to check them, and scorers slow all three.
-            validations = (3 * (1 + USUAL_SLOWDOWN) - 1) * validating
+            # One more validation fits the combiners, and scorers slow both.
+            validations = (2 * (1 + USUAL_SLOWDOWN) - 1) * validating
             reserve += allowance.expected_seconds(speed.scoring) + COMBINING_SECONDS + validations
         deadline = max(end - reserve, time.monotonic() + 0.2)
         return TimedSchedule(training, deadline, speed.full / speed.small, most=2**62), validated
 
 
 def train_configs(
-    configs: list[Config], out: Path, folders: list[Path], device: torch.device, started: float, watch: Watcher
+    configs: list[Config],
+    out: Path,
+    folders: list[Path],
+    device: str | torch.device | None,
+    started: float,
+    watch: Watcher,
 ) -> Trained:
-    """Train `configs`, which differ in their seed alone, into `folders` under `out`."""
-    first = configs[0]
-    training = Training(device, started, None if first.training.queries else first.budget, watch)
+    """Train `configs`, which differ in their seed alone, into `folders` under `out`.
+
+    Unless `device` names one GPU or the CPU, each GPU takes some of the seeds.
+    """
+    first, found = configs[0], find_device(device and str(device))
+    training = Training(found, started, None if first.training.queries else first.budget, watch)
     check_vacant(out)
     find_device(first.limits.device)
     training.tell("preparing")
     task = load_task(first)
-    for note in task.as_read() + task.notes():
+    for note in task.as_read() + task.notes() + device_notes(found, is_named=device not in (None, "auto")):
         training.tell("preparing", note=note)
-    rehearse(task, first, device)
-    learner = task.learner(first, device)
+    rehearse(task, first, found)
+    learner = task.learner(first, found)
     learner.evaluate("valid", 2)
     learner.prepare_scorers(training.budget or math.inf)
-    training.check_time(len(configs))
+    gpus = _other_gpus(found, most=min(len(configs), training.cores) - 1)
+    training.check_time(math.ceil(len(configs) / (1 + len(gpus))))
+    if found.type == "cuda":
+        others = f", and {len(gpus)} more for the other seeds" if gpus else ""
+        training.tell("preparing", note=f"Training on a GPU ({device_name(found)}){others}.")
 
-    runs = [
-        training.run(task, config, folder, training.seconds_each(len(configs) - index))
-        for index, (config, folder) in enumerate(zip(configs, folders, strict=True))
-    ]
+    runs = _run_spread(training, task, list(zip(configs, folders, strict=True)), gpus)
     columns = {key: [run.metrics[key] for run in runs] for key in runs[0].metrics}
     deviation = {key: statistics.stdev(column) for key, column in columns.items()} if len(runs) > 1 else None
     means = {key: statistics.fmean(column) for key, column in columns.items()}
     return Trained(model_path=out, objective=task.objective, metrics=means, deviation=deviation, runs=runs)
+
+
+def _other_gpus(device: torch.device, most: int) -> list[str]:
+    """Up to `most` GPUs that work, besides the first; none if `device` is a particular GPU or no GPU."""
+    if device.type != "cuda" or device.index is not None:
+        return []
+    working = (gpu for index, gpu in enumerate(gpu_ids()) if index and not fault_of(f"cuda:{index}"))
+    return list(islice(working, most))
+
+
+def _run_spread(training: Training, task: Task, seeds: list[Seed], gpus: list[str]) -> list[Run]:
+    """Deal the `seeds` to this process, which alone reports its progress, and to a process on each of the `gpus`."""
+    count = 1 + len(gpus)
+    own = replace(training, cores=training.cores // count)
+    with ExitStack() as stack:
+        elsewhere = []
+        for index, gpu in enumerate(gpus, start=1):
+            # Python's own executor would run the user's script again in each process.
+            process = ProcessPoolExecutor(1, env={"CUDA_VISIBLE_DEVICES": gpu})
+            stack.callback(process.shutdown, kill_workers=True)
+            silent = replace(own, watch=lambda progress: None)
+            elsewhere.append(process.submit(_rehearse_and_run, silent, task, seeds[index::count]))
+        runs = own.run_each(task, seeds[::count]) + [run for future in elsewhere for run in future.result()]
+    by_folder = {run.model_path: run for run in runs}
+    return [by_folder[folder] for _, folder in seeds]
+
+
+def _rehearse_and_run(training: Training, task: Task, seeds: list[Seed]) -> list[Run]:
+    rehearse(task, seeds[0][0], training.device)
+    return training.run_each(task, seeds)

@@ -11,17 +11,19 @@ import torch
 from optuna.storages import InMemoryStorage
 
 from autosub.config.reading import read_space
-from autosub.tasks.allowance import PARTS_QUERIES
+from autosub.tasks.allowance import PARTS_QUERIES, Audition
 from autosub.tasks.costs import Costs, Speed
 from autosub.tasks.fit import Stint
 from autosub.tasks.intervals import Estimate, Scores
 from autosub.tasks.task import Evaluation, Profile
 from autosub.tuning import jobs
-from autosub.tuning.budget import CLOSING_SECONDS, STINT_SECONDS, Budget, sample_size
+from autosub.tuning.budget import CLOSING_SECONDS, Budget, sample_size
 from autosub.tuning.coordinator import Coordinator
+from autosub.tuning.dispatching import Dispatcher
 from autosub.tuning.ledger import Ledger
 from autosub.tuning.objective import decide
 from autosub.tuning.resources import Resources
+from autosub.tuning.slots import Node
 from autosub.tuning.study.records import StudyRecord
 from autosub.tuning.study.store import Store
 from autosub.tuning.study.study import Study
@@ -46,6 +48,14 @@ class MadeUpTask:
     overfits_from: float = math.inf
     examples: int = 100_000
     training_threads: int = 4
+    overfitting: float = 0.01
+    """What each doubling past `overfits_from` costs."""
+    scorer_ms: float = 0.1
+    """What its one scorer adds to a query, on a core; 0 if it gains nothing."""
+    scorer_training: float = 1
+    """The share of its allowance that the scorer trains for."""
+    core_pace: float = 1
+    """The share of a core that a thread gets. Latencies are timed by the thread's clock, and do not show it."""
     most_epochs, default_queries, profile_each_trial, can_inherit = 16, 300_000, False, True
 
     def size(self, split):
@@ -64,7 +74,9 @@ class MadeUpTask:
         predictor = config.predictor
         score = 0.5 + 0.005 * predictor.layers + 0.02 * (predictor.message == "nbfnet") + 0.0003 * predictor.dim
         score -= 0.02 * abs(math.log10(config.sampler.r_V / 0.1)) + 0.02 * abs(math.log10(config.training.lr / 0.01))
-        return score - 2 * queries**-0.5 - 0.01 * max(math.log2(queries / min(self.overfits_from, queries)), 0)
+        return (
+            score - 2 * queries**-0.5 - self.overfitting * max(math.log2(queries / min(self.overfits_from, queries)), 0)
+        )
 
     def costs(self, config, slots=1):
         latency = 0.2 + config.sampler.r_V + config.predictor.layers * config.predictor.dim / 400
@@ -104,11 +116,30 @@ class MadeUpTask:
     def _decay(self, work, slots):
         speed, first = self.costs(work.model.config, slots).speed, trained(work.model)
         a_query = speed.training(work.schedule.training.full_size)
-        seconds = min(work.left, STINT_SECONDS, (work.schedule.most - first) * a_query)
+        seconds = min(work.left, work.stint_seconds, (work.schedule.most - first) * a_query)
         last = min(first + 1 + int(seconds / a_query), work.schedule.most)
         has_ended = seconds == work.left or last == work.schedule.most
         stint = self._stint(work.model, last, seconds)
-        return jobs.Decayed(stint, 0.5, None, speed.scoring, {"queries": last} if has_ended else None), seconds
+        if not has_ended:
+            return jobs.Decayed(stint, 0.5, None, 0 if work.is_provisional else speed.scoring, None), seconds
+        score = self.score(work.model.config, last) if work.sample else None
+        return jobs.Decayed(stint, 1, None, 0, {"queries": last}, score), seconds + work.sample * speed.scoring
+
+    def _measurespeed(self, work, slots):
+        return self.costs(work.config).speed, 1
+
+    def _trainscorers(self, work, slots):
+        judging = (
+            4 * work.allowance.sample * self.costs(work.model.config).metrics["latency_ms"] / 1000 / self.core_pace
+        )
+        training = self.scorer_training * work.allowance.training_seconds
+        dropped = None if self.scorer_ms else "no gain"
+        audition = Audition(name="embedding", dropped=dropped, latency_ms=self.scorer_ms, memory_mb=1)
+        return jobs.Auditioned([audition], None if dropped else b"scorers"), judging + training
+
+    def _a_query(self, model, slots):
+        scorer = bool(model.scorers) * self.scorer_ms / 1000 / self.core_pace / min(slots, 4) ** 0.7
+        return self.costs(model.config, slots).speed.scoring + scorer
 
     def _evaluation(self, model, split, queries):
         return Evaluation(split=split, queries=queries, protocol="", mrr=self.score(model.config, trained(model)))
@@ -117,11 +148,14 @@ class MadeUpTask:
         count, costs = min(work.sample, VALID), self.costs(work.model.config, slots)
         evaluation = self._evaluation(work.model, "valid", count)
         scores = Scores(np.full(count, evaluation.mrr), np.arange(count), np.arange(count))
-        seconds = count * costs.speed.scoring + 0.384 * costs.metrics["latency_ms"]
-        return jobs.Validated(work.model.config, evaluation, scores, evaluation.metrics() | costs.metrics), seconds
+        passes, scorers = 2 if work.model.scorers else 1, work.model.scorers
+        on_one_core = passes * 0.384 * costs.metrics["latency_ms"] + 3 * bool(scorers)
+        seconds = passes * count * self._a_query(work.model, slots) + on_one_core / self.core_pace
+        metrics, gain = evaluation.metrics() | costs.metrics, scorers and Estimate(1e-6, 0)
+        return jobs.Validated(work.model.config, evaluation, scores, metrics, scorers, gain), seconds
 
     def _test(self, work, slots):
-        seconds = (TEST + PARTS_QUERIES) * self.costs(work.model.config, slots).speed.scoring
+        seconds = (TEST + PARTS_QUERIES) * self._a_query(work.model, slots)
         return jobs.Tested(self._evaluation(work.model, "test", TEST), {}), seconds
 
 
@@ -145,28 +179,50 @@ def new_store(overrides, space=SPACE, first=BEST, storage=None, warm_starts=()):
     return Store.create(storage or InMemoryStorage(), Study(record))
 
 
+def cpus(cores):
+    return Resources(torch.device("cpu"), Node(cores, make="a CPU"))
+
+
+def gpus(count, workers=None, gpus_per_trial=None):
+    machine = Node(count * 2, tuple(map(str, range(count))), make="a GPU")
+    return Resources(torch.device("cuda"), machine, workers, gpus_per_trial)
+
+
 def simulate(
-    overrides=None, workers=2, task=None, store=None, checkpoints=None, run=None, stop_after=math.inf, **space
+    overrides=None,
+    workers=2,
+    task=None,
+    store=None,
+    checkpoints=None,
+    run=None,
+    stop_after=math.inf,
+    resources=None,
+    run_at=None,
+    **space,
 ):
-    """Search until the end, or until `stop_after` outcomes, as if killed then."""
-    task, store = task or MadeUpTask(), store or new_store(overrides, **space)
-    now, queue, handed_out, busy = store.study.record.used, [], [], 0.0
-    resources = Resources(torch.device("cpu"), workers, 0, workers)
+    """Search until the end, or until `stop_after` outcomes, as if killed then.
+
+    `run` gives the outcome of a job, and `run_at` that of a job on a station at a time.
+    """
+    task, store, resources = task or MadeUpTask(), store or new_store(overrides, **space), resources or cpus(workers)
+    now, queue, log, notes, busy = store.study.record.used, [], [], [], 0.0
     ledger = Ledger(
         store, {} if checkpoints is None else checkpoints, Budget(store.study, task, resources, lambda: now)
     )
     ledger.catch_up()
-    coordinator = Coordinator(ledger, lambda model: None, lambda *stage, **news: None)
+    coordinator = Coordinator(ledger, lambda model: None, lambda stage, note=None, **news: note and notes.append(note))
+    dispatcher = Dispatcher(coordinator)
     while True:
-        while job := coordinator.ask(workers):
-            outcome = (run or task.run)(job)
-            heapq.heappush(queue, (now + outcome.seconds, len(handed_out), job, outcome))
-            handed_out.append(job)
-            assert sum(item[2].slots for item in queue) <= workers
-        if not queue or len(handed_out) - len(queue) >= stop_after:
+        while assignment := dispatcher.next():
+            job, station = assignment.job, assignment.station
+            outcome = run_at(job, station, now) if run_at else (run or task.run)(job)
+            heapq.heappush(queue, (now + outcome.seconds, len(log), assignment, outcome))
+            log.append(SimpleNamespace(job=job, station=station, start=now, outcome=outcome))
+            assert sum(item[2].job.slots for item in queue if item[2].station == station) <= station.slots
+        if not queue or len(log) - len(queue) >= stop_after:
             store.update(used=now)
-            seconds = now + CLOSING_SECONDS
-            return SimpleNamespace(study=store.study, jobs=handed_out, seconds=seconds, busy=busy / workers)
-        now, _, job, outcome = heapq.heappop(queue)
-        busy += outcome.seconds * job.slots
-        coordinator.tell(job, outcome)
+            ended = {"seconds": now + CLOSING_SECONDS, "busy": busy / resources.workers, "notes": notes}
+            return SimpleNamespace(study=store.study, jobs=[each.job for each in log], log=log, **ended)
+        now, _, assignment, outcome = heapq.heappop(queue)
+        busy += outcome.seconds * assignment.job.slots
+        dispatcher.end(assignment, outcome)

@@ -87,9 +87,9 @@ def test_each_node_gets_the_data_into_its_own_cache(run):
     assert files(run.seen / "first") == files(run.seen / "second") == files(run.hidden / "cache") != {}
 
 
-def test_no_gpu_is_oversubscribed(run):
-    """Every job holds half a GPU. The second node has the cores for three jobs, and the GPU for two."""
-    assert {entry["share"] for worker in run.workers for entry in worker} == {0.5}
+def test_every_gpu_is_used_and_none_is_oversubscribed(run):
+    """Every job has half a GPU. The second node has the cores for three jobs, and the GPU for two."""
+    assert {tuple(worker[0]["gpu"]) for worker in run.workers} == {("first", "0"), ("first", "1"), ("second", "0")}
     spans = [(worker[0]["gpu"], worker[0]["at"], worker[-1]["at"]) for worker in run.workers]
     loads = {
         (gpu[0], sum(0.5 for other, start, end in spans if other == gpu and start <= at <= end)) for gpu, at, _ in spans

@@ -4,17 +4,15 @@ import os
 
 import optuna
 import pytest
-import torch
 from optuna.storages import InMemoryStorage
 
 from autosub.tuning.budget import Budget
 from autosub.tuning.ledger import Ledger
-from autosub.tuning.resources import Resources
 from autosub.tuning.study.folder import StudyFolder
 from autosub.tuning.study.records import SamplerRecord, TrialRecord
 from autosub.tuning.study.store import Store
 from autosub.tuning.study.study import Study
-from tests.tuning.simulation import MadeUpTask, new_store, simulate
+from tests.tuning.simulation import MadeUpTask, cpus, new_store, simulate
 
 COSTS = {"latency_ms": 1.0, "peak_memory_mb": 10.0, "parameters": 1}
 SAMPLER = SamplerRecord(id=0, params={"sampler.r_V": 0.5}, origin="random")
@@ -32,7 +30,7 @@ def outer_trials(storage):
 def test_a_sampler_s_value_waits_for_its_first_trial(state, gain):
     storage = InMemoryStorage()
     store = new_store({"budget": "5m"}, storage=storage)
-    ledger = Ledger(store, {}, Budget(store.study, MadeUpTask(), Resources(torch.device("cpu"), 2, 0, 2), lambda: 0))
+    ledger = Ledger(store, {}, Budget(store.study, MadeUpTask(), cpus(2), lambda: 0))
     store.put_sampler(SAMPLER)
     first, second = store.put_trial(trial(0)), store.put_trial(trial(1, costs=COSTS))
 

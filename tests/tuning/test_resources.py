@@ -1,47 +1,90 @@
 """Sharing out cores and GPUs."""
 
 import socket
+from collections import Counter
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import autosub
-from autosub.tuning.slots import Node, Share, divide
+from autosub.config.settings import Limits
+from autosub.tuning import resources
+from autosub.tuning.slots import WORKER_BYTES, Node, check_fit, lay_out
 
 
-def placed(nodes, share):
+def machines(*sizes):
+    return [Node(cores, tuple("abcd"[:gpus]), id=str(number)) for number, (cores, gpus) in enumerate(sizes)]
+
+
+def placed(sizes, part):
     """Place trials one by one, in hundredths of a GPU, until no node has room."""
     count = 0
-    for cores, gpus in nodes:
-        free, needed = [100] * gpus if share.gpus else [0], round(100 * share.gpus)
+    for cores, gpus in sizes:
+        free, needed = [100] * gpus if part else [0], round(100 * part)
         for gpu in range(len(free)):
-            while cores >= share.threads and free[gpu] >= needed:
-                cores, free[gpu], count = cores - share.threads, free[gpu] - needed, count + 1
+            while cores and free[gpu] >= needed:
+                cores, free[gpu], count = cores - 1, free[gpu] - needed, count + 1
     return count
 
 
 @given(
-    st.lists(st.builds(Node, st.integers(0, 12), st.integers(0, 3)), min_size=1, max_size=4),
+    st.lists(st.tuples(st.integers(0, 12), st.integers(0, 3)), min_size=1, max_size=4),
     st.none() | st.integers(1, 20),
     st.sampled_from([0, 0.1, 0.2, 0.3, 0.5, 0.6, 1]),
 )
-def test_workers_get_the_most_cores_with_which_they_all_fit(nodes, asked, gpus):
-    most = placed(nodes, Share(1, gpus))
+def test_the_workers_that_fit_are_spread_evenly_within_each_node_s_means(sizes, asked, part):
+    nodes, most = machines(*sizes), placed(sizes, part)
     if most < (asked or 1):
         with pytest.raises(autosub.InputError, match="the cluster has"):
-            divide(nodes, asked, gpus, "the cluster")
+            check_fit(nodes, asked, part, "the cluster")
         return
-    workers, share = divide(nodes, asked, gpus, "the cluster")
-    assert workers == (asked or most) and share.gpus == gpus
-    assert placed(nodes, share) >= workers > placed(nodes, Share(share.threads + 1, gpus))
+    check_fit(nodes, asked, part, "the cluster")
+    stations = lay_out(nodes, asked, part)
+    assert sum(station.slots for station in stations) == (asked or most)
+    assert all(station.slots * part <= 1 + 1e-9 and station.threads_of(1) >= 1 for station in stations)
+    for node in nodes:
+        own = [station for station in stations if station.node == node]
+        assert sum(station.cores for station in own) <= node.cores
+        loads = Counter(dict.fromkeys(node.gpus, 0)) + Counter({station.gpu: station.slots for station in own})
+        assert not (part and node.gpus) or max(loads[gpu] for gpu in node.gpus) <= min(loads[g] for g in node.gpus) + 1
 
 
-def test_by_default_gpus_are_split_only_as_far_as_the_workers_need():
-    nodes = [Node(0, 0), Node(8, 2), Node(8, 0)]
-    found = [divide(nodes, workers, None, "") for workers in (None, 1, 3, 8)]
-    assert found == [(2, (4, 1)), (1, (8, 1)), (3, (2, 0.5)), (8, (1, 0.25))]
-    assert divide([Node(8, 0), Node(3, 0)], None, None, "") == (11, (1, 0))
+@pytest.mark.parametrize(
+    ("workers", "part", "slots"), [(4, 0.25, [1, 1, 1, 1]), (5, None, [1, 1, 1, 2]), (None, None, [1] * 4)]
+)
+def test_no_gpu_idles_while_another_is_shared(workers, part, slots):
+    assert [station.slots for station in lay_out(machines((16, 4)), workers, part)] == slots
+
+
+def test_each_node_s_cores_go_to_its_own_gpus():
+    stations = lay_out(machines((2, 2), (32, 2), (8, 0)), None, None)
+    assert [(station.node.id, station.threads_of(1)) for station in stations] == [("1", 16)] * 2 + [("0", 1)] * 2
+
+
+@pytest.mark.parametrize(("gigabytes", "workers"), [(0.7, 1), (3, 3), (100, 16)])
+def test_memory_bounds_the_workers_and_the_object_store(gigabytes, workers, monkeypatch):
+    monkeypatch.setattr(resources, "available_cores", lambda: 16)
+    monkeypatch.setattr(resources, "available_bytes", lambda: int(gigabytes * 1e9))
+    found = resources.find_resources("cpu", None, Limits())
+    assert (found.workers, found.threads_of(workers)) == (workers, 16) and bool(found.notes) == (workers < 16)
+    assert 75 * 2**20 <= resources.object_store_bytes() <= gigabytes * 1e9 / 4
+    assert resources.find_resources("cpu", 8, Limits()).workers == 8
+
+
+def test_too_little_memory_for_one_worker_is_refused(monkeypatch):
+    monkeypatch.setattr(resources, "available_bytes", lambda: int(WORKER_BYTES / 2))
+    with pytest.raises(autosub.InputError, match="Only 300 MB of memory"):
+        resources.find_resources("cpu", None, Limits())
+
+
+def test_a_gpu_that_torch_cannot_use_is_announced(monkeypatch):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    for module in ("models.backends", "tuning.hardware"):
+        monkeypatch.setattr(f"autosub.{module}.fault_of", lambda device: "The driver is too old.")
+    found = resources.find_resources(None, 1, Limits())
+    assert found.notes == ["This machine has a GPU, but torch cannot use it: The driver is too old."]
+    assert "1 worker on the CPU" in found.describe() and not resources.find_resources("cpu", 1, Limits()).notes
 
 
 @pytest.mark.parametrize(
@@ -58,7 +101,7 @@ def test_by_default_gpus_are_split_only_as_far_as_the_workers_need():
     ],
 )
 def test_resources_that_do_not_exist_are_refused_before_there_is_a_study(options, message, tmp_path, monkeypatch):
-    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 0)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         if "address" in options:

@@ -39,7 +39,6 @@ class Witness(Gated):
         sees = [path.name for path in Path(os.environ["HIDDEN"]).iterdir()]
         entry = {"gpu": [node, os.environ["CUDA_VISIBLE_DEVICES"]], "at": time.time(), "jobs": len(_jobs), "sees": sees}
         entry |= {"trial": job.trial, "work": type(job.work).__name__}
-        entry["share"] = context.get_assigned_resources()["GPU"]
         with (folder / f"{os.getpid()}.log").open("a") as log:
             print(json.dumps(entry), file=log)
         wait_until(lambda: len(list(folder.glob("*.log"))) >= SLOTS)

@@ -1,62 +1,138 @@
-"""A Ray cluster that we have joined: its nodes, which may come and go, and what each trial gets of them."""
+"""A Ray cluster that we have joined. Its nodes may come and go, and each runs trials only once it has shown it can.
 
+Ray would pack parts of GPUs onto as few as it can, and cannot be told to avoid one. So the search reserves each of its
+GPUs whole, and puts workers on them itself.
+"""
+
+import math
+import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 import torch
 from ray.exceptions import RayError, RayTaskError
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy, PlacementGroupSchedulingStrategy
 
 from autosub.data.cache import digest
-from autosub.errors import AutosubError, InputError
+from autosub.errors import InputError
+from autosub.models.backends import fault_of
 from autosub.tasks.task import Task
 from autosub.tuning.execution.shipment import Shipment
-from autosub.tuning.slots import Node, divide
+from autosub.tuning.hardware import device_name, device_notes
+from autosub.tuning.slots import Node, check_fit
 
 CENSUS_SECONDS = 1
+RESERVING_SECONDS = 3
+"""A GPU that is not ours after this long is held by another job. Others are tried meanwhile."""
+NODE_LABEL = "ray.io/node-id"
 Rehearsal = Callable[[Task, torch.device], None]
+_CPU = torch.device("cpu")
+
+
+class _Report(NamedTuple):
+    """What a visit found."""
+
+    gpu: str | None
+    gpu_fault: str | None
+    make: str
+    notes: list[str]
+
+
+@dataclass
+class _Visit:
+    """The trying out of one GPU of a node or, in a search on CPUs, of the node."""
+
+    node: Node
+    reply: ray.ObjectRef
+    reservation: ray.ObjectRef | None
+    """It is ready once the GPU is ours."""
+    sent: float = field(default_factory=time.monotonic)
+    is_over: bool = False
+    report: _Report | None = None
+    refusal: str | None = None
+    """Why the node can run no trial. A visit that is over has neither this nor a report if the node died."""
+
+    @property
+    def is_held_up(self) -> bool:
+        is_late = self.reservation is not None and time.monotonic() > self.sent + RESERVING_SECONDS
+        return is_late and not self.is_over and not _is_ready(self.reservation)
+
+    def collect(self) -> bool:
+        """Take the reply if it has just come, and give whether it has."""
+        if self.is_over or not _is_ready(self.reply):
+            return False
+        self.is_over = True
+        try:
+            self.report = ray.get(self.reply)
+        except RayTaskError as error:
+            self.refusal = f"{self.node.name} cannot run trials. {str(error.cause).strip().splitlines()[-1]}"
+        except RayError:
+            pass
+        return True
 
 
 class Cluster:
-    """`device`, `threads` and `gpus_per_trial` are each trial's."""
+    """`device` is each trial's. `nodes` are those that can run trials, with their GPUs that work.
+
+    Until `prepare`, they are the nodes as declared.
+    """
 
     def __init__(self, workers: int | None, gpus_per_trial: float | None, needs_cuda: bool) -> None:
-        nodes = list(_nodes().values())
-        if needs_cuda and not any(node.gpus for node in nodes):
+        self.nodes = _declared_nodes()
+        has_gpus = any(node.gpus for node in self.nodes)
+        if needs_cuda and not has_gpus:
             raise InputError("This search needs cuda, but no node of the cluster declares a GPU.")
-        self.workers, self._share = divide(nodes, workers, gpus_per_trial, "the cluster")
-        self.threads, self.gpus_per_trial = self._share
-        self.device = torch.device("cuda" if self.gpus_per_trial else "cpu")
-        self.slots_a_node = min(filter(None, map(self._share.slots, nodes)))
+        self._lacks_gpus = gpus_per_trial is None and not has_gpus
+        self.gpus_per_trial = 0 if self._lacks_gpus else gpus_per_trial
+        check_fit(self.nodes, workers, self.gpus_per_trial, "the cluster")
+        self.device = torch.device("cpu" if self.gpus_per_trial == 0 else "cuda")
         self.shipment: Shipment | None = None
-        self._asked, self._needs_cuda = workers, needs_cuda
-        self._slots, self._counted = self._share.slots(*nodes), time.monotonic()
+        self._most_gpus, self._needs_cuda = workers or math.inf, needs_cuda
+        self._visits: dict[tuple[str, str | None], _Visit] = {}
+        self._errand: tuple[Any, ...] = ()
+        self._counted = -math.inf
 
     def prepare(self, task: Task, rehearse: Rehearsal) -> list[str]:
         """Send each node the data and have it `rehearse`, once. Returns what the user should know.
 
-        A node that cannot run trials is refused now, and no trial's time goes on compiling the CPU's kernels.
+        No trial's time then goes on compiling the CPU's kernels.
+
+        Raises:
+            InputError: A node cannot run trials, or cuda is needed and no GPU works.
         """
         if self.shipment:
             return []
-        self.shipment, source = Shipment(task), _source()
-        visits = {
-            name: _on_node(_visit, key).remote(source, self.shipment, rehearse)
-            for (key, name), node in _nodes().items()
-            if self._share.slots(node)
-        }
-        has_cuda = {name: _answer(name, reply) for name, reply in visits.items()}
-        notes = [f"Nodes: {len(visits)}. Trials at once: {self.workers}."]
-        if self.gpus_per_trial and (lacking := [name for name, answer in has_cuda.items() if answer is False]):
-            if self._needs_cuda or any(has_cuda.values()):
-                raise InputError(f"Node {lacking[0]} declares a GPU, but torch finds none there.")
-            self.device = torch.device("cpu")
-            notes.append("The nodes declare GPUs, but torch finds none there: trials hold them and run on the CPU.")
+        self.shipment = Shipment(task)
+        self._errand = _source(), self.shipment, rehearse
+        self._wait_for_visits()
+        visits = list(self._visits.values())
+        if refusal := next((visit.refusal for visit in visits if visit.refusal), None):
+            raise InputError(f"The {refusal}")
+        notes = [note for visit in visits for note in self._notes(visit)]
+        if self.device.type == "cuda" and not any(map(self._is_usable, visits)):
+            if self._needs_cuda:
+                raise InputError(" ".join(["This search needs cuda, but no GPU of the cluster works.", *notes[:1]]))
+            self.device = _CPU
+            notes = [*notes[:1], "No GPU of the cluster works, so trials run on the CPU."]
+        if self._lacks_gpus:
+            notes.append("No node declares a GPU. If GPU nodes are still to join, stop and run the command again then.")
+        self.nodes = self._usable_nodes(_declared_nodes())
+        return notes
+
+    def refresh(self) -> list[str]:
+        """Take in the nodes that have joined or died, and return what the user should know. Call it often."""
+        if time.monotonic() < self._counted + CENSUS_SECONDS:
+            return []
+        self._counted, declared = time.monotonic(), _declared_nodes()
+        self._send_visits(declared)
+        notes = [note for visit in self._visits.values() if visit.collect() for note in self._notes(visit)]
+        self.nodes = self._usable_nodes(declared)
         return notes
 
     @contextmanager
@@ -65,50 +141,100 @@ class Cluster:
         with tempfile.TemporaryDirectory(prefix="autosub-", ignore_cleanup_errors=True) as folder:
             yield Path(folder)
 
-    def slots(self) -> int:
-        """How many jobs can run now: those that were asked for, or else all that the living nodes hold."""
-        if time.monotonic() - self._counted > CENSUS_SECONDS:
-            self._slots, self._counted = self._share.slots(*_nodes().values()), time.monotonic()
-        if not self._slots:
-            raise AutosubError("The cluster has lost every node that can run a trial. The same command carries on.")
-        return min(self._asked or self._slots, self._slots)
+    def _wait_for_visits(self) -> None:
+        """Until all are over, but for those that another job holds up. If it holds up all, until the first is over."""
+        while True:
+            declared = _declared_nodes()
+            self._send_visits(declared)
+            living = {node.id for node in declared}
+            visits = [visit for visit in self._visits.values() if visit.node.id in living]
+            awaited = [visit for visit in visits if not visit.is_over]
+            if not awaited or (any(map(self._is_usable, visits)) and all(visit.is_held_up for visit in awaited)):
+                return
+            ray.wait([visit.reply for visit in awaited], timeout=CENSUS_SECONDS)
+            for visit in awaited:
+                visit.collect()
+
+    def _send_visits(self, declared: list[Node]) -> None:
+        """To each new node; or to new GPUs, one of each node in turn, until each worker can have its own."""
+        if self.gpus_per_trial == 0:
+            for node in declared:
+                if node.cores and (node.id, None) not in self._visits:
+                    self._visits[node.id, None] = self._send(node, reserves_gpu=False)
+            return
+        living = {node.id for node in declared}
+        visits = [visit for visit in self._visits.values() if visit.node.id in living]
+        held = sum(self._is_usable(visit) or not (visit.is_over or visit.is_held_up) for visit in visits)
+        gpus = [(node, gpu) for node in declared for gpu in node.gpus[: node.cores]]
+        for node, gpu in sorted(gpus, key=lambda pair: (int(pair[1]), -pair[0].cores)):
+            if held < self._most_gpus and (node.id, gpu) not in self._visits:
+                self._visits[node.id, gpu] = self._send(node, reserves_gpu=True)
+                held += 1
+
+    def _send(self, node: Node, reserves_gpu: bool) -> _Visit:
+        """The visit's process then ends: one that has seen a GPU ignores those it is given later."""
+        place: Any = NodeAffinitySchedulingStrategy(node.id, soft=False)
+        reservation = None
+        if reserves_gpu:  # until we leave the cluster, even if it is faulty: Ray would only offer it again
+            group = ray.util.placement_group([{"GPU": 1}], bundle_label_selector=[{NODE_LABEL: node.id}])
+            place, reservation = PlacementGroupSchedulingStrategy(group), group.ready()
+        options: dict[str, Any] = {"scheduling_strategy": place, "max_calls": 1, "max_retries": 0}
+        remote = ray.remote(num_cpus=0, num_gpus=int(reserves_gpu), **options)(_visit)
+        return _Visit(node, remote.remote(*self._errand, reserves_gpu), reservation)
+
+    def _is_usable(self, visit: _Visit) -> bool:
+        return visit.report is not None and (visit.report.gpu_fault is None or self.device.type == "cpu")
+
+    def _usable_nodes(self, declared: list[Node]) -> list[Node]:
+        reports: dict[str, list[_Report]] = {}
+        for visit in filter(self._is_usable, self._visits.values()):
+            assert visit.report is not None
+            reports.setdefault(visit.node.id, []).append(visit.report)
+        return [
+            node._replace(gpus=tuple(report.gpu for report in own if report.gpu), make=own[0].make)
+            for node in declared
+            if (own := reports.get(node.id))
+        ]
+
+    def _notes(self, visit: _Visit) -> list[str]:
+        report, name = visit.report, visit.node.name
+        if report is None:
+            return [f"The {visit.refusal}"] if visit.refusal else []
+        if not self._is_usable(visit):
+            return [f"GPU {report.gpu} of {name} cannot be used: {report.gpu_fault}"]
+        if self._lacks_gpus and visit.node.gpus:
+            return [f"The {name} has joined with a GPU. To use it, stop and run the same command again."]
+        return [f"On {name}: {note}" for note in report.notes]
 
 
-def _on_node(function: Callable[..., Any], node: str) -> Any:
-    """`function` as a Ray task. Its process then ends: one that has seen the GPUs ignores those it is given later."""
-    place = NodeAffinitySchedulingStrategy(node, soft=False)
-    options: dict[str, Any] = {"scheduling_strategy": place, "max_calls": 1, "max_retries": 0}
-    return ray.remote(num_cpus=0, num_gpus=0, **options)(function)
+def _is_ready(reference: Any) -> bool:
+    return bool(ray.wait([reference], timeout=0)[0])
 
 
-def _nodes() -> dict[tuple[str, str], Node]:
-    """The living nodes, by id and name."""
-    return {
-        (node["NodeID"], f"{node['NodeManagerHostname']} ({node['NodeID'][:8]})"): Node(
-            int(node["Resources"].get("CPU", 0)), int(node["Resources"].get("GPU", 0))
+def _declared_nodes() -> list[Node]:
+    """The living nodes. Their GPUs are only numbered, since Ray does not tell their names."""
+    return [
+        Node(
+            cores=int(node["Resources"].get("CPU", 0)),
+            gpus=tuple(map(str, range(int(node["Resources"].get("GPU", 0))))),
+            memory=node["Resources"].get("memory", math.inf),
+            id=node["NodeID"],
+            name=f"node {node['NodeManagerHostname']} ({node['NodeID'][:8]})",
         )
-        for node in ray.nodes()
+        for node in sorted(ray.nodes(), key=lambda node: node["NodeID"])
         if node["Alive"]
-    }
+    ]
 
 
 def _source() -> str:
     return digest(*sorted(Path(__file__).parents[2].rglob("*.py")))
 
 
-def _visit(source: str, shipment: Shipment, rehearse: Rehearsal) -> bool:
-    """Runs on a node. Returns whether torch finds a GPU there."""
+def _visit(source: str, shipment: Shipment, rehearse: Rehearsal, has_gpu: bool) -> _Report:
+    """Runs on a node, where it sees only the GPU that was reserved for it."""
     if source != _source():
         raise InputError("Its autosub differs from this machine's. Install the same on every node.")
-    rehearse(shipment.open(), torch.device("cpu"))
-    return torch.cuda.is_available()
-
-
-def _answer(name: str, reply: ray.ObjectRef) -> bool | None:
-    """None if the node died meanwhile."""
-    try:
-        return ray.get(reply)
-    except RayTaskError as error:
-        raise InputError(f"Node {name} cannot run trials. {str(error.cause).strip().splitlines()[-1]}") from None
-    except RayError:
-        return None
+    rehearse(shipment.open(), _CPU)
+    gpu, fault = (os.environ["CUDA_VISIBLE_DEVICES"], fault_of("cuda")) if has_gpu else (None, None)
+    device = torch.device("cuda") if has_gpu and not fault else _CPU
+    return _Report(gpu, fault, device_name(device), device_notes(device, is_named=True))

@@ -6,7 +6,6 @@ import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from unittest import mock
 from urllib.parse import urlsplit
 
@@ -40,7 +39,7 @@ def resources_at(
         from autosub.tuning.execution.cluster import Cluster
 
         cluster = Cluster(workers, 0 if kind == "cpu" else gpus_per_trial, "cuda" in (kind, limits.device))
-        yield replace(own, workers=cluster.workers, cluster=cluster)
+        yield Resources(own.device, own.machine, workers, cluster.gpus_per_trial, cluster)
 
 
 @contextmanager

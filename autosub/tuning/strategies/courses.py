@@ -82,6 +82,8 @@ def _next_length(budget: Budget, trial: TrialRecord) -> int:
     if trial.queries and trial.best is None and (trial.parent is not None or trial.state == "complete"):
         return trial.queries  # it has weights from elsewhere, which are scored as they are
     length = 2 * trial.measurements[-1].queries if trial.best else _first_length(budget)
+    if trial.best and trial.state == "complete" and budget.may_overfit(length):
+        length = round(length / math.sqrt(2))  # halfway to the doubling, so that its best weights lie near any peak
     incumbent = budget.study.incumbent
     if incumbent and trial.best is None and math.isfinite(budget.total):
         affordable = SCREENING_SHARE * budget.total / budget.speed(incumbent, 1).small

@@ -1,7 +1,7 @@
 """The schedule of every strategy but the grid: train the best known config, and replace it only on evidence.
 
-The incumbent trains from the start, at a constant rate, and is scored each time that its training doubles. Challengers
-do the same, for as long as they might end ahead of it. One that has caught up races it.
+The incumbent trains from the start, at a constant rate, and is scored at least each time that its training doubles.
+Challengers do the same, for as long as they might end ahead of it. One that has caught up races it.
 """
 
 import math
@@ -11,8 +11,9 @@ from typing import Any, ClassVar
 from autosub.config.space import Space
 from autosub.errors import InputError
 from autosub.tasks.task import Task
+from autosub.tasks.threads import expected_speedup
 from autosub.tuning import portfolio
-from autosub.tuning.budget import LEAST_JOB_SECONDS, check_budget, sample_size
+from autosub.tuning.budget import LEAST_JOB_SECONDS, STINT_SECONDS, check_budget, sample_size
 from autosub.tuning.jobs import Job, Outcome, Raced, Trained
 from autosub.tuning.objective import SCORE_NOISE
 from autosub.tuning.resources import Resources
@@ -25,6 +26,8 @@ EXPLORING_PHASE = 0.5
 """About this share of a budget is left for exploring by the start, the decay and the test."""
 EXPLORING_GAIN = 0.001
 """What doubling the time for exploring adds. On the suite, one two-minute search in eight found 0.005 on validation."""
+SMALL_LOSS = 0.2
+"""A fifth less training is a third of a doubling, which in a search of minutes is worth about 0.001."""
 
 
 class RacingStrategy(Strategy):
@@ -96,6 +99,16 @@ class RacingStrategy(Strategy):
         room = resources.workers // self.budget.most_training_slots - 1
         stretches = [last_stretch(self.ledger, trial) for trial in (standings.incumbent, *hopeful[:room])]
         return list(filter(None, stretches))
+
+    def wants_scorers_now(self) -> bool:
+        """An incumbent that has stopped could not use the time that the scorers leave over, but challengers can."""
+        incumbent = self.study.incumbent
+        if not (incumbent and incumbent.best and self.budget.awaits_scorers):
+            return False
+        standings = Standings(self.study, self.budget)
+        if standings.incumbent_trains_on or not standings.incumbent_is_feasible:
+            return False
+        return self._seconds_to_explore() < self.budget.scorers_job_seconds(incumbent) + STINT_SECONDS
 
     def next_opening(self) -> TrialRecord | None:
         """The first of the study's opening configs that is still untried."""
@@ -204,11 +217,13 @@ class RacingStrategy(Strategy):
         return self.study.record.sample
 
     def _seconds_to_explore(self) -> float:
-        """Until the incumbent must begin its last stretch."""
+        """Until the incumbent must begin its last stretch. If it has stopped, the scorers train within this time."""
         incumbent = self.study.incumbent
         assert incumbent is not None
         trained = incumbent.best.queries if incumbent.best and has_stalled(incumbent) else incumbent.queries
-        return self.budget.left - self.budget.finishing_seconds(incumbent, trained)
+        if Standings(self.study, self.budget).incumbent_trains_on:
+            return self.budget.left - self.budget.finishing_seconds(incumbent, trained)
+        return self.budget.left - self.budget.decay_seconds(incumbent, trained) - self.budget.reserve(incumbent)
 
     def _share(self, standings: Standings) -> float:
         """The share of the time for challengers.
@@ -227,18 +242,24 @@ class RacingStrategy(Strategy):
         return sum(trial.spent for trial in self.study.trials[1:])
 
     def _incumbent_slots(self, standings: Standings) -> int:
-        """All that it can use; but half the slots, while there are no spare ones and challengers deserve time."""
-        workers, usable = self.budget.resources.workers, self.budget.training_slots(standings.incumbent)
-        return max(workers // 2, 1) if usable == workers and self._challengers_deserve_time(standings) else usable
+        """All that it can use. If that leaves none, half: while challengers deserve time, or if it loses little."""
+        resources, usable = self.budget.resources, self.budget.training_slots(standings.incumbent)
+        if usable < resources.workers:
+            return usable
+        half = max(usable // 2, 1)
+        loss = 1 - expected_speedup(resources.threads_of(half)) / expected_speedup(resources.threads_of(usable))
+        is_cheap = loss < SMALL_LOSS and self._has_challenges()
+        return half if is_cheap or self._challengers_deserve_time(standings) else usable
+
+    def _has_challenges(self) -> bool:
+        return bool(self._challengers()) or (self.may_add_trial() and not self.proposals.is_exhausted)
 
     def _challengers_deserve_time(self, standings: Standings) -> bool:
         """Within their allowance they do, and beyond it if one is clearly on course to win."""
-        waiting = self._challengers()
-        judged = [trial for trial in waiting if trial.best and trial.gain is not None]
+        judged = [trial for trial in self._challengers() if trial.best and trial.gain is not None]
         if any(standings.advantage(trial) > SCORE_NOISE for trial in judged):
             return True
-        has_work = bool(waiting) or (self.may_add_trial() and not self.proposals.is_exhausted)
-        return has_work and self._spent() < self._allowance(standings)
+        return self._has_challenges() and self._spent() < self._allowance(standings)
 
     def _may_challenge(self, standings: Standings, running: Running) -> bool:
         """Whether a free slot is not being kept for the incumbent's next job."""

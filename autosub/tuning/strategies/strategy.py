@@ -50,6 +50,10 @@ class Strategy(ABC):
     def finalists(self) -> list[Finalist]:
         """The models to finish, the incumbent's first. Empty if no trial is sound and within the limits."""
 
+    def wants_scorers_now(self) -> bool:
+        """Whether the scorers should be trained before exploring ends."""
+        return False
+
     def remarks(self) -> list[str]:
         """What the user should know once exploring has ended."""
         return []

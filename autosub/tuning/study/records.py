@@ -110,7 +110,7 @@ class TrialRecord(Record):
     costs: dict[str, float] = {}
     """`latency_ms`, `peak_memory_mb` and `parameters`."""
     speeds: dict[int, tuple[float, float, float]] = {}
-    """By number of slots, its latest `Speed`."""
+    """By number of slots, its latest `Speed`, over the study's `slowdown` at that time."""
     spent: float = 0
     """The seconds that its jobs as a challenger took, times their slots."""
 
@@ -195,6 +195,11 @@ class StudyRecord(Record):
     """The configs to try before any other."""
     grid_queries: int | None = None
     """What each config of a grid trains on, unless it sets its own length."""
+
+    device: str | None = None
+    """What its jobs last ran on, in words; None if that was not recorded."""
+    slowdown: tuple[float, float, float] = (1, 1, 1)
+    """For each part of a `Speed`, how many times longer it takes there than on the study's first device."""
 
     status: Literal["exploring", "finishing", "finished", "failed"] = "exploring"
     message: str | None = None
