@@ -1,13 +1,15 @@
 """`update` against training again, and against the unchanged model on the larger graph.
 
-A model trains without a random part of a graph's training triples, which then arrive as 10% more. All three are
-scored on the graph's own splits. Times are the CPU seconds of each whole call, with the code compiled and loaded.
+A default search runs without a random part of a graph's training triples, which then arrive as 10% more. All three are
+scored on the graph's own splits. Times are the wall-clock seconds of each whole call, so use an idle machine.
 """
 
 import argparse
+import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +17,11 @@ import pandas as pd
 from timing import print_table
 
 import autosub
+from autosub.config.reading import read_config
 from autosub.config.source import Source
 from autosub.data.dataset import SPLITS
 from autosub.data.loading.load import load_dataset
+from autosub.tuning.single import Trained
 
 MORE = 0.1
 
@@ -38,34 +42,38 @@ def write_stages(data: str, folder: Path) -> None:
             rows.to_parquet(folder / stage / f"{split}.parquet", index=False)
 
 
-def measure(data: str, config: Path, queries: int, folder: Path) -> list[tuple[object, ...]]:
-    """The table's rows for one graph. Training again takes as many queries for each triple as the first training."""
+def measure(data: str, budget: str, folder: Path) -> Iterator[tuple[object, ...]]:
+    """The table's rows for one graph. Training again takes as many queries for each triple as the search's winner."""
     write_stages(data, folder)
-    autosub.train(config, folder / "first", data=folder / "before", overrides={"training.queries": queries})
+    words = ["--data", folder / "before", "--budget", budget, "--studies", folder, "--name", "first"]
+    subprocess.run([sys.executable, "-m", "autosub", "search", *words], check=True, stdout=sys.stderr)
+    first, after = folder / "first", folder / "after"
 
-    def trained(name: str, make: Callable[[Path], object]) -> tuple[object, ...]:
-        start = time.process_time()
+    def trained(name: str, make: Callable[[Path], Trained]) -> tuple[object, ...]:
+        start = time.monotonic()
         metrics = make(folder / name).metrics
-        seconds, test = time.process_time() - start, autosub.evaluate(folder / name)
+        seconds, test = time.monotonic() - start, autosub.evaluate(folder / name)
         figures = f"{metrics['valid_mrr']:.4f}", f"{test.mrr:.4f}"
         return Path(data).name, name, f"{metrics['queries']:,.0f}", f"{seconds:.0f}", *figures
 
-    again = {"training.queries": round(queries * (1 + MORE))}
-    unchanged = [autosub.evaluate(folder / "first", split=split, data=folder / "after") for split in SPLITS[1:]]
-    return [
-        (Path(data).name, "unchanged", "0", "0", *(f"{evaluation.mrr:.4f}" for evaluation in unchanged)),
-        trained("updated", lambda out: autosub.update(folder / "first", folder / "added.parquet", out)),
-        trained("trained again", lambda out: autosub.train(config, out, data=folder / "after", overrides=again)),
-    ]
+    unchanged = [autosub.evaluate(first, split=split, data=after) for split in SPLITS[1:]]
+    yield Path(data).name, "unchanged", "0", "0", *(f"{evaluation.mrr:.4f}" for evaluation in unchanged)
+    best = first / "best.yaml"
+    again = {"training.queries": round(read_config(best).training.queries * (1 + MORE))}
+    yield trained("trained again", lambda out: autosub.train(best, out, data=after, overrides=again))
+    yield trained("updated", lambda out: autosub.update(first, folder / "added.parquet", out))
+
+
+def rows(graphs: list[str], budget: str) -> Iterator[tuple[object, ...]]:
+    for graph in graphs:
+        with tempfile.TemporaryDirectory() as scratch:
+            yield from measure(graph, budget, Path(scratch))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="+", help="graphs with a split of their own")
-    parser.add_argument("--config", type=Path, default=Path(__file__).with_name("fixed.yaml"))
-    parser.add_argument("--queries", type=int, default=100_000, help="the length of the first training")
-    arguments, table = parser.parse_args(), []
-    for graph in arguments.data:
-        with tempfile.TemporaryDirectory() as scratch:
-            table += measure(graph, arguments.config, arguments.queries, Path(scratch))
-    print_table(["Graph", "Model", "Queries", "CPU seconds", "Validation MRR", "Test MRR"], table)
+    parser.add_argument("--budget", default="5m", help="of the search that makes the first model")
+    arguments = parser.parse_args()
+    header = ["Graph", "Model", "Queries", "Seconds", "Validation MRR", "Test MRR"]
+    print_table(header, rows(arguments.data, arguments.budget))

@@ -32,20 +32,33 @@ def update(
     overrides: Mapping[str, Any] | None = None,
     device: str | None = None,
     trust_code: bool = False,
-    watch: Watcher | None = None,
-) -> Trained:
+    watch: "Watcher | None" = None,
+) -> "Trained":
     """Add triples to a model's graph, train on from its weights, and save the result in the new folder `out`.
 
-    `add` is a file, or a table in memory, and may bring new entities and relations. The model's held-out triples stay
-    held out, so the figures come from triples that neither model trained on. `entities` is a table of labels and types,
-    which is laid over the model's own. With `budget`, training fills that time; otherwise its length follows from how
-    much is added. `overrides` set how `add` is read and this update's `training`, by dotted key.
+    The model's held-out triples stay held out, so the figures come from triples that neither model trained on.
+
+    Args:
+        model: A model's folder, or the study that holds it. It is not changed.
+        add: The new triples, as a file or a table in memory. They may bring new entities and relations.
+        out: A new or empty folder for the updated model.
+        entities: An entity table to lay over the model's own.
+        budget: The time that training fills. By default its length follows from how much is added.
+        overrides: How `add` is read, and this update's `training` settings, by dotted key.
+        seed, device, watch: As for `autosub.train`.
+        trust_code: As for `autosub.load`.
+
+    Returns:
+        The new model's folder and validation metrics, as from `autosub.train`.
 
     Raises:
-        InputError: The model is no link predictor, `add` cannot be read or holds nothing new, or `out` is taken.
+        InputError: The model is no link predictor, `add` cannot be read or holds nothing new, `out` is taken, or new
+            texts need an encoder that is not on this machine.
 
     Example:
-        >>> autosub.update("studies/kg", "march.csv", "models/march").metrics["valid_mrr"]
+        >>> updated = autosub.update("studies/kg", "march.csv", "models/march", overrides={"training.queries": 256})
+        >>> updated.model_path.name
+        'march'
     """
     started = time.monotonic()
     changes = dict(overrides or {})

@@ -1,6 +1,5 @@
 """Trains a saved model on, on its graph with more triples."""
 
-import math
 from pathlib import Path
 
 import torch
@@ -16,7 +15,7 @@ def train_on(
 ) -> Trained:
     """Train for `config.budget`, counted from `started`, or else for `config.training.queries`; then save in `out`."""
     training = Training(device, started, config.budget, watch)
-    task.learner(config, device).prepare_scorers(config.budget or math.inf, may_download=False)
+    task.grow_scorers(config.seed)
     training.check_time(runs=1)
     # The scorers are restored with the seed that they were fitted with.
     saved_as = task.config.model_copy(update={"seed": config.seed})

@@ -1,5 +1,8 @@
 """`update`: what joins the data, what the new model starts from, and what it learns."""
 
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -160,7 +163,7 @@ def test_a_whole_name_beside_its_type_is_not_typed_twice(tmp_path):
     assert added == {("drug:a", "binds", "gene:gb"), ("drug:z", "binds", "gene:gb")}
 
 
-def test_scorers_are_fitted_again_and_know_the_new_entities(family, tmp_path):
+def test_scorers_know_the_new_entities(family, tmp_path):
     options = {"scorers": ["words"], "entities": {"names_as_text": True}, "training": {"queries": 32}}
     autosub.compare([CONFIG | options], data=family, seeds=[0], models=tmp_path / "first")
     updated = autosub.update(tmp_path / "first/config-1/seed-0", LATER, tmp_path / "new")
@@ -168,6 +171,65 @@ def test_scorers_are_fitted_again_and_know_the_new_entities(family, tmp_path):
     assert learner.scorers == ("words",) and not learner.remarks
     assert learner.evaluate("valid").mrr == updated.metrics["valid_mrr"]
     assert autosub.predict(updated.model_path, head="child61.0.0", relation="grandparent")[0].answers
+
+
+def test_the_embedding_goes_on_from_its_weights_and_learns_the_new_entities(family, tmp_path):
+    first = autosub.train(CONFIG | {"scorers": ["embedding"], "training": {"queries": 32}}, tmp_path / "a", data=family)
+    updated = autosub.update(first.model_path, [*LATER, ("elder1", "likes", "elder2")], tmp_path / "b")
+    before, after = (open_model(each.model_path, None, CPU).panel.scorers["embedding"] for each in (first, updated))
+    kept = after.vectors[[after.names.index(name) for name in before.names]]
+    assert np.corrcoef(before.vectors.ravel(), kept.ravel())[0, 1] > 0.8
+    # A vector starts with a deviation of 0.01.
+    assert after.vectors[after.names.index("child61.0.0")].std() > 0.03
+
+
+class TestWithAnEncoder:
+    """The library that loads encoders is replaced by one that has a model only where it may download."""
+
+    @pytest.fixture
+    def loads(self, monkeypatch):
+        record = SimpleNamespace(downloads=0, texts=[], is_on_disk=False)
+
+        class Encoder:
+            max_seq_length = 8
+
+            def __init__(self, name, local_files_only, **options):
+                record.downloads += not local_files_only
+                record.is_on_disk |= not local_files_only
+                if not record.is_on_disk:
+                    raise OSError("not found")
+
+            def tokenizer(self, texts, **options):
+                return {"input_ids": texts}
+
+            def encode(self, texts, **options):
+                record.texts += texts
+                return np.array([np.random.default_rng(list(text.encode())).normal(size=8) for text in texts])
+
+        monkeypatch.setitem(sys.modules, "sentence_transformers", SimpleNamespace(SentenceTransformer=Encoder))
+        return record
+
+    @pytest.fixture
+    def encoded(self, loads, family, tmp_path):
+        entities = {"names_as_text": True, "encoder": f"someone/{tmp_path.name}"}
+        config = CONFIG | {"scorers": ["encoder"], "entities": entities, "training": {"queries": 32}}
+        model = autosub.train(config, tmp_path / "first", data=family).model_path
+        loads.downloads, loads.texts = 0, []
+        return model
+
+    def test_only_new_texts_are_encoded(self, encoded, loads, tmp_path):
+        updated = autosub.update(encoded, [*LATER, ("elder1", "likes", "elder2")], tmp_path / "new")
+        given = {name for head, _, tail in LATER for name in (head, tail)}
+        assert sorted(loads.texts) == sorted(given - set(data_of(encoded).entities))
+        assert open_model(updated.model_path, None, CPU).scorers == ("encoder",) and not loads.downloads
+
+    def test_it_is_never_downloaded_and_only_new_texts_need_it(self, encoded, loads, tmp_path):
+        loads.is_on_disk = False
+        with pytest.raises(autosub.InputError, match="fetch it with"):
+            autosub.update(encoded, LATER, tmp_path / "new")
+        assert not (tmp_path / "new").exists()
+        autosub.update(encoded, [("elder1", "parent", "elder2")], tmp_path / "new")
+        assert not loads.downloads
 
 
 def test_a_budget_sets_the_length_and_labels_are_kept(model, tmp_path):

@@ -8,9 +8,13 @@ from autosub.config.settings import Config
 from autosub.data.entities.table import EntityTable
 from autosub.data.loading.additions import Grown
 from autosub.sampling.hashing import derive_key
+from autosub.scorers.scorer import Scorer
+from autosub.tasks.allowance import Allowance, Audition
+from autosub.tasks.link.auditions import ScorerTrainer
 from autosub.tasks.link.draws import Purpose, draws
 from autosub.tasks.link.growing import inherit_weights, with_same_rank
 from autosub.tasks.link.learner import LinkLearner
+from autosub.tasks.link.panel import Panel
 from autosub.tasks.link.task import LinkTask
 from autosub.tasks.order import shuffled
 
@@ -31,6 +35,7 @@ class UpdateTask(LinkTask):
     def __init__(self, trained: LinkLearner, grown: Grown, table: EntityTable) -> None:
         super().__init__(grown.dataset, table, trained.task.direction)
         self.trained, self.added = trained, grown.added
+        self.scorers: dict[str, Scorer] = {}
         config, before = trained.config, trained.dataset
         self._has_new_relations = grown.dataset.graph.relations > before.graph.relations
         self.config = config
@@ -48,11 +53,22 @@ class UpdateTask(LinkTask):
         self.added_share = min(due / self._queries, MOST_ADDED)
 
     def update_config(self) -> Config:
-        """`config`, with the short schedule of an update."""
+        """`config`, with the short schedule of an update, and only the scorers that the model kept."""
         rate = self.config.training.lr * (1 if self._has_new_relations else RATE)
         # Another seed, or the update would begin with the very queries that the first training began with.
-        reseeded = self.config.model_copy(update={"seed": derive_key(self.config.seed, self.examples) % 2**31})
+        seed = derive_key(self.config.seed, self.examples) % 2**31
+        reseeded = self.config.model_copy(update={"seed": seed, "scorers": self.trained.scorers})
         return reseeded.replace("training", queries=self._queries, lr=rate, warmup=WARMUP, hold=0.0)
+
+    def grow_scorers(self, seed: int) -> None:
+        """Carry the model's scorers over to the larger graph, for a learner to train on.
+
+        Raises:
+            InputError: New texts need an encoder that is not on this machine. A saved model may come from anyone, so
+                the one that it names is never downloaded.
+        """
+        kept = self.trained.panel.scorers if self.trained.panel else {}
+        self.scorers = {name: scorer.grown(self.table, seed) for name, scorer in kept.items()}
 
     def learner(self, config: Config, device: torch.device) -> LinkLearner:
         assert isinstance(config, LinkConfig)
@@ -62,7 +78,7 @@ class UpdateTask(LinkTask):
 
 
 class UpdateLearner(LinkLearner):
-    """Draws a share of its queries from the added triples."""
+    """Draws a share of its queries from the added triples, and trains its task's scorers on."""
 
     task: UpdateTask
 
@@ -71,3 +87,11 @@ class UpdateLearner(LinkLearner):
         among_added = shuffled(done, len(usual), 2 * len(added), self.config.seed)
         is_added = draws(key, Purpose.ADDED, np.arange(len(usual))) < self.task.added_share
         return np.where(is_added, 2 * added[among_added >> 1] + (among_added & 1), usual)
+
+    def train_scorers(self, allowance: Allowance, threads: int) -> list[Audition]:
+        """All are kept, and none is auditioned, since the first training chose them."""
+        learning = [scorer for scorer in self.task.scorers.values() if scorer.most_examples]
+        for scorer in learning:
+            ScorerTrainer(scorer, allowance.training_seconds / len(learning), threads).run(1.0)
+        self._adopt(Panel(self.task.scorers))
+        return []
