@@ -50,7 +50,7 @@ class Bench:
         folder, clean = self.runs / "data" / graph, self.dataset(name)
         if not (folder / "test.txt").exists():
             folder.mkdir(parents=True, exist_ok=True)
-            splits = np.r_[clean.train, false_triples(clean, noise)], clean.valid, clean.test
+            splits = np.r_[clean.train, false_triples(clean, noise, self.options.seed)], clean.valid, clean.test
             for split, triples in zip(SPLITS, splits, strict=True):
                 named(clean, triples).to_csv(folder / f"{split}.txt", sep="\t", header=False, index=False)
         return folder
@@ -79,13 +79,13 @@ def as_set(rows: pd.DataFrame) -> set[tuple[str, ...]]:
     return set(rows[ROLES].itertuples(index=False, name=None))
 
 
-def false_triples(dataset: Dataset, noise: str) -> np.ndarray:
-    """Facts with one end replaced by an entity seen at that end of that relation.
+def false_triples(dataset: Dataset, noise: str, seed: int = 0, count: int | None = None) -> np.ndarray:
+    """Facts with one end replaced by an entity seen at that end of that relation: `count`, or else the share `NOISE`.
 
     `evenly` gives each such entity the same chance. `by-frequency` draws it as often as it occurs, which is harder.
     """
-    generator, train = np.random.default_rng(0), dataset.train
-    count = round(NOISE * len(train))
+    generator, train = np.random.default_rng(seed), dataset.train
+    count = count or round(NOISE * len(train))
     false = train[generator.integers(len(train), size=6 * count)]
     by_relation, sizes = train[np.argsort(train[:, 1], kind="stable")], np.bincount(train[:, 1])
     donors = by_relation[(np.cumsum(sizes) - sizes)[false[:, 1]] + generator.integers(sizes[false[:, 1]])]
@@ -126,7 +126,7 @@ def audit(bench: Bench, graph: str) -> Figures:
     """The share of the least credible facts that were mixed in."""
     name, _, noise = graph.partition("+")
     clean = bench.dataset(name)
-    false = as_set(named(clean, false_triples(clean, noise)))
+    false = as_set(named(clean, false_triples(clean, noise, bench.options.seed)))
     facts = len(false) + sum(len(getattr(clean, split)) for split in SPLITS)
     rows = autosub.audit(bench.model(graph), top=round(WORST * facts))
     return {"rows": len(rows), "false": len(as_set(rows) & false) / len(rows)}
@@ -134,15 +134,22 @@ def audit(bench: Bench, graph: str) -> Figures:
 
 def speed(bench: Bench, graph: str) -> Figures:
     """Whole commands, each with an empty cache, so that it reads the graph and calibrates the model."""
-    dataset, model, figures = bench.dataset(graph), bench.model(graph), {"rows_scored": bench.options.rows}
-    facts = np.random.default_rng(0).permutation(dataset.train)[: bench.options.rows]
+    dataset, model, rows = bench.dataset(graph), bench.model(graph), bench.options.rows
+    figures: Figures = {"rows_scored": rows}
     with tempfile.TemporaryDirectory() as folder:
-        named(dataset, facts).to_csv(file := Path(folder, "facts.csv"), index=False)
-        for command, *words in (("discover", "--top", str(TOP)), ("score", file)):
-            environment = os.environ | {"AUTOSUB_CACHE": f"{folder}/{command}"}
-            words += ["-o", f"{folder}/{command}.csv"]
-            with timed(figures, command):
-                subprocess.run([*AUTOSUB, command, model, *words], env=environment, check=True, stdout=sys.stderr)
+        facts, others = Path(folder, "facts.csv"), Path(folder, "others.csv")
+        named(dataset, np.random.default_rng(0).permutation(dataset.train)[:rows]).to_csv(facts, index=False)
+        named(dataset, false_triples(dataset, "by-frequency", seed=1, count=rows)).to_csv(others, index=False)
+        commands = {
+            "discover": ["discover", model, "--top", str(TOP)],
+            "score_facts": ["score", model, facts],
+            "score_others_quick": ["score", model, others, "--quick"],
+        }
+        for name, words in commands.items():
+            environment = os.environ | {"AUTOSUB_CACHE": f"{folder}/{name}"}
+            with timed(figures, name):
+                command = [*AUTOSUB, *words, "-o", f"{folder}/{name}.csv"]
+                subprocess.run(command, env=environment, check=True, stdout=sys.stderr)
     return figures
 
 
@@ -195,6 +202,7 @@ def main() -> None:
     parser.add_argument("--model", action="append", default=[], metavar="GRAPH=MODEL", help="use it, with no search")
     parser.add_argument("--graph", action="append", help="run the checks on this graph, in place of their own")
     parser.add_argument("--budget", default="5m", help="of each search")
+    parser.add_argument("--seed", type=int, default=0, help="of the false triples; each needs its own --runs")
     parser.add_argument("--rows", type=int, default=100_000, help="that `speed` scores")
     parser.add_argument("--pairs", type=int, default=2000, help="that `relations` samples")
     options = parser.parse_args()

@@ -10,6 +10,7 @@ import pytest
 
 import autosub
 from autosub.tasks.facts import discovering, triple_tables
+from autosub.tasks.facts.calibration import Calibration
 from tests.cli.conftest import run as run
 from tests.facts.clinic import DRUGS, GENES, KNOWN, MISSING, ROLES, TRAIN, TREATS, WRONG, ids_of, triples_of
 
@@ -55,6 +56,16 @@ class TestDiscover:
         assert set(triples_of(rows)) == {(h, "treats", t) for h in ("007", "drug30") for t in tails} - KNOWN
         assert told == ["Left out 1 unknown or ambiguous heads: 'nobody'."]
         assert triples_of(autosub.discover(clinic, tails=["disease1"], top=1))[0] in MISSING
+
+    def test_an_unusual_type_or_an_entity_with_no_edge_is_listed_only_if_named(self, clinic):
+        options = {"entities": pd.DataFrame({"id": ["new drug"], "type": ["Drug"]}), "warn": lambda message: None}
+        rows = autosub.discover(clinic, relations="treats", top=300, **options)
+        assert (set(rows["head_type"]), set(rows["tail_type"])) == ({"Drug"}, {"Disease"})
+        assert "new drug" not in set(rows["head"])
+        named = autosub.discover(clinic, relations="treats", heads=["new drug", "gene1"], top=300, **options)
+        assert set(named["head"]) == {"new drug", "gene1"} and "no edge" in named.attrs["meaning"]
+        scored = autosub.score(clinic, triples_of(named), **options)
+        assert scored["probability"].tolist() == pytest.approx(named["probability"].tolist(), rel=1e-3)
 
     def test_with_nothing_to_find_the_file_has_a_header(self, clinic, tmp_path):
         head, relation, tail = TRAIN[0]
@@ -133,6 +144,12 @@ class TestScore:
         assert again["reasons"].tolist()[-1] == (reasons if name == "out.parquet" else " | ".join(reasons))
         assert list(map(int, again["n"])) == list(range(9))
         assert again["probability"].tolist() == pytest.approx(whole["probability"].tolist(), nan_ok=True)
+
+    def test_quick_rows_meet_no_full_subgraph_and_still_tell_true_from_false(self, clinic, monkeypatch):
+        triples = MISSING + false_of(MISSING)
+        monkeypatch.setattr(Calibration, "whole", property(lambda _: pytest.fail("the whole model was asked")))
+        true, false = np.split(autosub.score(clinic, triples, quick=True)["probability"].to_numpy(), 2)
+        assert true.min() > 0.3 > 0.05 > false.max()
 
     def test_a_given_column_of_reasons_is_printed_as_a_column(self, clinic, run, tmp_path):
         rows = write(tmp_path / "rows.csv", "head,relation,tail,reasons\n007,treats,disease1,hunch\n")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autosub.data.keys import keys_of
+from autosub.data.keys import keys_of, spans
 from autosub.tasks.facts.counting import places_in_groups, values_at
 from autosub.tasks.facts.evidence import OPINION, WHOLE, opinions
 from autosub.tasks.facts.judge import Judge
@@ -36,6 +36,8 @@ _ALWAYS_JUDGED = 2
 """A query's first answers are judged whatever its gap, which the model may know better than the counts."""
 _SHORT_LIST = 5000
 """Each entity of so short a list is judged as an answer, also outside the subgraph."""
+_POPULAR = 100
+"""So many of a relation's most frequent answers are judged for an entity with no edge, whose subgraph may be empty."""
 
 
 @dataclass(frozen=True)
@@ -217,9 +219,19 @@ class _Search:
             claims = np.column_stack([beliefs.queries.head[query], beliefs.queries.relation[query], answer])
             is_allowed = ~self._evidence.pairs.holds(claims)
         else:
-            query, answer = scored.query, scored.entity.astype(np.int64)
-            is_allowed = ~beliefs.known if answers is None else ~beliefs.known & np.isin(answer, answers)
+            pairs = np.c_[scored.query, scored.entity][~beliefs.known]
+            query, answer = np.r_[pairs, _popular_for_newcomers(beliefs)].T
+            is_allowed = np.ones(len(query), bool) if answers is None else np.isin(answer, answers)
         return query[is_allowed], answer[is_allowed]
+
+
+def _popular_for_newcomers(beliefs: Beliefs) -> np.ndarray:
+    """Rows of the number of a query whose entity has no edge, and a frequent answer that is no candidate yet."""
+    graph, queries = beliefs.graph, beliefs.queries
+    first, last = graph.answer_ptr[queries.relation], graph.answer_ptr[queries.relation + 1]
+    counts = np.minimum(last - first, _POPULAR) * (graph.degree[queries.head] == 0)
+    query, answer = np.repeat(np.arange(len(counts)), counts), graph.answer[spans(first, counts)].astype(np.int64)
+    return np.c_[query, answer][beliefs.positions(query, answer) < 0]
 
 
 def _rounds(total: int) -> Iterator[np.ndarray]:
