@@ -47,15 +47,15 @@ def encode_table(table: EntityTable, saved: Encoded | None = None) -> Encoded:
     return Encoded(hashes, vectors)
 
 
-def prepare_encoder(table: EntityTable, may_download: bool) -> float:
+def prepare_encoder(table: EntityTable) -> float:
     """Download the text model if it is needed, and give about how many seconds `encode_table` will take.
 
-    Nothing else downloads it. `may_download` must be false for a name from a saved model, which may come from anyone.
+    Nothing else downloads it. Never call this with a name from a saved model, which may come from anyone.
     """
     (texts, hashes), name = _texts(table), str(table.settings.encoder)
     if (cache_root() / "encodings" / _cache_key(name, hashes)).is_dir():
         return 0.0
-    model, texts = _load(name, may_download), texts[texts != ""]
+    model, texts = _load(name, may_download=True), texts[texts != ""]
     batches = _batches(model, texts)
     sample = batches[:: -(-len(batches) // _TIMED_BATCHES)]
     _encode(model, texts, [sample[0][:1]])  # the first call also loads code

@@ -116,7 +116,7 @@ class Learner(ABC):
         """The names of the scorers that it has. A task without scorers leaves this and the next six as they are."""
         return ()
 
-    def prepare_scorers(self, seconds: float, may_download: bool = True) -> None:  # noqa: B027 (optional)
+    def prepare_scorers(self, seconds: float) -> None:  # noqa: B027 (optional)
         """Fill the caches that the config's scorers need, and refuse those that the data or `seconds` do not allow."""
 
     def train_scorers(self, allowance: Allowance, threads: int) -> list[Audition]:

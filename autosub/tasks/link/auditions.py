@@ -63,13 +63,13 @@ def wanted_scorers(config: LinkConfig, task: "LinkTask") -> list[str]:
     return list(config.scorers)
 
 
-def prepare_scorers(learner: "LinkLearner", seconds: float, may_download: bool) -> None:
+def prepare_scorers(learner: "LinkLearner", seconds: float) -> None:
     """See `Learner.prepare_scorers`."""
     table = learner.task.table
     names = wanted_scorers(learner.config, learner.task)
     if not names:
         return
-    if "encoder" in names and (needed := prepare_encoder(table, may_download)) > ENCODING_SHARE * max(seconds, 0):
+    if "encoder" in names and (needed := prepare_encoder(table)) > ENCODING_SHARE * max(seconds, 0):
         raise InputError(
             f"Encoding the texts would take about {needed:.0f}s, once. Give at least "
             f"--budget {math.ceil(1.2 * needed / ENCODING_SHARE / 60)}m, or leave `entities.encoder` out."

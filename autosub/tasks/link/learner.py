@@ -199,8 +199,8 @@ class LinkLearner(Learner):
         self.config = self.config.model_copy(update={"sampler": sampler})
         self.sizes = sizes_of(sampler, self.dataset.graph, self.dataset.relations)
 
-    def prepare_scorers(self, seconds: float, may_download: bool = True) -> None:
-        prepare_scorers(self, seconds, may_download)
+    def prepare_scorers(self, seconds: float) -> None:
+        prepare_scorers(self, seconds)
 
     def train_scorers(self, allowance: Allowance, threads: int) -> list[Audition]:
         panel, auditions = Auditions(self, allowance, threads).run()
