@@ -258,3 +258,17 @@ def test_the_nearest_name_is_found_among_many():
     names = Names([f"protein_{number * 7919 % 100_003}_kinase" for number in range(30_000)], "entity")
     with pytest.raises(autosub.InputError, match=r"Did you mean 'protein_79190_kinase'"):
         names.find("protien_79190_kinase")
+
+
+def test_a_large_graph_s_first_probabilities_come_with_a_note(folder, monkeypatch):
+    monkeypatch.setattr("autosub.tasks.link.predicting.LARGE_GRAPH", 1)
+    model, (head, relation, _) = autosub.load(folder, warn=(notes := []).append), TRIPLES[0]
+    model.answer(head, relation, probabilities=False)
+    assert notes == []
+    model.answer(head, relation), model.answer(head, relation)
+    assert len(notes) == 1 and "--no-probabilities" in notes[0]
+
+
+def test_names_are_found_alike_before_and_after_their_index_is_built():
+    names = Names(["b", "a"], "letter")
+    assert [names.get(name) for name in "abc" * 5] == [1, 0, None] * 5
