@@ -83,6 +83,7 @@ def _search(study: Study) -> Run:
         "state": record.status,
         "error": record.message,
         "data": base.data,
+        "device": record.device,
         "budget_seconds": base.budget,
         "trials": len(study.trials),
         "search.trials": params.pop("search.trials", None),  # a resumed search may change it, and a parameter cannot

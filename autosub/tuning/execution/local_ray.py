@@ -16,9 +16,8 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-import psutil
-
 from autosub.environment import variables
+from autosub.tuning.resources import object_store_bytes
 
 SETTINGS = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this binds everything to loopback
@@ -78,7 +77,7 @@ def local_ray(cores: int, gpus: int, workers: int = 0) -> Iterator[Path]:
                     address="local",
                     num_cpus=cores,
                     num_gpus=gpus,
-                    object_store_memory=min(2**30, psutil.virtual_memory().total // 8),
+                    object_store_memory=object_store_bytes(),
                     include_dashboard=False,
                     log_to_driver=False,
                     logging_level=logging.CRITICAL,
