@@ -71,10 +71,9 @@ def train(
 
     from autosub.data.entities.sources import entity_paths
     from autosub.data.loading.locate import source_paths
-    from autosub.models.backends import find_device
     from autosub.tuning.single import train_configs
 
     folders = [as_path(out)] if seeds is None else [as_path(out) / f"seed-{each}" for each in seeds]
     tell = watch or (lambda progress: None)
     with no_more_open_than(*source_paths(chosen[0].data, chosen[0].task), *entity_paths(chosen[0])):
-        return train_configs(chosen, as_path(out), folders, find_device(device), started, tell)
+        return train_configs(chosen, as_path(out), folders, device, started, tell)

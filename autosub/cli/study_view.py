@@ -53,6 +53,8 @@ def _status(summary: Summary) -> Iterator[str]:
     budget = f" of {duration(summary.budget)}" if summary.budget else ""
     yield Heading(f"Study {summary.name}: {summary.status}, {duration(summary.seconds)}{budget} used")
     yield f"Data: {summary.data}"
+    if summary.device:
+        yield from paragraph(f"Device: {summary.device}")
     states = ", ".join(f"{count:,} {state}" for state, count in Counter(t.state for t in summary.trials).items())
     samplers = counted(len({trial.sampler_id for trial in summary.trials}), "sampler")
     yield f"{counted(len(summary.trials), 'trial')} on {samplers}: {states}" if states else "No trials yet"

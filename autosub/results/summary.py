@@ -74,6 +74,8 @@ class Summary(BaseModel):
     seconds: float
     """The time used so far."""
     budget: float | None
+    device: str | None
+    """What its jobs last ran on, in words; None if the study does not say."""
     limits: dict[str, Any]
     searched: list[str]
     """The settings that the space leaves open, as dotted keys."""
@@ -116,6 +118,7 @@ def _summary(folder: StudyFolder, study: Study, running: bool) -> Summary:
         objective=record.objective,
         seconds=record.used,
         budget=base.budget,
+        device=record.device,
         limits=base.limits.model_dump(),
         searched=list(study.space.dimensions),
         notes=record.notes,

@@ -152,7 +152,7 @@ def train_configs(
     configs: list[Config],
     out: Path,
     folders: list[Path],
-    device: str | torch.device | None,
+    device: str | None,
     started: float,
     watch: Watcher,
 ) -> Trained:
@@ -160,7 +160,7 @@ def train_configs(
 
     Unless `device` names one GPU or the CPU, each GPU takes some of the seeds.
     """
-    first, found = configs[0], find_device(device and str(device))
+    first, found = configs[0], find_device(device)
     training = Training(found, started, None if first.training.queries else first.budget, watch)
     check_vacant(out)
     find_device(first.limits.device)

@@ -61,6 +61,8 @@ def local_ray(cores: int, gpus: int, workers: int = 0) -> Iterator[Path]:
         import ray
         from ray._private import node, ray_constants
 
+        from autosub.tuning.resources import object_store_bytes  # it brings torch, and `preload.py` imports this file
+
         try:
             # Ray's dashboard process asks cloud metadata servers who it is, whatever the settings: never start it.
             # The two monitors serve an autoscaler and forward logs, and would each take a second to start.
