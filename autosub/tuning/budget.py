@@ -32,6 +32,8 @@ FINAL_LATENCY_QUERIES = 384
 """A finished model's latency is timed on so many queries."""
 REFINE_PASSES = 6
 """Tuning the ratios by relation takes about as long as so many validations."""
+AFTER_SCORERS_SECONDS = 3
+"""A decay gets at least this long once the scorers are trained, in which it also times the scoring that is to come."""
 MOST_SCORER_SHARE = 0.5
 """`scorers: auto` does without scorers if judging and running them would take over this share of the training time."""
 OVERRUN = 0.02
@@ -126,7 +128,7 @@ class Budget:
         record = self.study.record
         queries = 2 * self._distinct("valid", self.final_sample) + self._distinct("test", None)
         seconds, reserve = self.total - record.explore_from, self.reserve(trial)
-        spare = self.left - reserve - self._judging_seconds(trial)
+        spare = self.left - reserve - self._judging_seconds(trial) - AFTER_SCORERS_SECONDS
         training = max(min(TRAINING_SHARE * (seconds - reserve), spare), 0)
         threads = self.resources.threads_of(self.resources.widest)
         allowance = Allowance(record.sample, seconds, training, queries, threads, most_seconds=self.left - reserve)
@@ -189,7 +191,7 @@ class Budget:
         """The time to finish such a model: its decay, with the scorers on one slot beside it, and its reserve."""
         scorers = self.scorers_job_seconds(trial)
         shared = self.decay_seconds(trial, trained) + scorers / self.resources.workers
-        return max(shared, scorers) + self.reserve(trial)
+        return max(shared, scorers + AFTER_SCORERS_SECONDS if scorers else 0) + self.reserve(trial)
 
     def reach(self, trial: TrialRecord, seconds: float, trained: int = 0) -> float:
         """The queries that the trial would have trained on in the end, if it had the next so many `seconds` to itself.

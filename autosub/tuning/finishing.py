@@ -44,6 +44,8 @@ class Finisher:
     def __init__(self, ledger: Ledger, save: Callable[[Model], object], say: Callable[[str], object]) -> None:
         self.ledger, self.study, self.budget = ledger, ledger.study, ledger.budget
         self._save, self._say = save, say
+        self._timed: set[int] = set()
+        """The trials whose scoring has been timed in their last stretch."""
 
     @property
     def finalists(self) -> list[Finalist]:
@@ -135,7 +137,8 @@ class Finisher:
             return None
         model = Model(config, self.ledger.checkpoints[finalist.checkpoint])
         sample = self.study.record.sample if checking else 0
-        work = Decay(model, schedule, finalist.seconds, left, is_provisional, sample)
+        needs_timing = trial.id not in self._timed and left >= 2 * LEAST_JOB_SECONDS
+        work = Decay(model, schedule, finalist.seconds, left, is_provisional, sample, needs_timing)
         return Job(trial.id, work, slots, STINT_SECONDS + checking)
 
     def _record_decay(self, finalist: Finalist, job: Job, decayed: Decayed) -> None:
@@ -156,6 +159,7 @@ class Finisher:
             schedule=decayed.schedule,
         )
         if decayed.scoring_seconds:
+            self._timed.add(trial.id)
             self.ledger.store.put_trial(self.ledger.with_speed(trial, job.slots, None, decayed.scoring_seconds))
         self.ledger.sweep()
 

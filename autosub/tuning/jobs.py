@@ -229,12 +229,16 @@ class Decay:
     """Whether the deadline may yet move out. If so, the stint is short and stops well before it."""
     sample: int = 0
     """The validation queries on which to score the model once its decay has ended."""
+    needs_timing: bool = False
+    """Whether the deadline rests on a guess at the speed of scoring. If so, the stint stops halfway, to measure it."""
 
     @property
     def stint_seconds(self) -> float:
         """Infinite if it goes on to the deadline."""
         if self.is_provisional:
             return min(self.left / 2, PROVISIONAL_SECONDS)
+        if self.needs_timing:
+            return min(self.left / 2, STINT_SECONDS)
         is_last = self.left < 1.2 * STINT_SECONDS  # a stint of a moment would cost more to hand over than it gives
         return math.inf if is_last else STINT_SECONDS
 

@@ -1,6 +1,7 @@
 """Searches keep to their budget whatever the device, the scorers or the learning curve do. The clock is simulated."""
 
 import math
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -98,3 +99,17 @@ def test_a_workstation_keeps_exploring_though_one_training_could_take_every_core
     run = simulate({"budget": 60}, 32, MadeUpTask(examples=LARGE, training_threads=32))
     assert max(entry.job.slots for entry in entries(run, jobs.Train)) == 16 and len(run.study.trials) > 30
     assert {entry.job.slots for entry in entries(run, jobs.Decay)} == {32} and uses_its_budget(run, 60)
+
+
+def test_a_short_decay_stops_to_time_the_test_that_it_leaves_room_for():
+    """Scoring the sample took three times as long as scoring now does."""
+    task = MadeUpTask(examples=LARGE)
+
+    def run(job):
+        outcome = task.run(job)
+        if isinstance(outcome.result, jobs.Trained) and (scored := outcome.result.scored):
+            slow = scored._replace(seconds_a_query=3 * scored.seconds_a_query)
+            return replace(outcome, result=outcome.result._replace(scored=slow))
+        return outcome
+
+    assert uses_its_budget(simulate({"budget": 45}, task=task, run=run), 45)
