@@ -171,3 +171,24 @@ def test_sigterm_reaches_our_handler_during_and_after_ray():
 def test_nothing_is_written_outside_the_studies_folder(run):
     assert {path.name for path in run.folder.iterdir()} == {"home", "space.yaml", "studies"}
     assert not list((run.folder / "home").glob("*ray*"))
+
+
+def test_the_processes_that_imported_ahead_become_the_workers():
+    program = """if True:
+        import sys, time
+        from autosub.tuning.execution.local_ray import local_ray, wait_for_workers
+        with local_ray(1, 0, workers=1) as scratch:
+            import ray
+            from ray.tune.execution.class_cache import _ActorClassCache
+            class Probe:
+                def has_imported(self):
+                    return "autosub.tuning.execution.tune" in sys.modules
+            wait_for_workers(scratch, 1)
+            group = ray.util.placement_group([{"CPU": 1}])
+            time.sleep(2)  # longer than Ray lets a spare process idle
+            place = ray.util.scheduling_strategies.PlacementGroupSchedulingStrategy(group)
+            probe = _ActorClassCache().get(Probe).options(num_cpus=1, scheduling_strategy=place).remote()
+            print(ray.get(probe.has_imported.remote()))
+    """
+    done = subprocess.run(isolated([sys.executable, "-c", program]), capture_output=True, text=True, timeout=240)
+    assert done.stdout.split() == ["True"], done.stderr

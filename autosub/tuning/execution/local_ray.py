@@ -71,7 +71,7 @@ def local_ray(cores: int, gpus: int, workers: int = 0) -> Iterator[Path]:
                 mock.patch.object(node.Node, "start_api_server"),
                 mock.patch.object(node.Node, "start_monitor"),
                 mock.patch.object(node.Node, "start_log_monitor"),
-                variables(_preloading(Path(scratch, _ROLL)) if workers == cores else {}),
+                variables(_preloading(Path(scratch, _ROLL), workers) if workers == cores else {}),
                 mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
                 own_signals(),
             ):
@@ -106,11 +106,12 @@ def wait_for_workers(scratch: Path, workers: int) -> None:
     shutil.rmtree(roll, ignore_errors=True)
 
 
-def _preloading(roll: Path) -> dict[str, str]:
+def _preloading(roll: Path, workers: int) -> dict[str, str]:
     """Make the `roll`, and give the variables under which Ray's processes run `preload.py`."""
     roll.mkdir()
     return {
         "RAY_preload_python_modules": f"{__package__}.preload",
+        "RAY_num_workers_soft_limit": str(workers),  # or Ray ends idle processes as soon as Tune reserves their cores
         ROLL_VARIABLE: str(roll),
         "OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1"),  # Ray would set it only with the first job
     }
