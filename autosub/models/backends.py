@@ -16,8 +16,8 @@ def find_device(name: str | None) -> torch.device:
         InputError: The named device cannot be used.
     """
     if name is None or name == "auto":
-        index = next((index for index in range(torch.cuda.device_count()) if not fault_of(f"cuda:{index}")), None)
-        return torch.device("cpu") if index is None else torch.device("cuda", index or None)
+        gpus = (f"cuda:{index}" if index else "cuda" for index in range(torch.cuda.device_count()))
+        return torch.device(next((gpu for gpu in gpus if not fault_of(gpu)), "cpu"))
     if name != "cpu" and (fault := fault_of(name)):
         raise InputError(f"The device {name!r} cannot be used here: {fault}")
     return torch.device(name)
