@@ -179,7 +179,7 @@ class Cluster:
             group = ray.util.placement_group([{"GPU": 1}], bundle_label_selector=[{NODE_LABEL: node.id}])
             place, reservation = PlacementGroupSchedulingStrategy(group), group.ready()
         options: dict[str, Any] = {"scheduling_strategy": place, "max_calls": 1, "max_retries": 0}
-        remote = ray.remote(num_cpus=0, num_gpus=int(reserves_gpu), **options)(_visit)
+        remote: Any = ray.remote(num_cpus=0, num_gpus=int(reserves_gpu), **options)(_visit)
         return _Visit(node, remote.remote(*self._errand, reserves_gpu), reservation)
 
     def _is_usable(self, visit: _Visit) -> bool:
