@@ -40,7 +40,7 @@ def least_credible(judge: Judge, relations: np.ndarray, top: int, tell: Tell) ->
     if len(suspects) > finalists:
         bound = np.quantile(auditor.credibility(auditor.errors, COUNTS), _ERRORS_KEPT) if len(auditor.errors) else 1
         credibility = auditor.credibility(suspects, COUNTS)
-        suspects = suspects[_lowest(credibility, max(finalists, np.count_nonzero(credibility <= bound)))]
+        suspects = suspects[_lowest(credibility, max(finalists, int((credibility <= bound).sum())))]
     if len(suspects) > finalists:
         suspects = suspects[_lowest(auditor.credibility(suspects, QUICK), finalists)]
     credibility = auditor.credibility(suspects, ONE_ENDED)
