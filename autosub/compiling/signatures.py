@@ -12,11 +12,12 @@ def encode(kind: Any) -> Any:
     Raises:
         ValueError: It is none of these.
     """
+    parts: Any = kind  # Numba's stubs do not say that a tuple's type is iterable
     if isinstance(kind, types.BaseNamedTuple):
-        named = kind.instance_class
-        return {f"{named.__module__}:{named.__name__}": list(map(encode, kind))}
+        named = parts.instance_class
+        return {f"{named.__module__}:{named.__name__}": list(map(encode, parts))}
     if isinstance(kind, types.BaseTuple):
-        return list(map(encode, kind))
+        return list(map(encode, parts))
     if isinstance(kind, types.Array):
         return f"{kind.dtype} {kind.ndim} {kind.layout} {'rw' if kind.mutable else 'r'}"
     if getattr(types, kind.name, None) != kind:
