@@ -17,7 +17,6 @@ from typing import Any
 from unittest import mock
 
 from autosub.environment import variables
-from autosub.tuning.resources import object_store_bytes
 
 SETTINGS = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this binds everything to loopback
