@@ -13,13 +13,18 @@ class _Files(NamedTuple):
     mount: str
     limit: str
     usage: str
-    reclaimable: str
-    """The line of `memory.stat` that counts cached files which would make way."""
+    reclaimable: tuple[str, ...]
+    """The lines of `memory.stat` that count cached files. They make way, even those that were read lately."""
 
 
 _BY_CONTROLLER = {
-    "": _Files("sys/fs/cgroup", "memory.max", "memory.current", "inactive_file"),
-    "memory": _Files("sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+    "": _Files("sys/fs/cgroup", "memory.max", "memory.current", ("active_file", "inactive_file")),
+    "memory": _Files(
+        "sys/fs/cgroup/memory",
+        "memory.limit_in_bytes",
+        "memory.usage_in_bytes",
+        ("total_active_file", "total_inactive_file"),
+    ),
 }
 
 
@@ -50,4 +55,4 @@ def _room(group: Path, files: _Files) -> int | None:
         counts = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
     except (OSError, ValueError):  # no limit is written as "max"
         return None
-    return limit - usage + int(counts.get(files.reclaimable, 0))
+    return limit - usage + sum(int(counts.get(line, 0)) for line in files.reclaimable)

@@ -33,6 +33,8 @@ class Resources:
     cluster: Cluster | None = None
     notes: list[str] = field(default_factory=list)
     """What the user should know of this machine."""
+    refusal: str | None = None
+    """Why no worker may start on this machine. It stops only a search that needs one."""
 
     def __post_init__(self) -> None:
         self._retired: dict[Address, str] = {}
@@ -59,8 +61,11 @@ class Resources:
         """The best first. They change as nodes come and go, and as some are retired.
 
         Raises:
+            InputError: There is a `refusal`.
             AutosubError: None is left.
         """
+        if self.refusal:
+            raise InputError(self.refusal)
         nodes = self.cluster.nodes if self.cluster else [self.machine]
         if nodes != self._nodes:
             sound = [self._without_retired(node) for node in nodes if (node.id, None) not in self._retired]
@@ -113,7 +118,7 @@ def find_resources(
     """This machine's: by default a trial on each GPU, or else on each core, as far as its memory allows.
 
     Raises:
-        InputError: The machine does not have what is asked for, or has too little memory for any search.
+        InputError: The machine does not have what is asked for.
     """
     found, is_named = find_device(device), device not in (None, "auto")
     if found.type not in ("cpu", "cuda") or (is_named and found.index):
@@ -121,18 +126,20 @@ def find_resources(
     if limits.device == "cuda" and found.type != "cuda":
         raise InputError("limits.device is cuda, but this search has no GPU to measure latency on.")
     gpus = () if found.type != "cuda" else tuple(gpu_ids()[: 1 if device == "cuda:0" else None])
-    if (available := available_bytes()) < WORKER_BYTES:
-        raise InputError(
-            f"Only {available / 1e6:.0f} MB of memory are free here, within any container's limit. "
-            f"A search needs about {(RAY_BYTES + WORKER_BYTES) / 1e6:.0f} MB more than this command has taken."
-        )
+    available = available_bytes()
     memory = available - RAY_BYTES - object_store_bytes()
     machine = Node(available_cores(), gpus, memory, make=device_name(found))
     gpus_per_trial = gpus_per_trial if gpus else gpus_per_trial or 0
     check_fit([machine], workers, gpus_per_trial, "this machine")
     resources = Resources(found, machine, workers, gpus_per_trial, notes=device_notes(found, is_named))
     unbounded = Resources(found, Node(machine.cores, gpus), workers, gpus_per_trial).workers
-    if resources.workers < unbounded:
+    if available < WORKER_BYTES and workers is None:
+        resources.refusal = (
+            f"Only {available / 1e6:.0f} MB of memory are free here, within any container's limit. "
+            f"A search needs about {(RAY_BYTES + WORKER_BYTES) / 1e6:.0f} MB more than this command has taken. "
+            "--workers 1 tries anyway."
+        )
+    elif resources.workers < unbounded:
         held = f"The {available / 1e9:.1f} GB of free memory hold {resources.workers} of {unbounded} workers."
         resources.notes.append(f"{held} --workers sets another number.")
     return resources

@@ -13,8 +13,9 @@ from autosub.tasks import costs, memory
 from autosub.tasks.host_memory import available_bytes
 
 CPU, GPU = torch.device("cpu"), torch.device("cuda")
-SECOND = {"memory.max": 900, "memory.current": 500, "memory.stat": "anon 1\ninactive_file 200"}
-FIRST = {"memory.limit_in_bytes": 900, "memory.usage_in_bytes": 500, "memory.stat": "total_inactive_file 200"}
+SECOND = {"memory.max": 900, "memory.current": 500, "memory.stat": "anon 1\ninactive_file 50\nactive_file 150"}
+FIRST_COUNTS = "active_file 7\ntotal_inactive_file 50\ntotal_active_file 150"
+FIRST = {"memory.limit_in_bytes": 900, "memory.usage_in_bytes": 500, "memory.stat": FIRST_COUNTS}
 
 
 @pytest.mark.parametrize(

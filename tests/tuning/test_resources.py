@@ -2,6 +2,7 @@
 
 import socket
 from collections import Counter
+from contextlib import nullcontext
 
 import pytest
 from hypothesis import given
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 import autosub
 from autosub.config.settings import Limits
 from autosub.tuning import resources
+from autosub.tuning.execution import joining
 from autosub.tuning.slots import WORKER_BYTES, Node, check_fit, lay_out
 
 
@@ -72,10 +74,28 @@ def test_memory_bounds_the_workers_and_the_object_store(gigabytes, workers, monk
     assert resources.find_resources("cpu", 8, Limits()).workers == 8
 
 
-def test_too_little_memory_for_one_worker_is_refused(monkeypatch):
-    monkeypatch.setattr(resources, "available_bytes", lambda: int(WORKER_BYTES / 2))
-    with pytest.raises(autosub.InputError, match="Only 300 MB of memory"):
-        resources.find_resources("cpu", None, Limits())
+class TestTooLittleMemoryForOneWorker:
+    @pytest.fixture(autouse=True)
+    def little(self, monkeypatch):
+        monkeypatch.setattr(resources, "available_bytes", lambda: int(WORKER_BYTES / 2))
+        monkeypatch.setattr("autosub.tuning.search.local_ray", lambda *sizes: pytest.fail("Ray was started"))
+
+    def test_a_new_search_is_refused_before_there_is_a_study(self, family, tmp_path, monkeypatch):
+        monkeypatch.setattr("autosub.tuning.search.compiling", lambda *_: nullcontext())
+        with pytest.raises(autosub.InputError, match="Only 300 MB of memory"):
+            autosub.search(data=family, studies=tmp_path, device="cpu")
+        assert not list(tmp_path.rglob("optuna.db"))
+
+    def test_workers_that_are_asked_for_are_tried(self):
+        assert resources.find_resources("cpu", 1, Limits()).workers == 1
+
+    def test_a_search_that_needs_no_worker_here_is_not_refused(self, monkeypatch):
+        with joining.resources_at(None, "cpu", None, None, Limits()) as own:  # all that a finished study asks for
+            assert own.device.type == "cpu"
+        monkeypatch.setattr(joining, "_joined", nullcontext)
+        monkeypatch.setattr("autosub.tuning.execution.cluster._declared_nodes", lambda: machines((3, 0)))
+        with joining.resources_at("auto", "cpu", None, None, Limits()) as joined:
+            assert joined.workers == 3
 
 
 def test_a_gpu_that_torch_cannot_use_is_announced(monkeypatch):
