@@ -6,6 +6,7 @@ import torch
 
 from autosub.errors import InputError
 from autosub.models.cpu.backend import NumbaBackend
+from autosub.models.operands import Wiring
 from autosub.models.plain import PlainBackend
 
 
@@ -39,11 +40,14 @@ def fault_of(device: str | torch.device) -> str | None:
 
 @cache
 def triton_fault(device: torch.device) -> str | None:
-    """Why Triton cannot run a kernel on `device`; None if it can. It imports even where it has no C compiler."""
+    """Why Triton cannot run our kernels on `device`; None if it can. It imports even where it has no C compiler."""
     try:
         from autosub.models.gpu.backend import TritonBackend
 
-        TritonBackend(device).dropout_mask((8, 8), 0.5, 0).sum().item()
+        fused = TritonBackend(device)
+        fused.dropout_mask((8, 8), 0.5, 0).sum().item()
+        if _pass_messages(fused) != _pass_messages(PlainBackend(device, scatter=False)):
+            return "Its results differ from torch's."
     except Exception as error:  # its compilers fail in many ways
         return _first_line(error)
     return None
@@ -58,6 +62,18 @@ def backend_for(device: torch.device) -> PlainBackend:
 
         return TritonBackend(device)
     return PlainBackend(device)
+
+
+def _pass_messages(backend: PlainBackend) -> list[list[list[float]]]:
+    """The sums of a few messages, and their gradients. All are small whole numbers, so no back end rounds them."""
+    rows, dim = 4, 16
+    with torch.inference_mode(False), torch.enable_grad():
+        edge = torch.arange(2 * rows, dtype=backend.index_type, device=backend.device)
+        wiring = Wiring(edge % rows, edge // 2, edge % 3, rows)
+        values = torch.arange(rows * dim, dtype=torch.float32, device=backend.device).reshape(rows, dim)
+        state, scale, shift = operands = [values.clone().requires_grad_() for _ in range(3)]
+        sums = backend.aggregate(state, scale, shift, edge.float(), wiring, False)
+        return [each.tolist() for each in (sums, *torch.autograd.grad(sums.sum(), operands))]
 
 
 def _first_line(error: Exception) -> str:

@@ -8,6 +8,7 @@ from functools import partial
 
 import torch
 
+from autosub.config.settings import Config
 from autosub.config.space import Choice, Range, Space
 from autosub.errors import InputError
 from autosub.paths import as_path
@@ -15,6 +16,7 @@ from autosub.tasks.costs import rehearse
 from autosub.tasks.link.task import LinkTask
 from autosub.tasks.registry import load_task
 from autosub.tasks.task import Task
+from autosub.tuning.jobs import error_text
 from autosub.tuning.resources import Resources
 from autosub.tuning.strategies import STRATEGIES
 from autosub.tuning.study.folder import StudyFolder
@@ -48,7 +50,11 @@ def new_record(space: Space, fitted: Space, task: Task, resources: Resources, sa
     """The record of a new study."""
     earlier = space.base.search.warm_start
     warm_start = best_params(StudyFolder(as_path(earlier)).read(), fitted) if earlier else []
-    rehearse_space(fitted, task, resources.device)
+    if (fault := rehearse_space(fitted, task, resources.device)) and not resources.cluster:
+        raise InputError(
+            f"A training step works on the CPU, but fails on the GPU: {fault.rstrip('.')}. "
+            "Give --device cpu, or choose other GPUs with CUDA_VISIBLE_DEVICES."
+        )
     plan = STRATEGIES[space.base.search.strategy].plan(fitted, task, resources)
     prepare_scorers(fitted, task, resources)
     plan["openings"] = [(point, "warm_start") for point in warm_start] + plan.get("openings", [])
@@ -80,25 +86,38 @@ def prepare_scorers(space: Space, task: Task, resources: Resources, used: float 
 def prepare_cluster(space: Space, task: Task, resources: Resources, say: Say) -> None:
     """If the search runs on a cluster, send each node the data and have it rehearse, once."""
     if resources.cluster:
-        for note in resources.cluster.prepare(task, partial(rehearse_space, space)):
-            say(note)
+        resources.cluster.prepare(task, partial(rehearse_space, space), say)
 
 
-def rehearse_space(space: Space, task: Task, device: torch.device) -> None:
-    """Take a step with every named option: kernels compile once, not in each worker, and a bad plugin shows now."""
+def rehearse_space(space: Space, task: Task, device: torch.device) -> str | None:
+    """Take a step with every named option: kernels compile once, not in each worker, and a bad plugin shows now.
+
+    Returns the fault of a GPU on which the typical config fails, though it works on the CPU. Any other failure is left
+    for the trial that meets it to record.
+    """
     typical = space.config(space.nearest({}))
-    configs = [typical]
+    error = _step_error(task, typical, device)
+    if error and device.type != "cpu" and not _step_error(task, typical, torch.device("cpu")):
+        return error
+    configs: list[Config] = []
     for key, dimension in space.dimensions.items():
         section, name = key.split(".")
         if isinstance(dimension, Choice):
             named = [value for value in dimension.values if isinstance(value, str | bool) or section == "sampler"]
             configs += [typical.replace(section, **{name: value}) for value in named]
     for config in configs:
-        try:
-            rehearse(task, config, device)
-        except InputError:
-            raise
-        except Exception:  # the trial that meets it records the cause
-            continue
+        _step_error(task, config, device)
     with contextlib.suppress(Exception):
         task.learner(typical, device).evaluate("valid", 2)
+    return None
+
+
+def _step_error(task: Task, config: Config, device: torch.device) -> str | None:
+    """Take a step, and give the first line of its error, if it has one. An `InputError` is raised instead."""
+    try:
+        rehearse(task, config, device)
+    except InputError:
+        raise
+    except Exception as error:
+        return error_text(error).splitlines()[0]
+    return None

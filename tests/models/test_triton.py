@@ -243,6 +243,22 @@ def test_cuda_gets_the_plain_back_end_where_triton_cannot_run(lacks, monkeypatch
     assert lacks in fault and type(backend_for(torch.device("cuda"))) is PlainBackend
 
 
+@pytest.mark.parametrize("broken", ["_forward", "_backward"])
+@pytest.mark.parametrize("is_silent", [False, True])
+def test_triton_is_not_trusted_if_a_message_kernel_fails_or_is_wrong(broken, is_silent, monkeypatch):
+    from autosub.models.gpu import aggregate, tiles
+
+    def launch(function, *arguments):
+        if function is not getattr(aggregate, broken):
+            tiles.launch(function, *arguments)
+        elif not is_silent:
+            raise RuntimeError("ptxas failed")
+
+    monkeypatch.setattr(aggregate, "launch", launch)
+    with torch.inference_mode():
+        assert ("differ" if is_silent else "ptxas failed") in triton_fault.__wrapped__(FUSED.device)
+
+
 def test_kernels_compile_for_real_gpus_once_whatever_the_counts(tmp_path):
     environment = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, Path(__file__).with_name("compile_triton.py"), "80", "90"]

@@ -40,7 +40,7 @@ def main():
         (node,) = cluster._declared_nodes()
         cluster._declared_nodes = lambda: [node._replace(gpus=("0",))]
         joined = cluster.Cluster(None, None, needs_cuda=False)
-        notes = joined.prepare("a task", importable.no_rehearsal)
+        joined.prepare("a task", importable.no_rehearsal, (notes := []).append)
         cluster._declared_nodes = lambda: [node]
         joined.nodes, joined._counted = [joined.nodes[0]._replace(id="f" * 56)], time.monotonic() + 2
         resources = Resources(torch.device("cpu"), Node(1), None, None, joined)

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import ray
 import torch
 from ray.exceptions import RayError, RayTaskError
+from ray.util.placement_group import PlacementGroup
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy, PlacementGroupSchedulingStrategy
 
 from autosub.data.cache import digest
@@ -31,8 +32,9 @@ CENSUS_SECONDS = 1
 RESERVING_SECONDS = 3
 """A GPU that is not ours after this long is held by another job. Others are tried meanwhile."""
 NODE_LABEL = "ray.io/node-id"
-Rehearsal = Callable[[Task, torch.device], None]
-_CPU = torch.device("cpu")
+Rehearsal = Callable[[Task, torch.device], str | None]
+"""Trains a little on a device, and gives that device's fault if it has one."""
+_CPU, _GPU = torch.device("cpu"), torch.device("cuda")
 
 
 class _Report(NamedTuple):
@@ -50,7 +52,8 @@ class _Visit:
 
     node: Node
     reply: ray.ObjectRef
-    reservation: ray.ObjectRef | None
+    reservation: PlacementGroup | None
+    granted: ray.ObjectRef | None
     """It is ready once the GPU is ours."""
     sent: float = field(default_factory=time.monotonic)
     is_over: bool = False
@@ -61,7 +64,7 @@ class _Visit:
     @property
     def is_held_up(self) -> bool:
         is_late = self.reservation is not None and time.monotonic() > self.sent + RESERVING_SECONDS
-        return is_late and not self.is_over and not _is_ready(self.reservation)
+        return is_late and not self.is_over and not _is_ready(self.granted)
 
     def collect(self) -> bool:
         """Take the reply if it has just come, and give whether it has."""
@@ -98,8 +101,8 @@ class Cluster:
         self._errand: tuple[Any, ...] = ()
         self._counted = -math.inf
 
-    def prepare(self, task: Task, rehearse: Rehearsal) -> list[str]:
-        """Send each node the data and have it `rehearse`, once. Returns what the user should know.
+    def prepare(self, task: Task, rehearse: Rehearsal, say: Callable[[str], object]) -> None:
+        """Send each node the data and have it `rehearse`, once. `say` takes what the user should know.
 
         No trial's time then goes on compiling the CPU's kernels.
 
@@ -107,10 +110,10 @@ class Cluster:
             InputError: A node cannot run trials, or cuda is needed and no GPU works.
         """
         if self.shipment:
-            return []
+            return
         self.shipment = Shipment(task)
         self._errand = _source(), self.shipment, rehearse
-        self._wait_for_visits()
+        self._wait_for_visits(say)
         visits = list(self._visits.values())
         if refusal := next((visit.refusal for visit in visits if visit.refusal), None):
             raise InputError(f"The {refusal}")
@@ -123,7 +126,8 @@ class Cluster:
         if self._lacks_gpus:
             notes.append("No node declares a GPU. If GPU nodes are still to join, stop and run the command again then.")
         self.nodes = self._usable_nodes(_declared_nodes())
-        return notes
+        for note in notes:
+            say(note)
 
     def refresh(self) -> list[str]:
         """Take in the nodes that have joined or died, and return what the user should know. Call it often."""
@@ -131,7 +135,7 @@ class Cluster:
             return []
         self._counted, declared = time.monotonic(), _declared_nodes()
         self._send_visits(declared)
-        notes = [note for visit in self._visits.values() if visit.collect() for note in self._notes(visit)]
+        notes = [note for visit in self._collect(declared) for note in self._notes(visit)]
         self.nodes = self._usable_nodes(declared)
         return notes
 
@@ -141,19 +145,41 @@ class Cluster:
         with tempfile.TemporaryDirectory(prefix="autosub-", ignore_cleanup_errors=True) as folder:
             yield Path(folder)
 
-    def _wait_for_visits(self) -> None:
+    def _wait_for_visits(self, say: Callable[[str], object]) -> None:
         """Until all are over, but for those that another job holds up. If it holds up all, until the first is over."""
+        has_said = False
         while True:
             declared = _declared_nodes()
             self._send_visits(declared)
-            living = {node.id for node in declared}
-            visits = [visit for visit in self._visits.values() if visit.node.id in living]
+            visits = self._visits_to(declared)
             awaited = [visit for visit in visits if not visit.is_over]
-            if not awaited or (any(map(self._is_usable, visits)) and all(visit.is_held_up for visit in awaited)):
+            is_held_up = all(visit.is_held_up for visit in awaited)
+            if not awaited or (is_held_up and any(map(self._is_usable, visits))):
                 return
+            if is_held_up and not has_said:
+                say("Other Ray jobs hold every GPU that might work. The search waits for one, on its budget's time.")
+                has_said = True
             ray.wait([visit.reply for visit in awaited], timeout=CENSUS_SECONDS)
-            for visit in awaited:
-                visit.collect()
+            self._collect(declared)
+
+    def _visits_to(self, nodes: list[Node]) -> list[_Visit]:
+        ids = {node.id for node in nodes}
+        return [visit for visit in self._visits.values() if visit.node.id in ids]
+
+    def _collect(self, declared: list[Node]) -> list[_Visit]:
+        """The visits that have just ended. Once each worker has a GPU, the reservations of the rest are given up."""
+
+        def has_enough_gpus() -> bool:
+            usable = sum(map(self._is_usable, self._visits_to(declared)))
+            return self.gpus_per_trial != 0 and usable >= self._most_gpus
+
+        ended = [visit for visit in self._visits.values() if not has_enough_gpus() and visit.collect()]
+        if has_enough_gpus():
+            for key, visit in list(self._visits.items()):
+                if visit.reservation and not visit.is_over:
+                    ray.util.remove_placement_group(visit.reservation)
+                    del self._visits[key]  # so that it is tried again if a node dies
+        return ended
 
     def _send_visits(self, declared: list[Node]) -> None:
         """To each new node; or to new GPUs, one of each node in turn, until each worker can have its own."""
@@ -162,8 +188,7 @@ class Cluster:
                 if node.cores and (node.id, None) not in self._visits:
                     self._visits[node.id, None] = self._send(node, reserves_gpu=False)
             return
-        living = {node.id for node in declared}
-        visits = [visit for visit in self._visits.values() if visit.node.id in living]
+        visits = self._visits_to(declared)
         held = sum(self._is_usable(visit) or not (visit.is_over or visit.is_held_up) for visit in visits)
         gpus = [(node, gpu) for node in declared for gpu in node.gpus[: node.cores]]
         for node, gpu in sorted(gpus, key=lambda pair: (int(pair[1]), -pair[0].cores)):
@@ -174,13 +199,13 @@ class Cluster:
     def _send(self, node: Node, reserves_gpu: bool) -> _Visit:
         """The visit's process then ends: one that has seen a GPU ignores those it is given later."""
         place: Any = NodeAffinitySchedulingStrategy(node.id, soft=False)
-        reservation = None
+        group = granted = None
         if reserves_gpu:  # until we leave the cluster, even if it is faulty: Ray would only offer it again
             group = ray.util.placement_group([{"GPU": 1}], bundle_label_selector=[{NODE_LABEL: node.id}])
-            place, reservation = PlacementGroupSchedulingStrategy(group), group.ready()
+            place, granted = PlacementGroupSchedulingStrategy(group), group.ready()
         options: dict[str, Any] = {"scheduling_strategy": place, "max_calls": 1, "max_retries": 0}
         remote: Any = ray.remote(num_cpus=0, num_gpus=int(reserves_gpu), **options)(_visit)
-        return _Visit(node, remote.remote(*self._errand, reserves_gpu), reservation)
+        return _Visit(node, remote.remote(*self._errand, reserves_gpu), group, granted)
 
     def _is_usable(self, visit: _Visit) -> bool:
         return visit.report is not None and (visit.report.gpu_fault is None or self.device.type == "cpu")
@@ -234,7 +259,9 @@ def _visit(source: str, shipment: Shipment, rehearse: Rehearsal, has_gpu: bool) 
     """Runs on a node, where it sees only the GPU that was reserved for it."""
     if source != _source():
         raise InputError("Its autosub differs from this machine's. Install the same on every node.")
-    rehearse(shipment.open(), _CPU)
-    gpu, fault = (os.environ["CUDA_VISIBLE_DEVICES"], fault_of("cuda")) if has_gpu else (None, None)
-    device = torch.device("cuda") if has_gpu and not fault else _CPU
+    task, gpu, fault = shipment.open(), None, None
+    rehearse(task, _CPU)
+    if has_gpu:
+        gpu, fault = os.environ["CUDA_VISIBLE_DEVICES"], fault_of(_GPU) or rehearse(task, _GPU)
+    device = _GPU if has_gpu and not fault else _CPU
     return _Report(gpu, fault, device_name(device), device_notes(device, is_named=True))
