@@ -3,8 +3,10 @@
 import math
 import statistics
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,7 +25,7 @@ from autosub.tasks.memory import MemoryMeter, within_memory
 from autosub.tasks.registry import load_task
 from autosub.tasks.saved import check_vacant, save_model
 from autosub.tasks.schedule import QuerySchedule, Schedule, TimedSchedule
-from autosub.tasks.task import Evaluation, Task
+from autosub.tasks.task import Evaluation, Learner, Task
 from autosub.tasks.threads import available_cores
 from autosub.tuning.budget import sample_size
 from autosub.tuning.hardware import device_name, device_notes, gpu_ids
@@ -64,6 +66,43 @@ class Trained(BaseModel):
     runs: list[Run]
 
 
+class _Scoring:
+    """A trained model, which outlives running out of memory in the work that follows its training."""
+
+    def __init__(self, fit: Fit, checkpoint: bytes) -> None:
+        self._fit: Fit | None = fit
+        self._device = fit.learner.device
+        self._restore = partial(Fit, fit.task, fit.learner.config, self._device, fit.threads, checkpoint)
+        self._scorers: bytes | None = None
+
+    @property
+    def learner(self) -> Learner:
+        return self._current().learner
+
+    def run[Result](self, work: Callable[[Fit], Result]) -> Result:
+        """Do `work` `within_memory`. A learner sizes its passes when it is made, so each further try gets a new one."""
+        self._scorers = self.learner.scorer_state()
+
+        def attempt() -> Result:
+            fit, self._fit = self._current(), None
+            result = work(fit)
+            self._fit = fit  # only if it has not failed
+            return result
+
+        return within_memory(self._device, attempt)
+
+    def _current(self) -> Fit:
+        if self._fit is None:
+            fit = self._restore()
+            fit.learner.restore_scorers(self._scorers)
+            self._fit = fit
+        return self._fit
+
+
+def _latency_ms(fit: Fit) -> float:
+    return latency_ms(fit.learner, LATENCY_QUERIES)
+
+
 @dataclass
 class Training:
     """One command's training. It `started` at that time on `time.monotonic`, and may have a `budget`."""
@@ -94,27 +133,31 @@ class Training:
 
         The model's config is `saved_as`, or else the one that repeats this training.
         """
-        cores, sample = self.cores, sample_size(seconds)
+        device, cores, sample = self.device, self.cores, sample_size(seconds)
         budget = seconds or math.inf
         allowance = Allowance(sample, budget, TRAINING_SHARE * budget, threads=cores)
-        schedule, validated = within_memory(self.device, lambda: self._plan(task, config, allowance, cores))
-        fit, stint, peak_mb = within_memory(self.device, lambda: self._train(task, config, schedule))
+        new_schedule, validated = within_memory(device, lambda: self._plan(task, config, allowance, cores))
+        fit, stint, schedule, peak_mb = within_memory(device, lambda: self._train(task, config, new_schedule()))
         metrics = training_metrics(config, stint.last, stint.seconds) | {"peak_memory_mb": peak_mb}
 
-        learner, auditions, assessment = fit.learner, [], None
+        model, auditions, assessment = _Scoring(fit, stint.checkpoint), [], None
+        del fit  # so that `model` can free it
         if config.scorers:
-            costs = metrics | {"latency_ms": latency_ms(learner, LATENCY_QUERIES)}
+            costs = metrics | {"latency_ms": model.run(_latency_ms)}
             allowance = allowance.within(config.limits, costs)._replace(queries=2 * validated)
-            auditions = learner.train_scorers(allowance, cores)
-            assessment, gain = fit.combine_scorers(validated)
+            auditions = model.run(lambda fit: fit.learner.train_scorers(allowance, cores))
+            assessment, gain = model.run(lambda fit: fit.combine_scorers(validated))
             auditions = outcomes(auditions, gain)
-        learner.config = saved_as or config.replace("training", **schedule.as_trained(stint.last))
-        save_model(learner, folder)
+        model.learner.config = saved_as or config.replace("training", **schedule.as_trained(stint.last))
+        save_model(model.learner, folder)
         self.tell("validating")
-        valid = assessment.evaluate() if assessment else learner.evaluate("valid", validated, cores)
-        metrics |= {"latency_ms": latency_ms(learner, LATENCY_QUERIES), "parameters": learner.parameters}
-        metrics, device = valid.metrics() | metrics, device_name(self.device)
-        return Run(seed=config.seed, model_path=folder, metrics=metrics, valid=valid, scorers=auditions, device=device)
+        if assessment:
+            valid = assessment.evaluate()
+        else:
+            valid = model.run(lambda fit: fit.learner.evaluate("valid", validated, cores))
+        metrics |= {"latency_ms": model.run(_latency_ms), "parameters": model.learner.parameters}
+        metrics, make = valid.metrics() | metrics, device_name(device)
+        return Run(seed=config.seed, model_path=folder, metrics=metrics, valid=valid, scorers=auditions, device=make)
 
     def run_each(self, task: Task, seeds: list[Seed]) -> list[Run]:
         """Train the `seeds` in turn, each with an equal share of what is left of the budget."""
@@ -123,18 +166,21 @@ class Training:
             for index, (config, folder) in enumerate(seeds)
         ]
 
-    def _train(self, task: Task, config: Config, schedule: Schedule) -> tuple[Fit, Stint, float]:
-        """The trained model, and its peak memory in MB."""
+    def _train(self, task: Task, config: Config, schedule: Schedule) -> tuple[Fit, Stint, Schedule, float]:
+        """The trained model, the schedule as it has run, and the peak memory in MB."""
         meter = MemoryMeter(self.device)
         fit = Fit(task, config, self.device, self.cores, meter=meter)
         stint = fit.train(schedule, report=lambda point: self.tell("training", training=point))
-        return fit, stint, meter.peak_mb
+        return fit, stint, schedule, meter.peak_mb
 
-    def _plan(self, task: Task, config: Config, allowance: Allowance, cores: int) -> tuple[Schedule, int]:
-        """The schedule, and how many validation queries there is time for after it."""
+    def _plan(self, task: Task, config: Config, allowance: Allowance, cores: int) -> tuple[Callable[[], Schedule], int]:
+        """A maker of the schedule, and how many validation queries there is time for after it.
+
+        Each try needs a new schedule, since a timed one starts its warm-up when it is made.
+        """
         training, seconds = config.training, allowance.budget
         if math.isinf(seconds):
-            return QuerySchedule(training, training.queries or task.default_queries), task.size("valid")
+            return partial(QuerySchedule, training, training.queries or task.default_queries), task.size("valid")
         end = time.monotonic() + seconds
         speed, costs = measure_costs(task, config, self.device, cores)
         validated = int(min(task.size("valid"), max(512, VALID_SHARE * seconds / speed.scoring)))
@@ -144,8 +190,12 @@ class Training:
             # One more validation fits the combiners, and scorers slow both.
             validations = (2 * (1 + USUAL_SLOWDOWN) - 1) * validating
             reserve += allowance.expected_seconds(speed.scoring) + COMBINING_SECONDS + validations
-        deadline = max(end - reserve, time.monotonic() + 0.2)
-        return TimedSchedule(training, deadline, speed.full / speed.small, most=2**62), validated
+
+        def new_schedule() -> Schedule:
+            deadline = max(end - reserve, time.monotonic() + 0.2)
+            return TimedSchedule(training, deadline, speed.full / speed.small, most=2**62)
+
+        return new_schedule, validated
 
 
 def train_configs(
