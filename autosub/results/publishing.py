@@ -10,6 +10,7 @@ from autosub.results.verdict import verdict
 from autosub.tracking import mirror
 from autosub.tracking.failures import UploadError
 from autosub.tracking.runs import SEARCH, runs, winner_key
+from autosub.tracking.store import BRIEF
 from autosub.tuning.study.checkpoints import write_whole
 from autosub.tuning.study.folder import StudyFolder
 
@@ -65,7 +66,9 @@ def publish_at_end(folder: StudyFolder, say: Callable[[str], object]) -> None:
         page = render(folder)
         write_whole(folder.path / FILE, page.encode())
         if folder.read().record.uid in mirror.complete:
-            with mirror.caught_up(folder) as writer:
+            with mirror.caught_up(folder, BRIEF) as writer:
+                if not writer.store.is_local:
+                    say(f"The search is saved. Uploading its files to MLflow at {writer.store}.")
                 publish(writer, folder, page)
     except UploadError as error:
         say(str(error))

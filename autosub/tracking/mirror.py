@@ -3,14 +3,14 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
 from autosub.errors import AutosubError
 from autosub.tracking.failures import UploadError, cause, is_passing
-from autosub.tracking.store import MlflowStore, mlflow_settings
+from autosub.tracking.store import PATIENT, MlflowStore, mlflow_settings
 from autosub.tuning.study.folder import StudyFolder
 from autosub.tuning.study.study import Study
 
@@ -40,8 +40,10 @@ def mirrored(folder: StudyFolder, study: Study, say: Callable[[str], object]) ->
 
 
 @contextmanager
-def caught_up(folder: StudyFolder) -> Iterator[Writer]:
+def caught_up(folder: StudyFolder, patience: Mapping[str, str] = PATIENT) -> Iterator[Writer]:
     """MLflow with all of the study's runs in it, or as much as a running search has logged, ready for uploads.
+
+    `patience` holds MLflow's variables for how long and how often those are tried.
 
     Raises:
         UploadError: A file was not taken.
@@ -61,8 +63,8 @@ def caught_up(folder: StudyFolder) -> Iterator[Writer]:
     try:
         with store.turn():
             with mlflow_settings():
-                writer = _retried(catch_up)
-            with mlflow_settings(is_patient=True):
+                writer = _retried(catch_up, store)
+            with mlflow_settings(patience):
                 yield writer
     except UploadError as error:
         raise UploadError(f"{error} They are in {folder.path}, and `autosub report` uploads them.") from error
@@ -70,13 +72,13 @@ def caught_up(folder: StudyFolder) -> Iterator[Writer]:
         raise AutosubError(_complaint(store, cause(error))) from error
 
 
-def _retried[T](attempt: Callable[[], T]) -> T:
+def _retried[T](attempt: Callable[[], T], store: MlflowStore) -> T:
     """Start over while the server asks for another try. Repeating single requests could create a run twice."""
     for pause in RETRY_SECONDS:
         try:
             return attempt()
         except Exception as error:
-            if not is_passing(error):
+            if not is_passing(error, store):
                 raise
         time.sleep(pause)
     return attempt()
@@ -112,7 +114,7 @@ class _Mirror(threading.Thread):
     def _update(self, is_live: bool) -> bool:
         study, was_connected = self.study.snapshot(), self.writer is not None
         try:
-            _retried(partial(self._write, study, is_live))
+            _retried(partial(self._write, study, is_live), self.store)
         except Exception as error:
             if was_connected:  # a run or the experiment may have been deleted meanwhile
                 return self._update(is_live)
@@ -130,7 +132,7 @@ class _Mirror(threading.Thread):
                 self.writer.write(study, is_live)
         except Exception as error:
             self.writer = None
-            if is_passing(error):  # a busy server is not a silent one
+            if is_passing(error, self.store):  # a busy server is not a silent one
                 self.refused = time.monotonic()
             raise
 

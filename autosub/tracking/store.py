@@ -4,6 +4,7 @@ import itertools
 import os
 import sqlite3
 import tempfile
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,18 +29,24 @@ _DEFAULTS = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_LOGGING_LEVEL": "WARNING",
 }
-_PATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "4", "MLFLOW_HTTP_REQUEST_TIMEOUT": "300"}
+PATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "4", "MLFLOW_HTTP_REQUEST_TIMEOUT": "300"}
 """For uploads, which take long and are safe to repeat. MLflow's pauses between the tries add up to half a minute."""
+BRIEF = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+    "MLFLOW_ARTIFACT_UPLOAD_DOWNLOAD_TIMEOUT": "30",  # for Google's and Azure's storage
+}
+"""For the uploads at the end of a search, whose result waits for them."""
 _OPENED_DIRECTLY = {"", "file", "sqlite", "postgresql", "mysql", "mssql"}
 """The schemes of stores that are a folder or a database. Any other names a service, perhaps through a plugin."""
 _ARTIFACTS = "mlflow-artifacts"
 _PATH_COLUMNS = {"experiments": "artifact_location", "runs": "artifact_uri"}
 
 
-def mlflow_settings(is_patient: bool = False) -> AbstractContextManager[Any]:
-    """Inside it, MLflow is offline, quiet and, unless it `is_patient`, quick to give up. The user's variables win."""
+def mlflow_settings(patience: Mapping[str, str] | None = None) -> AbstractContextManager[Any]:
+    """Inside it, MLflow is offline, quiet and, unless given `patience`, quick to give up. The user's variables win."""
     silence_mlflow()
-    settings = _DEFAULTS | _PATIENT if is_patient else _DEFAULTS
+    settings = {**_DEFAULTS, **(patience or {})}
     return variables({key: value for key, value in settings.items() if key not in os.environ})
 
 

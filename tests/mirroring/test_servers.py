@@ -12,7 +12,7 @@ from werkzeug.serving import make_server
 import autosub
 from autosub.results.publishing import publish_at_end
 from autosub.tracking import mirror as mirror_module
-from autosub.tracking.store import MlflowStore, mlflow_settings
+from autosub.tracking.store import PATIENT, MlflowStore, mlflow_settings
 from autosub.tuning.study.folder import StudyFolder
 from tests.studies import Scored, write_study
 from tests.tracking import artifacts_of, client_of, mirror, runs_of, with_store
@@ -72,7 +72,7 @@ def end_search(study):
     """Log it as a search does, and give the warnings."""
     warnings = mirror(study)
     publish_at_end(study, warnings.append)
-    return warnings
+    return [warning for warning in warnings if "Uploading" not in warning]
 
 
 def without_files(monkeypatch):
@@ -105,13 +105,40 @@ def test_failed_uploads_block_no_metric_and_are_made_up_for(front, study, monkey
     assert artifacts_of(study) == FILES
 
 
+def test_a_search_says_that_it_uploads_and_gives_up_sooner_than_report(front, study, monkeypatch):
+    from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_MAX_RETRIES, MLFLOW_HTTP_REQUEST_TIMEOUT
+
+    def stall(*arguments, **options):
+        events.append((MLFLOW_HTTP_REQUEST_MAX_RETRIES.get(), MLFLOW_HTTP_REQUEST_TIMEOUT.get()))
+        raise TimeoutError("timed out")
+
+    monkeypatch.setattr("autosub.tracking.writer.get_artifact_repository", stall)
+    events = mirror(study)
+    publish_at_end(study, events.append)
+    autosub.report(study.path, warn=events.append)
+    note, at_end, warning, in_report, _ = events
+    assert "Uploading" in note and front.site in note and "`autosub report` uploads them" in warning
+    assert (at_end, in_report) == ((2, 30), (4, 300))
+
+
+@pytest.mark.parametrize(("uri", "tries"), [("", 1), ("sqlite:///other.db", 1), ("http://127.0.0.1:1", 4)])
+def test_only_a_server_s_errors_are_tried_again(study, monkeypatch, uri, tries):
+    from mlflow.exceptions import MlflowException
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    monkeypatch.setattr(mirror_module, "RETRY_SECONDS", (0, 0, 0))
+    monkeypatch.setattr(MlflowStore, "connect", connect := mock.Mock(side_effect=MlflowException("An old schema")))
+    (warning,) = mirror(study)
+    assert "An old schema" in warning and connect.call_count == tries
+
+
 def test_uploads_get_more_time_unless_the_user_has_set_it(monkeypatch):
     from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_TIMEOUT as TIMEOUT
 
-    with mlflow_settings(is_patient=True):
+    with mlflow_settings(PATIENT):
         assert TIMEOUT.get() > 60
     monkeypatch.setenv(TIMEOUT.name, "7")
-    with mlflow_settings(is_patient=True):
+    with mlflow_settings(PATIENT):
         assert TIMEOUT.get() == 7
 
 
