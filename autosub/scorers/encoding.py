@@ -1,5 +1,6 @@
 """Turns the entities' texts into vectors with the text model that the user names. They are cached by content."""
 
+import math
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -98,11 +99,17 @@ def _batches(model: Any, texts: np.ndarray) -> list[np.ndarray]:
     """The places of `texts`, in batches of about equal cost. Texts of one length go together, so few need padding."""
     counts: list[int] = []
     for first in range(0, len(texts), _TEXTS_AT_ONCE):
-        part = model.tokenizer(texts[first : first + _TEXTS_AT_ONCE].tolist(), truncation=True, max_length=MOST_TOKENS)
-        counts += map(len, part["input_ids"])
+        counts += _token_counts(model, texts[first : first + _TEXTS_AT_ONCE].tolist())
     order = np.argsort(counts, kind="stable")
     batch = np.cumsum(np.sort(counts)) // _BATCH_TOKENS
     return np.split(order, np.flatnonzero(np.diff(batch)) + 1)
+
+
+def _token_counts(model: Any, texts: list[str]) -> list[int]:
+    """Exact for a transformer. Other models have other kinds of tokenizer, and are so cheap that words will do."""
+    if callable(model.tokenizer):
+        return list(map(len, model.tokenizer(texts, truncation=True, max_length=MOST_TOKENS)["input_ids"]))
+    return [min(1 + len(text.split()), MOST_TOKENS) for text in texts]
 
 
 def _encode(model: Any, texts: np.ndarray, batches: list[np.ndarray]) -> np.ndarray:
@@ -112,7 +119,7 @@ def _encode(model: Any, texts: np.ndarray, batches: list[np.ndarray]) -> np.ndar
 
 
 def _load(name: str, may_download: bool) -> Any:
-    """Only weights in safetensors are read, and none of the model's own code is run."""
+    """None of the model's own code is run, and a transformer's weights are read only from safetensors."""
     silence_hugging_face()
     try:
         from sentence_transformers import SentenceTransformer
@@ -125,5 +132,6 @@ def _load(name: str, may_download: bool) -> Any:
     except (OSError, ValueError) as error:
         cause = error if may_download else "New texts need it on this machine: fetch it with `hf download NAME`"
         raise InputError(f"entities.encoder: cannot load {name!r}. {str(cause).rstrip('.')}.") from None
-    model.max_seq_length = min(model.max_seq_length or MOST_TOKENS, MOST_TOKENS)
+    if model.max_seq_length != math.inf:  # a static embedding has no limit that could be set
+        model.max_seq_length = min(model.max_seq_length or MOST_TOKENS, MOST_TOKENS)
     return model

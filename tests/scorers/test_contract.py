@@ -114,6 +114,27 @@ def test_an_entity_with_no_edge_can_be_asked_about_and_be_an_answer(trained):
     assert result.answers and (is_found or name not in ("words", "vectors", "encoder"))
 
 
+@pytest.mark.parametrize("kind", ["static", "words"])
+def test_a_text_model_need_not_be_a_transformer(kind, tmp_path):
+    library = pytest.importorskip("sentence_transformers")
+    from sentence_transformers.sentence_transformer import modules
+    from sentence_transformers.sentence_transformer.modules.tokenizer import WhitespaceTokenizer
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    words = ["unknown", "otter", "heron", "newt"]
+    weights = np.eye(4, dtype=np.float32)
+    if kind == "static":
+        tokenizer = Tokenizer(models.WordLevel({word: index for index, word in enumerate(words)}, "unknown"))
+        tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+        parts = [modules.StaticEmbedding(tokenizer, weights)]
+    else:
+        parts = [modules.WordEmbeddings(WhitespaceTokenizer(words), weights), modules.Pooling(4)]
+    library.SentenceTransformer(modules=parts, device="cpu").save(str(tmp_path), create_model_card=False)
+    texts = np.array(["otter newt", "", "heron"], object)
+    vectors = encoding._through_cache(str(tmp_path), texts, np.arange(3))
+    assert vectors == pytest.approx(np.array([[0, 0.5**0.5, 0, 0.5**0.5], [0, 0, 0, 0], [0, 0, 1, 0]]), abs=1e-3)
+
+
 def test_batching_by_length_leaves_each_text_its_own_vector(encoder, monkeypatch):
     monkeypatch.setattr(encoding, "_BATCH_TOKENS", 24)
     texts = np.array([" ".join(ANIMALS[: 1 + i * 5 % 12]) for i in range(12)] + ["otter " * 200, "heron"], object)
