@@ -54,6 +54,14 @@ def test_gaps_sum_to_about_the_held_out_answers():
     assert gaps_of(dataset).listed.sum() == pytest.approx(0.1 * 2 * len(dataset.train), rel=0.25)
 
 
+@settings(max_examples=5)
+@given(st.sets(st.integers(0, 29)))
+def test_the_gaps_of_some_entities_are_their_rows_of_all_gaps(entities):
+    gaps, entities = gaps_of(dataset_of(random_triples(0))), np.array(sorted(entities), int)
+    expected = gaps.listed.toarray() * np.isin(np.arange(gaps.listed.shape[0]), entities)[:, None]
+    assert gaps.listed_for(entities).toarray() == pytest.approx(expected)
+
+
 @pytest.fixture(scope="module")
 def restated():
     """Relation 0 is symmetric, 1 and 2 are inverses, and 3 is neither."""

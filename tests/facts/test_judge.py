@@ -31,7 +31,13 @@ def test_a_probability_does_not_depend_on_the_other_triples(answerer):
     assert answerer.judge.probabilities(triples[::-1])[::-1] == pytest.approx(alone, rel=1e-3)
 
 
-def test_probabilities_promise_about_as_many_test_facts_as_there_are(clinic):
+@pytest.mark.parametrize("share_asking", [1, 0.6])
+def test_probabilities_promise_about_as_many_test_facts_as_there_are(
+    clinic, answerer, tmp_path, monkeypatch, share_asking
+):
+    monkeypatch.setenv("AUTOSUB_CACHE", str(tmp_path))
+    most_asking = share_asking * answerer.learner.dataset.graph.entities
+    monkeypatch.setattr("autosub.tasks.facts.calibration_sample.MOST_ASKING", most_asking)
     model = autosub.load(clinic, data=TRAIN + VALID)
     every = [(drug, "treats", f"disease{number}") for drug in DRUGS for number in range(24)]
     candidates = [triple for triple in every if triple not in {*TRAIN, *VALID}]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import expit
 
 from autosub.data.cache import cached, digest
@@ -141,10 +142,14 @@ class Calibration:
     def sample(self) -> CalibrationSample:
         """Triples between entities that training has, of the relations that validation covers."""
 
-        def fill(folder: Path) -> None:
-            evidence, gaps = self.evidence, self.evidence.gaps.listed.copy()
+        def covered_gaps(entities: np.ndarray) -> csr_array:
+            gaps = self.evidence.gaps.listed_for(entities)
             gaps.data *= self.is_covered[gaps.indices >> 1]
-            drawn = draw_sample(evidence, self.valid, gaps, evidence.graph.entities)
+            return gaps
+
+        def fill(folder: Path) -> None:
+            entities = self.evidence.graph.entities
+            drawn = draw_sample(self.evidence, self.valid, np.arange(entities), covered_gaps, entities)
             np.savez(folder / "sample.npz", **drawn._asdict())
 
         with np.load(cached("calibrations", self._key, fill) / "sample.npz") as arrays:

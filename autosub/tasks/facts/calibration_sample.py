@@ -8,6 +8,7 @@ three routes, and its chance of each is recorded:
 3. It was drawn from validation.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ QUERIES, BEST, DRAWN, FACTS = 1200, 1000, 500, 600
 """About how many queries are drawn, and how many triples come by each route."""
 _USUAL_EDGES, _OVERHEAD_EDGES, _MOST_GROWTH = 20_000, 6000, 2.5
 """A sample grows where subgraphs have fewer edges than usual. Besides its edges, a query costs about so many more."""
+MOST_ASKING = 100_000
+"""On a larger graph, queries are drawn from about so many random entities: listing all gaps would take gigabytes."""
 _PROBES = 16
 _LEAST_BEST = 0.01
 """An answer that is expected to be held out less often than this is not among the best."""
@@ -47,18 +50,24 @@ class CalibrationSample(NamedTuple):
         return np.where(claims[:, 1:2] & 1, ends[::-1], ends)
 
 
-def draw_sample(evidence: Evidence, valid: np.ndarray, gaps: csr_array, entities: int) -> CalibrationSample:
+def draw_sample(
+    evidence: Evidence, valid: np.ndarray, askers: np.ndarray, gaps_of: Callable[[np.ndarray], csr_array], entities: int
+) -> CalibrationSample:
     """Sample over the training graph of `evidence`.
 
     Args:
         evidence: Of a saved model, on its own splits.
         valid: The held-out facts.
-        gaps: `[entities, directed relations]`. Only a query with a gap is drawn.
+        askers: The sorted entities whose queries may be drawn.
+        gaps_of: Gives `[entities, directed relations]` with only the rows of some sorted entities filled. Only a
+            query with a gap is drawn.
         entities: Only ids below this can be answers, since `valid` has no facts about others.
     """
     generator = np.random.RandomState(0)  # a stream that NumPy never changes
     growth = _growth(evidence)
     facts = valid[generator.permutation(len(valid))[:FACTS]].astype(np.int64)
+    asking_share = min(MOST_ASKING / max(len(askers), 1), 1)
+    gaps = gaps_of(askers[np.random.RandomState(1).random_sample(len(askers)) < asking_share])
     listed = gaps.tocoo()
     query_scale, draw_scale = _scale_for(listed.data, round(growth * QUERIES)), DRAWN / max(listed.data.sum(), 1e-9)
     design = _Design(evidence, gaps, entities, query_scale, draw_scale)
@@ -79,7 +88,9 @@ def draw_sample(evidence: Evidence, valid: np.ndarray, gaps: csr_array, entities
 
     both_ends = np.r_[forwards(triples), reverse(forwards(triples))]
     said = _complete(evidence, both_ends, claims, said)
-    from_head, from_tail = np.split(design.chance(both_ends, said, best_scale), 2)
+    if asking_share < 1:
+        design = design._replace(gaps=gaps_of(np.unique(both_ends[:, 0])))
+    from_head, from_tail = np.split(asking_share * design.chance(both_ends, said, best_scale), 2)
     chance = from_head + from_tail - from_head * from_tail
     fact_chance = len(facts) / max(len(valid), 1)
     arrays = triples, occur_in(triples, valid), chance, chance + fact_chance * (1 - chance), *np.split(said, 2)

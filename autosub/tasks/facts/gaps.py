@@ -65,12 +65,20 @@ class Gaps:
 
         They also count the answers that an edge of another relation implies, which `of` leaves to the pair.
         """
-        blocks = [self._listed(slice(first, first + _BLOCK)) for first in range(0, self._has.shape[0], _BLOCK)]
-        gaps = vstack(blocks, format="csr") + self._implied(is_flipped=False) + self._implied(is_flipped=True)
+        return self.listed_for(np.arange(self._has.shape[0]))
+
+    def listed_for(self, entities: np.ndarray) -> csr_array:
+        """`listed`, with the rows of all but some distinct, sorted `entities` left empty."""
+        is_wanted = np.zeros(self._has.shape[0], bool)
+        is_wanted[entities] = True
+        rows = vstack(list(map(self._listed, np.split(entities, range(_BLOCK, len(entities), _BLOCK)))), format="csr")
+        row_bounds = rows.indptr[np.r_[0, is_wanted.cumsum()]]
+        gaps = csr_array((rows.data, rows.indices, row_bounds), self._has.shape)
+        gaps = gaps + self._implied(is_wanted, is_flipped=False) + self._implied(is_wanted, is_flipped=True)
         gaps.sum_duplicates()
         return gaps
 
-    def _listed(self, rows: slice) -> csr_array:
+    def _listed(self, rows: np.ndarray) -> csr_array:
         has, more = self._has[rows], self._answers[rows].astype(np.float64)
         more.data = self._odds_of_more(more.indices.astype(np.int64), more.data.astype(np.int64))
         first = (has @ self._suggested_by[0].T).multiply(1 / np.maximum(np.diff(has.indptr), 1)[:, None]).tocsr()
@@ -81,18 +89,19 @@ class Gaps:
         gaps.eliminate_zeros()
         return gaps.astype(np.float32)
 
-    def _implied(self, is_flipped: bool) -> csr_array:
-        """The answers that are missing although another edge to them implies them, from one end of every pair."""
+    def _implied(self, is_wanted: np.ndarray, is_flipped: bool) -> csr_array:
+        """The answers that are missing although another edge to them implies them, from one end of each pair."""
         rules = self._pairs.implications.tocoo()
         is_new = ~self._pairs.restates(rules.row, rules.col)
         chance = np.minimum(rules.data * self._rates[rules.col], 1)
         chances = csr_array((chance[is_new], (rules.row[is_new], rules.col[is_new])), rules.shape)
-        links = self._pairs.links(is_flipped)
+        end = self._graph.partner if is_flipped else self._pairs.owner
+        pairs = np.flatnonzero(is_wanted[end])
+        links = self._pairs.links(is_flipped)[pairs]
         implied = links @ chances
         lacking = (implied - implied.multiply(links)).tocoo()
-        end = self._graph.partner if is_flipped else self._pairs.owner
         values = np.minimum(lacking.data, 1).astype(np.float32)
-        return csr_array((values, (end[lacking.row], lacking.col)), self._has.shape)
+        return csr_array((values, (end[pairs[lacking.row]], lacking.col)), self._has.shape)
 
     def _odds_of_more(self, relation: np.ndarray, answers: np.ndarray, hidden: np.ndarray | int = 0) -> np.ndarray:
         """For queries with some answers: the edges that would leave such a query if hidden, for each such query."""

@@ -4,6 +4,8 @@ Validation's own newcomers stand in. All their facts are held out, so they show 
 newcomer has, and how far the model's answers for one can be trusted.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -61,8 +63,8 @@ class Newcomers:
         evidence = self._evidence
         entities = np.random.RandomState(0).permutation(self._entities)[:MOST_SAMPLED]
         facts = self.facts[np.isin(self.facts[:, ::2], entities).any(axis=1)]
-        gaps = self.listed(entities, len(evidence.graph.degree))
-        return draw_sample(evidence, facts, gaps, evidence.learner.dataset.valid_entities)
+        gaps_of = partial(self.listed, rows=len(evidence.graph.degree))
+        return draw_sample(evidence, facts, np.sort(entities), gaps_of, evidence.learner.dataset.valid_entities)
 
     def features(self, evidence: Evidence, claims: np.ndarray, said: np.ndarray) -> Features:
         """Of `claims` from newcomers in the graph of `evidence`, given what the model `said` from that end."""
