@@ -65,7 +65,7 @@ class EmbeddingScorer(ContrastiveScorer):
     def grown(self, table: EntityTable, seed: int) -> "EmbeddingScorer":
         grown = type(self)(table, seed)
         place = _places_by_name(table, self.names)[grown.members]
-        grown.weights[: self._unknown_row] = self.weights[: self._unknown_row]
+        grown.weights[: self._unknown_row + 1] = self.weights[: self._unknown_row + 1]
         grown.vectors[place > 0] = self.vectors[place[place > 0] - 1]
         grown.resume_from(self)
         return grown

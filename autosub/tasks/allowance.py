@@ -61,7 +61,7 @@ class Audition(BaseModel):
     """What it adds to a query's time on one thread, and to the memory of training."""
 
 
-def outcomes(auditions: list[Audition], gain: tuple[float, float] | None) -> list[Audition]:
-    """The `auditions` as they ended. Without a `gain`, the finished model dropped even the scorers that passed."""
+def outcomes(auditions: list[Audition], kept: tuple[str, ...]) -> list[Audition]:
+    """The `auditions` as they ended. The finished model has `kept` only some, or none, of the scorers that passed."""
     ending = {"dropped": "no gain within the limits, once the predictor was finished"}
-    return [each if gain or each.dropped else each.model_copy(update=ending) for each in auditions]
+    return [each if each.name in kept or each.dropped else each.model_copy(update=ending) for each in auditions]

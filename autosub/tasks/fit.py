@@ -103,8 +103,11 @@ class Fit:
             return assessment, None
         gain = paired_difference(assessment.scores.where(slice(len(alone.value))), alone)
         # `popularity` serves entities with no known answer, of which validation has too few to overrule it.
-        if gain.mean > 0 or learner.config.scorers != "auto" or "popularity" in learner.scorers:
+        if gain.mean > 0 or learner.config.scorers != "auto" or learner.scorers == ("popularity",):
             return assessment, gain
+        if "popularity" in learner.scorers:
+            learner.keep_scorers(["popularity"])
+            return self.combine_scorers(limit)
         return self.drop_scorers(limit), None
 
     def drop_scorers(self, limit: int) -> Assessment:

@@ -31,8 +31,8 @@ class Layout(NamedTuple):
     parts: int
     """A step is sampled in a multiple of this many."""
     lanes: int
-    steps_ahead: int
-    """How many steps are being sampled while one is computed."""
+    parts_ahead: int
+    """While a step is computed, later ones are sampled until they have so many parts. That bounds their memory."""
 
     def lanes_for(self, parts: int) -> int:
         """For a step that came to so many parts. Where lanes share parts, each part gets as many."""
@@ -58,9 +58,9 @@ class AutogradGradients:
     def layout(self, threads: int) -> Layout:
         """On a GPU one lane takes all parts, and the threads only sample."""
         if self._learner.device.type != "cpu":
-            return Layout(parts=1, lanes=1, steps_ahead=threads)
+            return Layout(parts=1, lanes=1, parts_ahead=threads)
         lanes = min(threads, MOST_PARTS, self._batch_size)
-        return Layout(parts=lanes, lanes=lanes, steps_ahead=1)
+        return Layout(parts=lanes, lanes=lanes, parts_ahead=1)
 
     def stage(self, sample: Any, key: int, small: bool) -> Any:
         """What `of_lane` takes for a sample. This runs on the thread that sampled it."""
@@ -116,7 +116,7 @@ class KernelGradients(AutogradGradients):
         if threads <= MOST_PARTS:
             return super().layout(threads)
         samplers = threads // 2
-        return Layout(parts=1, lanes=min(threads - samplers, self._batch_size), steps_ahead=samplers)
+        return Layout(parts=1, lanes=min(threads - samplers, self._batch_size), parts_ahead=samplers)
 
     def stage(self, sample: Any, key: int, small: bool) -> tuple[Staged, Softmax]:
         batch, table, target = sample

@@ -1,7 +1,7 @@
 """What a task gives the training loop and the search, which know nothing else about it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -113,7 +113,7 @@ class Learner(ABC):
 
     @property
     def scorers(self) -> tuple[str, ...]:
-        """The names of the scorers that it has. A task without scorers leaves this and the next six as they are."""
+        """The names of the scorers that it has. A task without scorers leaves this and the next seven as they are."""
         return ()
 
     def prepare_scorers(self, seconds: float) -> None:  # noqa: B027 (optional)
@@ -129,6 +129,9 @@ class Learner(ABC):
         Gives the scores of the predictor alone on those queries; or None, if there are no scorers.
         """
         return None
+
+    def keep_scorers(self, names: Sequence[str]) -> None:  # noqa: B027 (optional)
+        """Drop all its other scorers. `combine_scorers` must follow before any use."""
 
     def scorer_state(self) -> bytes | None:
         """What `restore_scorers` takes; None if there are no scorers."""

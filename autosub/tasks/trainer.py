@@ -3,10 +3,10 @@
 import math
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
 from functools import partial
-from itertools import chain, count, islice
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +25,8 @@ from autosub.tasks.threads import thread_pool
 
 REPORT_SECONDS = 0.25
 _CHECK_STEPS = 16
+
+type _Prepared = tuple[Phase, Step] | None
 
 
 class Point(NamedTuple):
@@ -70,12 +72,13 @@ class Trainer:
         pause_at = reported + seconds
         with thread_pool(self.threads, caller_works=True) as pool:
             upcoming = (self._prepare(pool, schedule, done, until) for done in count(self.queries, size))
-            ahead = deque(islice(upcoming, self._gradients.layout(self.threads).steps_ahead))
+            ahead: deque[_Prepared] = deque()
+            self._look_ahead(ahead, upcoming)
             while prepared := ahead.popleft():
                 phase, step = prepared
                 # This thread takes the first lane, so it never waits to be woken. The others sample during Adam.
                 first_lane = self._start_lanes(pool, step)
-                ahead.append(next(upcoming) if time.monotonic() < pause_at else None)
+                self._look_ahead(ahead, upcoming if time.monotonic() < pause_at else iter([None]))
                 loss, gradient = first_lane()
                 self._adam.step(gradient, phase.rate * training.lr, training.weight_decay)
                 self._losses.append(loss)
@@ -117,7 +120,13 @@ class Trainer:
         steps_in_view = training.averaging * self.queries / training.batch_size
         self._average.lerp_(self._adam.state["weights"], 1 / (1 + steps_in_view))
 
-    def _prepare(self, pool: Executor, schedule: Schedule, done: int, until: float) -> tuple[Phase, Step] | None:
+    def _look_ahead(self, ahead: deque[_Prepared], upcoming: Iterator[_Prepared]) -> None:
+        """Prepare steps until enough parts are being sampled, or until the None that ends the training."""
+        wanted = self._gradients.layout(self.threads).parts_ahead
+        while all(ahead) and sum(len(step.samples) for _, step in filter(None, ahead)) < wanted:
+            ahead.append(next(upcoming))
+
+    def _prepare(self, pool: Executor, schedule: Schedule, done: int, until: float) -> _Prepared:
         """Start sampling the step that follows `done` queries."""
         learner, config = self.learner, self.learner.config
         if done >= until or not (phase := schedule.at(done)):

@@ -208,7 +208,7 @@ class Budget:
         """The reserve of a predictor without scorers."""
         validating = self.scoring_seconds(speed, "valid", self.final_sample)
         refining = validating * REFINE_PASSES * self.task.can_refine(self.study.space, self.final_sample)
-        timing = self._timed_queries * trial.costs["latency_ms"] / 1000 * self._contention(trial)
+        timing = self._timed_queries * trial.costs["latency_ms"] / 1000 * self._contention(trial, speed)
         return refining + timing + self._final_queries * speed.scoring + CLOSING_SECONDS
 
     def _scorer_seconds(self, trial: TrialRecord, speed: Speed) -> float:
@@ -224,7 +224,7 @@ class Budget:
             a_query = scorer_ms / 1000 / expected_speedup(self.resources.threads)
         fitting = self._distinct("valid", self.final_sample) * (speed.scoring + a_query)
         on_one_core = self._timed_queries * (latency_ms + scorer_ms) / 1000 + COMBINING_SECONDS
-        return self._final_queries * a_query + fitting + on_one_core * self._contention(trial)
+        return self._final_queries * a_query + fitting + on_one_core * self._contention(trial, speed)
 
     def _judging_seconds(self, trial: TrialRecord) -> float:
         """The time of the scorers' job, apart from their training. It is mostly the CPU's."""
@@ -233,11 +233,11 @@ class Budget:
         a_query = self.speed(trial, 1).scoring if is_on_cpu else on_cores
         return Allowance(self.study.record.sample, training_seconds=0).expected_seconds(a_query)
 
-    def _contention(self, trial: TrialRecord) -> int:
+    def _contention(self, trial: TrialRecord, speed: Speed) -> int:
         """How many busy programs share a core: scoring is timed by the wall's clock, and latency by the thread's."""
         if self.resources.trial_device.type != "cpu":
             return 1
-        on_one_thread = self.speed(trial, 1).scoring * expected_speedup(self.resources.threads)
+        on_one_thread = speed.scoring * expected_speedup(self.resources.threads_of(self.resources.widest))
         return max(round(1000 * on_one_thread / trial.costs["latency_ms"]), 1)
 
     def _leeway(self, scorer_seconds: float) -> float:

@@ -42,7 +42,8 @@ class Coordinator:
             return None
         if job is None and self.study.record.status == "exploring":
             self._stage, job = "exploring", self._exploring_job(free)
-            if job is None and not self.running:
+            # The scorers' job may run on beside the last stretch.
+            if job is None and all(isinstance(each.work, TrainScorers) for each in self.running.values()):
                 self._end_exploring()
         if job is None and self.study.record.status == "finishing":
             job = self._finisher.next_job(self.running, free)

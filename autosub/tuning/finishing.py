@@ -46,6 +46,8 @@ class Finisher:
         self._save, self._say = save, say
         self._timed: set[int] = set()
         """The trials whose scoring has been timed in their last stretch."""
+        self._was_stopped_late = self.study.record.status == "finishing"
+        """A restart has then used time that was kept for the scorers. They stay, and the search ends late."""
 
     @property
     def finalists(self) -> list[Finalist]:
@@ -169,7 +171,7 @@ class Finisher:
         auditions = self.study.record.auditions or []
         kept = [each for each in auditions if not each.dropped]
         is_first = not any(each.result for each in self.finalists)  # the others compare fairly only with the same
-        if kept and is_first and not self.budget.affords_scorers(trial):
+        if kept and is_first and not self._was_stopped_late and not self.budget.affords_scorers(trial):
             self._do_without_scorers(auditions)
             kept = []
         scorers = self.ledger.checkpoints[SCORERS] if kept else None
@@ -252,7 +254,7 @@ class Finisher:
         self._save(model)
         fields = best.model_dump(include={"trial", "config", "result", "valid", "scorer_gain"})
         test = tested.evaluation.model_dump(mode="json") if tested.evaluation else None
-        auditions = outcomes(self.study.record.auditions or [], best.scorer_gain)
+        auditions = outcomes(self.study.record.auditions or [], tested.scorers)
         self._end(winner=Winner(**fields, test=test, parts=tested.parts, auditions=auditions))
 
     def _end(self, problem: str | None = None, **fields: Any) -> None:

@@ -331,6 +331,8 @@ class Tested(NamedTuple):
     """None if the data has no test split."""
     parts: dict[str, float]
     """See `Learner.parts_alone`."""
+    scorers: tuple[str, ...]
+    """The names of those that the model has."""
 
 
 @dataclass(frozen=True)
@@ -340,8 +342,8 @@ class Test:
     model: Model
 
     def run(self, worker: Worker) -> Tested:
-        if not worker.task.size("test"):
-            return Tested(None, {})
         learner = worker.fit(self.model).learner
+        if not worker.task.size("test"):
+            return Tested(None, {}, learner.scorers)
         evaluation = learner.evaluate("test", threads=worker.threads)
-        return Tested(evaluation, learner.parts_alone("test", PARTS_QUERIES, worker.threads))
+        return Tested(evaluation, learner.parts_alone("test", PARTS_QUERIES, worker.threads), learner.scorers)

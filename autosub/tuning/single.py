@@ -146,8 +146,8 @@ class Training:
             costs = metrics | {"latency_ms": model.run(_latency_ms)}
             allowance = allowance.within(config.limits, costs)._replace(queries=2 * validated)
             auditions = model.run(lambda fit: fit.learner.train_scorers(allowance, cores))
-            assessment, gain = model.run(lambda fit: fit.combine_scorers(validated))
-            auditions = outcomes(auditions, gain)
+            assessment = model.run(lambda fit: fit.combine_scorers(validated)[0])
+            auditions = outcomes(auditions, model.learner.scorers)
         model.learner.config = saved_as or config.replace("training", **schedule.as_trained(stint.last))
         save_model(model.learner, folder)
         self.tell("validating")

@@ -156,7 +156,8 @@ class MadeUpTask:
 
     def _test(self, work, slots):
         seconds = (TEST + PARTS_QUERIES) * self._a_query(work.model, slots)
-        return jobs.Tested(self._evaluation(work.model, "test", TEST), {}), seconds
+        scorers = ("embedding",) if work.model.scorers else ()
+        return jobs.Tested(self._evaluation(work.model, "test", TEST), {}, scorers), seconds
 
 
 def trained(model):

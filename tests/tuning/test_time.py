@@ -113,3 +113,19 @@ def test_a_short_decay_stops_to_time_the_test_that_it_leaves_room_for():
         return outcome
 
     assert uses_its_budget(simulate({"budget": 45}, task=task, run=run), 45)
+
+
+def test_a_stop_before_validation_keeps_the_scorers_though_the_restart_takes_time():
+    overrides, task = {"budget": 120, "scorers": "auto"}, MadeUpTask(examples=LARGE)
+    before_validation = [type(job.work) for job in simulate(overrides, task=task).jobs].index(jobs.Validate)
+    store, checkpoints = new_store(overrides), {}
+    simulate(task=task, store=store, checkpoints=checkpoints, stop_after=before_validation)
+    store.update(used=store.study.record.used + 12)
+    assert simulate(task=task, store=store, checkpoints=checkpoints).study.record.winner.scorer_gain
+
+
+@pytest.mark.parametrize("peak", range(60_000, 300_000, 40_000))
+def test_the_last_stretch_does_not_wait_for_scorers_that_started_early(peak):
+    run = simulate({"budget": 600, "scorers": "auto"}, task=MadeUpTask(overfits_from=peak, examples=LARGE))
+    explored = max(entry.start + entry.outcome.seconds for entry in entries(run, jobs.Train | jobs.Compare))
+    assert entries(run, jobs.Decay)[0].start == pytest.approx(explored) and uses_its_budget(run, 600)

@@ -1,7 +1,7 @@
 """A sampler and a predictor on one graph: their loss and their results."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -214,6 +214,10 @@ class LinkLearner(Learner):
         self._adopt(panel)
         return self._scores(alone)
 
+    def keep_scorers(self, names: Sequence[str]) -> None:
+        if self.panel:
+            self._adopt(Panel({name: self.panel.scorers[name] for name in names}))
+
     def scorer_state(self) -> bytes | None:
         return self._scorer_state
 
@@ -255,7 +259,8 @@ class LinkLearner(Learner):
         (folder / "sizes.json").write_text(json.dumps(counts), encoding="utf-8")
 
     def on(self, task: "LinkTask") -> "LinkLearner":
-        """This trained model, reasoning over another graph whose first relations are the same."""
+        """This trained model, reasoning over another graph with the same relations."""
+        assert task.dataset.graph.relations == self.model.relations, "the kernels check no bounds"
         learner = LinkLearner(task, self.config, self.device, self.sizes)
         learner.model = self.model
         learner.restore_scorers(self.scorer_state())

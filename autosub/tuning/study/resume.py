@@ -63,6 +63,8 @@ def carry_on(study: Study, space: Space, fitted: Space, now: float, path: Path) 
     if has_ended:
         extension = {"status": "exploring", "message": None, "explore_from": now}
         note = f"Extending {path}, which has used {record.used:.0f}s."
+    if record.auditions == [] and _is_extended(study, space) and not any(each.result for each in record.finalists):
+        extension["auditions"] = None  # there was no time for scorers, and now there may be
     if before and budget and budget < before:  # most likely --budget was forgotten, and would cut hours short
         space, fitted = space.with_base(budget=before), fitted.with_base(budget=before)
         note = f"{note} The study keeps its budget of {before:g}s, which can only grow.".lstrip()
