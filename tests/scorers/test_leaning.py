@@ -8,7 +8,9 @@ import torch
 
 import autosub
 from autosub.sampling.subgraph.queries import make_queries
-from autosub.tasks.intervals import Scores
+from autosub.tasks.allowance import Allowance
+from autosub.tasks.fit import Fit
+from autosub.tasks.intervals import Estimate, Scores
 from autosub.tasks.link import leaning
 from autosub.tasks.link.auditions import wanted_scorers
 from autosub.tasks.registry import load_task
@@ -61,3 +63,14 @@ def test_auto_leans_only_where_validation_asks_about_new_entities(drugs, family,
     for combiner in learner.panel.combiners:
         assert np.flatnonzero(combiner.lean).tolist() == [2 * learner.dataset.relations.index("binds")]
     assert autosub.evaluate(model, device="cpu").no_known_answer.mrr > 0.8  # the predictor has hardly trained
+
+
+def test_popularity_does_not_keep_other_scorers_that_gain_nothing(drugs, monkeypatch):
+    config = small(drugs, 32, scorers=["popularity", "embedding"])
+    fit = Fit(load_task(config), config, torch.device("cpu"), threads=1)
+    fit.learner.train_scorers(Allowance(200, training_seconds=0.1), threads=1)
+    assert fit.learner.scorers == ("popularity", "embedding")
+    fit.learner.config = config.model_copy(update={"scorers": "auto"})
+    monkeypatch.setattr("autosub.tasks.fit.paired_difference", lambda *scores: Estimate(-0.01, 0.001))
+    fit.combine_scorers(200)
+    assert fit.learner.scorers == ("popularity",)
