@@ -107,9 +107,13 @@ def run(search: Search, folder: Path) -> Result:
     return Result(test["mrr"], test["popularity_mrr"], seconds, gigabytes, scorers)
 
 
-def rows(groups: list[str], runs: Path) -> Iterator[list[object]]:
+def rows(groups: list[str], runs: Path, only: list[str] | None, budget: str | None) -> Iterator[list[object]]:
     for group in groups:
         for search in GROUPS[group](Path(os.environ["AUTOSUB_DATA"]), runs):
+            if only and search.name not in only:
+                continue
+            if budget:
+                search = search._replace(name=f"{search.name}, {budget}", settings=search.settings | {"budget": budget})
             mrr, popularity, seconds, gigabytes, scorers = result_of(search, runs)
             yield [search.name, f"{mrr:.4f}", f"{popularity:.4f}", round(seconds), gigabytes, ", ".join(scorers)]
 
@@ -118,12 +122,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("groups", nargs="+", choices=GROUPS)
     parser.add_argument("--runs", type=Path, required=True, metavar="FOLDER")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="some of the groups' searches")
+    parser.add_argument("--budget", help="in place of each search's own")
     options = parser.parse_args()
     runs = options.runs.absolute()
     # A first search compiles the kernels, which no timed run should pay for.
     warm_up = {"search.trials": 1, "training.queries": 256, "entities.names_as_text": True}
     result_of(Search("first", warm_up | {"scorers": ["popularity", "words", "embedding"]}), runs)
-    print_table(["Search", "Test MRR", "Popularity", "Seconds", "Peak GB", "Scorers"], rows(options.groups, runs))
+    header = ["Search", "Test MRR", "Popularity", "Seconds", "Peak GB", "Scorers"]
+    print_table(header, rows(options.groups, runs, options.only, options.budget))
 
 
 if __name__ == "__main__":
