@@ -8,8 +8,9 @@ import optuna
 import pytest
 
 import autosub
+from autosub.results.publishing import publish
 from autosub.tracking import mirror as mirror_module
-from autosub.tracking.mirror import mirrored
+from autosub.tracking.mirror import caught_up, mirrored
 from autosub.tracking.store import mlflow_settings
 from autosub.tuning.study.folder import StudyFolder
 from autosub.tuning.study.records import Finalist
@@ -64,8 +65,10 @@ def test_runs_are_nested_and_hold_the_study(studies):
         "FAILED",
         folder.read().trials[4].error,
     )
+    with caught_up(folder) as writer:
+        publish(writer, folder)
     assert {file.read_text() for file in studies.glob("mlflow-artifacts/*/*/best.yaml")} == {folder.best.read_text()}
-    assert artifacts_of(folder, "winner") == {"best.yaml", "test.json"}
+    assert artifacts_of(folder, "winner") >= {"best.yaml", "test.json", "report.html"}
 
 
 def test_a_trial_shows_one_set_of_figures_in_every_run(studies):

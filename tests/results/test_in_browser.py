@@ -190,7 +190,7 @@ def test_the_dashboard_shows_the_winner_and_keeps_its_columns(tab, studies):
             ("limited", "trial 2", "within_limits", "False"),
             ("large", "winner", "test_mrr", "0.6875"),
         ]:
-            tab.open(dashboard._prepare(studies[name]).shared_address(site))
+            tab.open(dashboard._prepare(studies[name], pytest.fail).shared_address(site))
             assert by_name(tab.wait_for(TABLE))[run][column] == value
 
     with pytest.raises(KeyboardInterrupt):
