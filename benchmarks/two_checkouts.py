@@ -4,7 +4,7 @@
     AUTOSUB_DATA=DIR python benchmarks/two_checkouts.py ../first-release --runs FOLDER
 
 Both run on this interpreter and its libraries, with compiled kernels and cached graphs. This checkout trains again,
-for a quarter longer, until its validation MRR is within TOLERANCE of the other's or above. Both then test the older
+for a tenth longer, until its validation MRR is within TOLERANCE of the other's or above. Both then test the older
 checkout's model. FOLDER keeps the finished commands, so the benchmark can resume.
 """
 
@@ -45,7 +45,7 @@ def compare(older: Path, runs: Path, graph: str, queries: int) -> tuple[float, f
     """How many times faster this checkout trains and evaluates, and the table's row."""
     theirs = train(older, runs / "older", graph, queries)
     for attempt in range(MOST_TRAININGS):
-        own_queries = round(queries * 1.25**attempt)
+        own_queries = round(queries * 1.1**attempt)
         ours = train(HERE, runs / f"newer-{own_queries}", graph, own_queries)
         if ours["metrics"]["valid_mrr"] >= theirs["metrics"]["valid_mrr"] - TOLERANCE:
             break

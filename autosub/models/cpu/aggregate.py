@@ -14,6 +14,9 @@ from autosub.models.cpu.simd import LANES, Vector, add_to, fma, if_equal, if_les
 from autosub.models.cpu.tensors import view, views
 from autosub.models.operands import Wiring
 
+USUAL_DIM = 32
+"""The default dimension. Its loops are compiled apart, which makes them about twice as fast."""
+
 
 class Aggregate(torch.autograd.Function):
     @staticmethod
@@ -56,6 +59,39 @@ def _tag(edge: int) -> np.float32:
     return np.int32(edge + 2**23).view(np.float32)
 
 
+@leaf
+def _is_usual(state: np.ndarray, scale: np.ndarray, shift: np.ndarray, winner: np.ndarray) -> bool:
+    """Whether these are sums of scaled states of USUAL_DIM. With all that known, a loop is unrolled and has no test."""
+    return state.shape[1] == USUAL_DIM and len(scale) > 0 and len(shift) + len(winner) == 0
+
+
+@leaf
+def _usual_forward(out: np.ndarray, state: np.ndarray, scale: np.ndarray, weight: np.ndarray, edges: tuple) -> None:
+    source, target, slot = edges
+    for edge in range(len(weight)):
+        x, o, s, w = source[edge] * USUAL_DIM, target[edge] * USUAL_DIM, slot[edge] * USUAL_DIM, weight[edge]
+        for lane in range(0, USUAL_DIM, LANES):
+            store(out, o + lane, fma(w, load(state, x + lane) * load(scale, s + lane), load(out, o + lane)))
+
+
+@leaf
+def _usual_backward(
+    grads: tuple, grad: np.ndarray, state: np.ndarray, scale: np.ndarray, weight: np.ndarray, edges: tuple
+) -> None:
+    (grad_state, grad_scale, grad_weight), (source, target, slot) = grads, edges
+    for edge in range(len(weight)):
+        x, o, s, w = source[edge] * USUAL_DIM, target[edge] * USUAL_DIM, slot[edge] * USUAL_DIM, weight[edge]
+        along = splat(0)
+        for lane in range(0, USUAL_DIM, LANES):
+            g, sent = load(grad, o + lane), load(state, x + lane)
+            scaled = g * load(scale, s + lane)
+            along = fma(scaled, sent, along)
+            store(grad_scale, s + lane, fma(w, g * sent, load(grad_scale, s + lane)))
+            store(grad_state, x + lane, fma(w, scaled, load(grad_state, x + lane)))
+        if len(grad_weight):
+            grad_weight[edge] = total(along)
+
+
 @kernel
 def forward(
     out: np.ndarray,
@@ -71,6 +107,9 @@ def forward(
     dim = state.shape[1]
     for at in range(0, out.size, LANES):
         store(out, at, splat(0))
+    if _is_usual(state, scale, shift, winner):
+        _usual_forward(out, state, scale, weight, (source, target, slot))
+        return
     if not len(winner):
         for edge in range(len(weight)):
             x, o, s, w = source[edge] * dim, target[edge] * dim, slot[edge] * dim, weight[edge]
@@ -104,6 +143,9 @@ def backward(
     target: np.ndarray,
     slot: np.ndarray,
 ) -> None:
+    if _is_usual(state, scale, shift, winner):
+        _usual_backward((grad_state, grad_scale, grad_weight), grad, state, scale, weight, (source, target, slot))
+        return
     dim = state.shape[1]
     for edge in range(len(weight)):
         x, o, s, w = source[edge] * dim, target[edge] * dim, slot[edge] * dim, weight[edge]

@@ -1,4 +1,4 @@
-"""Takes each query of a batch through the predictor, and in training back again."""
+"""Takes each query of a batch through the predictor and, in training, back again."""
 
 from typing import NamedTuple
 
