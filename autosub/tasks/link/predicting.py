@@ -33,7 +33,7 @@ _LEAST_PROBABILITY = 1e-300
 LARGE_GRAPH = 200_000
 """From so many entities on, calibrating takes half a minute or more."""
 _SLOW_PROBABILITIES = (
-    "On a graph this large, a model's first probabilities can take minutes. "
+    "On a graph this large, a model's first probabilities can take a minute or more. "
     "--no-probabilities, or probabilities=False, gives the same ranking without them."
 )
 
