@@ -2,6 +2,7 @@
 
 import math
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -125,10 +126,14 @@ def _load(name: str, may_download: bool) -> Any:
         from sentence_transformers import SentenceTransformer
     except ImportError:
         raise InputError("`entities.encoder` needs the extra of that name: pip install '.[encoder]'.") from None
+    load = partial(SentenceTransformer, name, trust_remote_code=False, model_kwargs={"use_safetensors": True})
     try:
-        model = SentenceTransformer(
-            name, trust_remote_code=False, local_files_only=not may_download, model_kwargs={"use_safetensors": True}
-        )
+        try:
+            model = load(local_files_only=True)  # offline, asking the hub about each file would take minutes
+        except (OSError, ValueError):
+            if not may_download:
+                raise
+            model = load(local_files_only=False)
     except (OSError, ValueError) as error:
         cause = error if may_download else "New texts need it on this machine: fetch it with `hf download NAME`"
         raise InputError(f"entities.encoder: cannot load {name!r}. {str(cause).rstrip('.')}.") from None

@@ -21,6 +21,7 @@ from autosub.models.predictor import Predictor
 from autosub.sampling.subgraph.queries import make_queries
 from autosub.sampling.subgraph.sampler import SubgraphSampler
 from autosub.sampling.subgraph.sizes import Sizes
+from autosub.scorers import encoding
 from autosub.tasks.link.growing import inherit_weights, with_same_rank
 from autosub.tasks.saved import open_model
 from tests.graphs import family_triples, graph_of, random_triples, write_folder
@@ -216,6 +217,11 @@ class TestWithAnEncoder:
         model = autosub.train(config, tmp_path / "first", data=family).model_path
         loads.downloads, loads.texts = 0, []
         return model
+
+    def test_the_hub_is_asked_only_for_a_model_that_the_machine_lacks(self, loads):
+        for _ in range(2):
+            encoding._load("someone/model", may_download=True)
+        assert loads.downloads == 1
 
     def test_only_new_texts_are_encoded(self, encoded, loads, tmp_path):
         updated = autosub.update(encoded, [*LATER, ("elder1", "likes", "elder2")], tmp_path / "new")
