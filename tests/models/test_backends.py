@@ -43,12 +43,18 @@ def batch_for(predictor):
     )
 
 
-def outcome(predictor, backend):
+def model_of(predictor, backend):
+    """The same weights each time, moved off their first values so that none is zero."""
     torch.manual_seed(0)
     model = Predictor(predictor, GRAPH.relations, backend)
     with torch.no_grad():
         for parameter in model.parameters():
             parameter += 0.05 * torch.randn_like(parameter)
+    return model
+
+
+def outcome(predictor, backend):
+    model = model_of(predictor, backend)
     scores = model(batch_for(predictor), key=1)
     (scores * torch.randn(len(scores))).sum().backward()
     return {"scores": scores} | {name: p.grad for name, p in model.named_parameters() if p.grad is not None}

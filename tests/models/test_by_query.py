@@ -10,16 +10,16 @@ from autosub.config.link import LinkPredictor, LinkSampler
 from autosub.models.cpu.backend import NumbaBackend
 from autosub.models.cpu.by_query.passes import QueryPasses, arrays_of, stage
 from autosub.models.cpu.by_query.softmax import Softmax
-from autosub.models.predictor import Predictor
 from autosub.sampling.subgraph.queries import make_queries
 from autosub.sampling.subgraph.sampler import SubgraphSampler
 from autosub.sampling.subgraph.sizes import sizes_of
 from autosub.tasks.link.targets import softmax_table
 from tests.graphs import graph_of, random_triples
-from tests.models.test_backends import SameDropout
+from tests.models.test_backends import SameDropout, model_of
 
 TRIPLES = random_triples(0, entities=150, count=400)
 GRAPH = graph_of(TRIPLES, entities=150)
+"""It has the relations that `model_of` expects."""
 PREDICTORS = st.builds(
     LinkPredictor,
     layers=st.integers(1, 4),
@@ -51,15 +51,6 @@ def training_batch(predictor, sampler):
         depth=predictor.layers if predictor.mask_unreached else None,
     )
     return batch, *softmax_table(GRAPH, queries, batch.entity, batch.query, batch.position)
-
-
-def model_of(predictor, backend):
-    torch.manual_seed(0)
-    model = Predictor(predictor, GRAPH.relations, backend)
-    with torch.no_grad():
-        for weight in model.parameters():
-            weight += 0.05 * torch.randn_like(weight)
-    return model
 
 
 def assert_close(found, expected, name):
