@@ -32,7 +32,7 @@ from autosub.tasks.link.task import LinkTask
 from autosub.tasks.memory import MemoryMeter
 from autosub.tasks.schedule import QuerySchedule
 from autosub.tasks.threads import available_cores
-from autosub.tasks.trainer import Point, Trainer
+from autosub.tasks.trainer import LossPoint, Trainer
 
 type Case = dict[str, Any] | str
 
@@ -105,7 +105,7 @@ class Check:
         """
         config, outcomes = self.config(case).replace("training", lr=1e-12), []
         for backend in (self.fused, self.plain):
-            trainer, points = self.trainer(config, backend), list[Point]()
+            trainer, points = self.trainer(config, backend), list[LossPoint]()
             with patch.object(self.plain, "dropout_mask", self.fused.dropout_mask):
                 self.step_ms(trainer, min(4, self.scale.steps), points.append)
             adam = trainer._adam
@@ -114,7 +114,7 @@ class Check:
         distances = [(ours - plain).norm() / (plain.norm() + 1e-5) for ours, plain in zip(*outcomes, strict=True)]
         return float(torch.stack(distances).max())
 
-    def step_ms(self, trainer: Trainer, steps: int, report: Callable[[Point], object] | None = None) -> float:
+    def step_ms(self, trainer: Trainer, steps: int, report: Callable[[LossPoint], object] | None = None) -> float:
         """Train on the first batches, with no progress report before the end, since a report reads the loss."""
         training = trainer.learner.config.training
         trainer.queries, start = 0, time.perf_counter()

@@ -8,9 +8,9 @@ import torch
 from timing import in_turn, print_table
 
 from autosub.config.reading import read_config
-from autosub.tasks.allowance import Allowance
 from autosub.tasks.registry import load_task
 from autosub.tasks.schedule import QuerySchedule
+from autosub.tasks.scorer_budget import ScorerBudget
 from autosub.tasks.task import Learner
 from autosub.tasks.trainer import Trainer
 
@@ -48,7 +48,7 @@ def main() -> None:
     learners = [new_learner(data, options.scorers) for data in options.data]
     rows = {"Training, ms a query": training_ms(learners), "Inference, ms a query": inference_ms(learners)}
     for learner in learners:
-        learner.train_scorers(Allowance(FITTING_QUERIES, training_seconds=0), threads=1)
+        learner.train_scorers(ScorerBudget(FITTING_QUERIES, training_seconds=0), threads=1)
         learner.combine_scorers(FITTING_QUERIES, threads=1)
     rows[f"Inference with {' and '.join(options.scorers)}, ms a query"] = inference_ms(learners)
     profiles = [learner.task.profile(learner.config).metrics for learner in learners]

@@ -16,10 +16,10 @@ import autosub
 from autosub.compiling.listing import FILE, Listed
 from autosub.compiling.signatures import encode
 from autosub.config.reading import read_space
-from autosub.tasks.allowance import Allowance
 from autosub.tasks.costs import measure_costs
 from autosub.tasks.registry import load_task
 from autosub.tasks.saved import save_model
+from autosub.tasks.scorer_budget import ScorerBudget
 from autosub.tasks.task import Learner
 from autosub.tuning.portfolio import openings
 from autosub.tuning.preparing import rehearse_space
@@ -57,7 +57,7 @@ def each_group(scratch: Path) -> Iterator[str]:
     learner = rehearsed("kg")
     yield "link"
     learner.prepare_scorers(seconds=600)
-    learner.train_scorers(Allowance(sample=200, training_seconds=1), threads=1)
+    learner.train_scorers(ScorerBudget(sample=200, training_seconds=1), threads=1)
     learner.combine_scorers(200, threads=1)
     learner.evaluate("valid", 200)
     learner.parts_alone("valid", 200, threads=1)

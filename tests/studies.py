@@ -22,7 +22,7 @@ SPACE = {
 }
 
 
-class Scored(NamedTuple):
+class MadeUpTrial(NamedTuple):
     """A made-up trial. Its `scores` are after 32, 64, 128... queries, and with no gain it is still running."""
 
     gain: float | None
@@ -31,14 +31,14 @@ class Scored(NamedTuple):
     memory: float = 10
 
 
-UNSCORED = Scored(None, [])
+UNSCORED = MadeUpTrial(None, [])
 TRIALS = [
-    Scored(0.0, [0.30, 0.40, 0.45], 1.0, 10),
-    Scored(0.02, [0.32, 0.42, 0.47], 2.0, 20),
-    Scored(0.05, [0.35, 0.45, 0.50], 3.0, 30),
-    Scored(-0.1, [0.20], 1.5, 15),
+    MadeUpTrial(0.0, [0.30, 0.40, 0.45], 1.0, 10),
+    MadeUpTrial(0.02, [0.32, 0.42, 0.47], 2.0, 20),
+    MadeUpTrial(0.05, [0.35, 0.45, 0.50], 3.0, 30),
+    MadeUpTrial(-0.1, [0.20], 1.5, 15),
     "=RuntimeError: [red]out of \x1b[2Jmemory",
-    Scored(-0.01, [0.29], 4.0, 5),
+    MadeUpTrial(-0.01, [0.29], 4.0, 5),
 ]
 """For each trial its figures or its error. Trials 0, 1 and 2 lead in turn, and the front is these and trial 5."""
 MARGIN = 0.01

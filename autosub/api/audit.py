@@ -57,7 +57,7 @@ def audit(
         from autosub.tasks.facts.auditing import least_credible
 
         answerer = load_link_model(model, data=data, entities=entities, device=device, trust_code=trust_code, warn=warn)
-        triples, probability = least_credible(answerer.judge, relation_ids(answerer, relations), top, watch)
+        triples, probability = least_credible(answerer.probability_model, relation_ids(answerer, relations), top, watch)
         rows = ranked_rows(answerer, triples, probability, CREDIBLE, explain, watch)
         write(rows)
     return rows

@@ -69,7 +69,7 @@ def discover(
         check_count("per_entity", per_entity)
     lists = [given for given in (heads, tails) if isinstance(given, str | os.PathLike)]
     answerer = load_link_model(model, data=data, entities=entities, device=device, trust_code=trust_code, warn=warn)
-    meaning = answerer.judge.wording
+    meaning = answerer.probability_model.wording
     with rows_to(out, force, meaning, model, data, entities, *lists) as write:
         from autosub.tasks.facts.discovering import Wanted, most_probable
 
@@ -79,7 +79,7 @@ def discover(
         tail_ids = _entity_ids(tails, "tails", answerer.entities, warn)
         asked = relation_ids(answerer, relations)
         wanted = Wanted(top, asked, answerer.types, head_ids, tail_ids, per_entity, exhaustive)
-        triples, probability = most_probable(answerer.judge, wanted, watch)
+        triples, probability = most_probable(answerer.probability_model, wanted, watch)
         rows = ranked_rows(answerer, triples, probability, meaning, explain, watch)
         write(rows)
     return rows

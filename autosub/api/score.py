@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from autosub.config.source import Columns
-    from autosub.tasks.facts.judge import Judge
-    from autosub.tasks.facts.labelled import LabelledJudge
+    from autosub.tasks.facts.labelled import LabelledProbabilityModel
+    from autosub.tasks.facts.probability_model import ProbabilityModel
     from autosub.tasks.facts.triple_tables import TripleTable
     from autosub.tasks.link.predicting import LinkAnswerer
 
@@ -75,7 +75,7 @@ def score(
         raise InputError(f"keep is {keep!r}: should be a whole number, 0 or more.")
     columns = _columns(overrides or {})
     answerer = load_link_model(model, data=data, entities=entities, device=device, trust_code=trust_code, warn=warn)
-    meaning = answerer.judge.wording if calibrate is None else LABELLED
+    meaning = answerer.probability_model.wording if calibrate is None else LABELLED
     with rows_to(out, force, meaning, model, triples, calibrate, data, entities) as write:
         import pandas as pd
 
@@ -83,16 +83,16 @@ def score(
 
         usual = answerer.learner.config.columns
         table = open_triples(triples, columns, usual)
-        judge: Judge | LabelledJudge = answerer.judge
+        probability_model: ProbabilityModel | LabelledProbabilityModel = answerer.probability_model
         if calibrate is not None:
-            judge = _labelled(answerer, open_triples(calibrate, columns, usual), warn)
+            probability_model = _labelled(answerer, open_triples(calibrate, columns, usual), warn)
 
         kept, done, unknown = [], 0, _Unknown(answerer, table)
         watch(f"Calibrating, and scoring {table.rows:,} rows")
         for batch in table.batches():
             tell = partial(_tell_of_rows, watch, f"Rows {done + 1:,} to {done + len(batch):,} of {table.rows:,}")
             found, is_found = unknown.find(batch)
-            probability = judge.probabilities(found, tell, quick)
+            probability = probability_model.probabilities(found, tell, quick)
             rows = _scored(answerer, batch, found, is_found, probability, meaning, explain, tell)
             write(rows)
             if keep is None or done <= keep:
@@ -144,10 +144,10 @@ def _columns(overrides: Mapping[str, Any]) -> Columns:
     return read_config({}, dict(overrides)).columns
 
 
-def _labelled(answerer: LinkAnswerer, table: TripleTable, warn: Tell) -> LabelledJudge:
+def _labelled(answerer: LinkAnswerer, table: TripleTable, warn: Tell) -> LabelledProbabilityModel:
     import numpy as np
 
-    from autosub.tasks.facts.labelled import LabelledJudge
+    from autosub.tasks.facts.labelled import LabelledProbabilityModel
 
     triples, truth, unknown = [], [], _Unknown(answerer, table)
     for batch in table.batches():
@@ -155,7 +155,9 @@ def _labelled(answerer: LinkAnswerer, table: TripleTable, warn: Tell) -> Labelle
         triples.append(found)
         truth.append(table.truth(batch)[is_found])
     unknown.tell(warn, "are left out of the calibration")
-    return LabelledJudge(answerer.judge, np.concatenate(triples), np.concatenate(truth), table.origin)
+    return LabelledProbabilityModel(
+        answerer.probability_model, np.concatenate(triples), np.concatenate(truth), table.origin
+    )
 
 
 def _scored(
@@ -174,7 +176,7 @@ def _scored(
     added = named_rows(answerer, triples).drop(columns=["head", "relation", "tail"])
     added = added.drop(columns=added.columns.intersection(batch.columns))
     added["probability"] = probability
-    added["known"] = pd.array(answerer.judge.known(triples), "boolean")
+    added["known"] = pd.array(answerer.probability_model.known(triples), "boolean")
     if explain:
         added["reasons"] = reasons(answerer, triples, watch)
     added = added.set_axis(is_found.nonzero()[0]).reindex(range(len(batch))).set_axis(batch.index)

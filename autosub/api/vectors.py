@@ -39,8 +39,8 @@ def vectors(
     from autosub.scorers.embedding import EmbeddingScorer
     from autosub.tasks.saved import open_model
 
-    panel = getattr(open_model(as_path(model), None, torch.device("cpu"), trust_code), "panel", None)
-    if not (panel and isinstance(embedding := panel.scorers.get("embedding"), EmbeddingScorer)):
+    ensemble = getattr(open_model(as_path(model), None, torch.device("cpu"), trust_code), "ensemble", None)
+    if not (ensemble and isinstance(embedding := ensemble.scorers.get("embedding"), EmbeddingScorer)):
         raise InputError(f"{model} has no embedding. Train or search with `scorers: [embedding]` to get one.")
     rows = pd.DataFrame(embedding.vectors).add_prefix("v")
     rows.insert(0, "id", embedding.names)

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import autosub
 from autosub.cli import options
-from autosub.cli.figures import counted, signed
+from autosub.cli.formatting import counted, signed
 from autosub.cli.output import Heading, emit, fitted, paragraph, say, table
 from autosub.cli.train import seed_numbers
 from autosub.cli.watching import watching

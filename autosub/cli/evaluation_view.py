@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from autosub.cli.figures import figure
+from autosub.cli.formatting import metric_text
 from autosub.cli.output import Heading, fitted, paragraph, table, width
 
 _HEADERS = {"mrr_interval": "95% interval", "popularity_mrr": "popularity"}
@@ -20,13 +20,13 @@ def evaluation_lines(evaluation: dict[str, Any]) -> Iterator[str]:
     """Its figures, each with its interval if it has one, and its protocol."""
     yield Heading(f"Results on the {evaluation['split']} split, {evaluation['queries']:,} queries")
     rows = [
-        (key, figure(key, value), _remark(evaluation, key))
+        (key, metric_text(key, value), _remark(evaluation, key))
         for key, value in evaluation.items()
         if isinstance(value, float)
     ]
     yield from table((), rows, left=(0, 2))
     if cold := evaluation.get("no_known_answer"):
-        mrr, popularity = (figure(key, cold[key]) for key in ("mrr", "popularity_mrr"))
+        mrr, popularity = (metric_text(key, cold[key]) for key in ("mrr", "popularity_mrr"))
         yield from paragraph(
             f"Queries with no known answer: {cold['queries']:,}, with mrr {mrr} where popularity has {popularity}."
         )
@@ -80,10 +80,10 @@ def _header(key: str) -> str:
 def _cell(key: str, value: Any) -> str:
     if key.endswith("_interval"):
         return "{:.2f} to {:.2f}".format(*value)
-    return figure(key, value)
+    return metric_text(key, value)
 
 
 def _remark(evaluation: dict[str, Any], key: str) -> str:
     if interval := evaluation.get(f"{key}_interval"):
-        return f"95% interval {figure(key, interval[0])} to {figure(key, interval[1])}"
+        return f"95% interval {metric_text(key, interval[0])} to {metric_text(key, interval[1])}"
     return _REMARKS.get(key, "")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from autosub.cli.figures import duration
+from autosub.cli.formatting import duration
 from autosub.cli.output import emit, paragraph, say, table
 from autosub.cli.watching import QUIET_SECONDS
 

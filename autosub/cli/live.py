@@ -13,7 +13,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from autosub.cli.figures import duration
+from autosub.cli.formatting import duration
 from autosub.cli.output import Heading, paragraph, say
 from autosub.cli.progress_text import detail, leaders
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from autosub.cli.figures import counted, figure, label, metric_columns, setting, signed
+from autosub.cli.formatting import counted, label, metric_columns, metric_text, setting, signed
 from autosub.cli.output import fitted
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def leaders(study: Study) -> list[str]:
         [
             trial.id,
             signed(trial.gain),
-            *(figure(key, study.metrics(trial).get(key)) for key in keys),
+            *(metric_text(key, study.metrics(trial).get(key)) for key in keys),
             *(setting(study.params(trial).get(key)) for key in searched),
         ]
         for trial in study.contenders()[:LEADERS]
@@ -50,5 +50,6 @@ def _trials(study: Study) -> str:
     text = f"{counted(scored, 'trial')} scored" + f", {failed:,} failed" * bool(failed)
     for best in study.contenders()[:1]:
         objective = study.record.objective
-        return f"{text}, trial {best.id} leads with {objective} {figure(objective, study.metrics(best).get(objective))}"
+        score = metric_text(objective, study.metrics(best).get(objective))
+        return f"{text}, trial {best.id} leads with {objective} {score}"
     return f"{text}, none within the limits" if study.incumbent else text

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from autosub.cli.evaluation_view import evaluation_lines
-from autosub.cli.figures import counted, duration, figure, label, metric_columns, setting, signed
+from autosub.cli.formatting import counted, duration, label, metric_columns, metric_text, setting, signed
 from autosub.cli.output import Heading, commands, fitted, paragraph
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def _leaderboard(summary: Summary, trials: list[Trial], scored: int) -> Iterator
     keys = metric_columns(summary.objective, trials[0].metrics)
     marks = list(map(_mark, trials))
     rows = [
-        [f"{trial.id}{mark}", signed(trial.gain), *(figure(key, trial.metrics.get(key)) for key in keys)]
+        [f"{trial.id}{mark}", signed(trial.gain), *(metric_text(key, trial.metrics.get(key)) for key in keys)]
         for trial, mark in zip(trials, marks, strict=True)
     ]
     yield from ("", Heading("Leaderboard" + (f", the first {len(trials)} of {scored:,}" * (scored > len(trials)))))
@@ -108,7 +108,7 @@ def _front(summary: Summary) -> Iterator[str]:
         [
             f"{trial.id}{marks[trial.id]}",
             signed(trial.gain),
-            *(figure(key, trial.metrics[key]) for key in keys),
+            *(metric_text(key, trial.metrics[key]) for key in keys),
             *(setting(trial.settings.get(key)) for key in summary.searched),
         ]
         for trial in front.trials

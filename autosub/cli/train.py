@@ -8,7 +8,7 @@ from typer import Option
 import autosub
 from autosub.cli import options
 from autosub.cli.evaluation_view import evaluation_lines
-from autosub.cli.figures import figure, label, metric_columns
+from autosub.cli.formatting import label, metric_columns, metric_text
 from autosub.cli.output import commands, emit, fitted, say
 from autosub.cli.watching import watching
 from autosub.errors import InputError
@@ -64,7 +64,7 @@ def trained_lines(trained: Trained) -> Iterator[str]:
     named = {str(run.seed): run.metrics for run in trained.runs}
     if trained.deviation:
         named |= {"mean": trained.metrics, "deviation": trained.deviation}
-    rows = [[name, *(figure(key, metrics[key]) for key in keys)] for name, metrics in named.items()]
+    rows = [[name, *(metric_text(key, metrics[key]) for key in keys)] for name, metrics in named.items()]
     yield from fitted(["seed", *map(label, keys)], rows, least=4)
     if not trained.deviation:
         yield ""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from autosub.cli.figures import duration
+from autosub.cli.formatting import duration
 from autosub.cli.output import aside, say
 from autosub.cli.progress_text import detail
 

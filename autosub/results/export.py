@@ -71,18 +71,18 @@ def trial_config(study: Study, number: int) -> ExportedConfig:
 
 
 def trials_csv(trials: list[Trial]) -> str:
-    """A row for each trial, with its figures and all its settings."""
-    figures = dict.fromkeys(key for trial in trials for key in trial.metrics)
+    """A row for each trial, with its metrics and all its settings."""
+    metrics = dict.fromkeys(key for trial in trials for key in trial.metrics)
     settings = dict.fromkeys(
         f"{section}.{key}" for section in OUTER + INNER for trial in trials for key in getattr(trial, section)
     )
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*_FACTS, *figures, *settings, "error"])
+    writer.writerow([*_FACTS, *metrics, *settings, "error"])
     for trial in trials:
         facts = (getattr(trial, key) for key in _FACTS)
         writer.writerow(
-            map(_cell, [*facts, *map(trial.metrics.get, figures), *map(trial.setting, settings), trial.error])
+            map(_cell, [*facts, *map(trial.metrics.get, metrics), *map(trial.setting, settings), trial.error])
         )
     return text.getvalue()
 

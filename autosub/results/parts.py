@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from autosub.tasks.allowance import PARTS_QUERIES
+from autosub.tasks.scorer_budget import PARTS_QUERIES
 from autosub.tuning.study.records import Winner
 
 _PART_NAMES = {"predictor": "the predictor (the GNN) alone", "paths": "plain path counts"}

@@ -144,7 +144,7 @@ def _more_time(study: Study) -> str:
         ending = "It ended early, since the scorers took less time than was kept for them. "
     if has_fixed_length:
         return ""
-    if LearningCurve.of(study).doubling_gain >= NEGLIGIBLE:
+    if LearningCurve.of(study).doubling_improvement >= NEGLIGIBLE:
         advice = "Search again with a larger --budget to go on."
         return f"{ending}More time would help: the model was still improving. {advice}"
     return f"{ending}More training is unlikely to help, since the model had nearly stopped improving."

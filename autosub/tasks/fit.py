@@ -12,13 +12,13 @@ from autosub.tasks.intervals import Estimate, paired_difference
 from autosub.tasks.memory import MemoryMeter
 from autosub.tasks.schedule import Schedule
 from autosub.tasks.task import Assessment, Learner, Task
-from autosub.tasks.trainer import Point, Trainer
+from autosub.tasks.trainer import LossPoint, Trainer
 
 Curve = list[tuple[int, float]]
 """(queries trained, training loss)."""
 
 
-class Stint(NamedTuple):
+class TrainingSegment(NamedTuple):
     """One stretch of training."""
 
     first: int
@@ -65,19 +65,19 @@ class Fit:
         schedule: Schedule,
         until: float = math.inf,
         seconds: float = math.inf,
-        report: Callable[[Point], object] = lambda point: None,
-    ) -> Stint:
+        report: Callable[[LossPoint], object] = lambda point: None,
+    ) -> TrainingSegment:
         """Train to the end of `schedule`, or to `until` queries in all, or for `seconds`, whichever comes first."""
-        points: list[Point] = []
+        points: list[LossPoint] = []
 
-        def observe(point: Point) -> None:
+        def observe(point: LossPoint) -> None:
             points.append(point)
             report(point)
 
         first, start = self._trainer.queries, time.monotonic()
         self._trainer.run(schedule, until, observe, seconds)
         took, curve = time.monotonic() - start, [(point.queries, point.loss) for point in points]
-        return Stint(first, self._trainer.queries, took, curve, self._trainer.checkpoint())
+        return TrainingSegment(first, self._trainer.queries, took, curve, self._trainer.checkpoint())
 
     @property
     def learner(self) -> Learner:
@@ -101,10 +101,10 @@ class Fit:
         assessment = learner.assess("valid", slice(limit), self.threads)
         if alone is None:
             return assessment, None
-        gain = paired_difference(assessment.scores.where(slice(len(alone.value))), alone)
+        improvement = paired_difference(assessment.scores.where(slice(len(alone.value))), alone)
         # `popularity` serves entities with no known answer, of which validation has too few to overrule it.
-        if gain.mean > 0 or learner.config.scorers != "auto" or learner.scorers == ("popularity",):
-            return assessment, gain
+        if improvement.mean > 0 or learner.config.scorers != "auto" or learner.scorers == ("popularity",):
+            return assessment, improvement
         if "popularity" in learner.scorers:
             learner.keep_scorers(["popularity"])
             return self.combine_scorers(limit)

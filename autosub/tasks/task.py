@@ -14,9 +14,9 @@ from torch import Tensor, nn
 from autosub.config.settings import Config
 from autosub.config.space import Space
 from autosub.errors import DivergedError
-from autosub.tasks.allowance import Allowance, Audition
 from autosub.tasks.intervals import Scores
 from autosub.tasks.order import shuffled
+from autosub.tasks.scorer_budget import ScorerBudget, ScorerReport
 
 
 class Evaluation(BaseModel):
@@ -31,13 +31,13 @@ class Evaluation(BaseModel):
     """Says so if the split is too small to tell anything."""
 
     def metrics(self) -> dict[str, float]:
-        """The figures under the names that trials and MLflow use, such as `valid_mrr`."""
+        """The metrics under the names that trials and MLflow use, such as `valid_mrr`."""
         return as_metrics({key: value for key, value in self if isinstance(value, float)}, self.split)
 
 
-def as_metrics(figures: dict[str, float], split: str) -> dict[str, float]:
-    """A split's `figures` under the names that trials and MLflow use."""
-    return {key if key == "coverage" else f"{split}_{key}": value for key, value in figures.items()}
+def as_metrics(metrics: dict[str, float], split: str) -> dict[str, float]:
+    """A split's `metrics` under the names that trials and MLflow use."""
+    return {key if key == "coverage" else f"{split}_{key}": value for key, value in metrics.items()}
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Assessment:
     scores: Scores
     """What a search compares models by, for each query."""
     evaluate: Callable[[], Evaluation]
-    """The figures for people. They take a moment where there are thousands of relations."""
+    """The metrics for people. They take a moment where there are thousands of relations."""
     metrics: dict[str, float]
     """As `Evaluation.metrics` gives them."""
 
@@ -119,7 +119,7 @@ class Learner(ABC):
     def prepare_scorers(self, seconds: float) -> None:  # noqa: B027 (optional)
         """Fill the caches that the config's scorers need, and refuse those that the data or `seconds` do not allow."""
 
-    def train_scorers(self, allowance: Allowance, threads: int) -> list[Audition]:
+    def train_scorers(self, scorer_budget: ScorerBudget, threads: int) -> list[ScorerReport]:
         """Train the config's scorers, and keep those that are to stay. `combine_scorers` must follow before any use."""
         return []
 

@@ -29,7 +29,7 @@ _CHECK_STEPS = 16
 type _Prepared = tuple[Phase, Step] | None
 
 
-class Point(NamedTuple):
+class LossPoint(NamedTuple):
     """A point of a learning curve."""
 
     queries: int
@@ -58,7 +58,7 @@ class Trainer:
         self,
         schedule: Schedule,
         until: float = math.inf,
-        report: Callable[[Point], object] | None = None,
+        report: Callable[[LossPoint], object] | None = None,
         seconds: float = math.inf,
     ) -> None:
         """Train to the end of `schedule`, or to `until` queries in all, or for `seconds`, whichever comes first.
@@ -86,7 +86,7 @@ class Trainer:
                 self.queries += size
                 self._iterations += 1
                 if not ahead[0] or time.monotonic() - reported > REPORT_SECONDS:
-                    point, reported = Point(self.queries, self._mean_loss(), phase.progress), time.monotonic()
+                    point, reported = LossPoint(self.queries, self._mean_loss(), phase.progress), time.monotonic()
                     if report:
                         report(point)
 

@@ -7,7 +7,7 @@ from autosub.tuning.study.study import Study
 
 
 class Scoring(NamedTuple):
-    """A trial's weights at one moment, and their figures."""
+    """A trial's weights at one moment, and their metrics."""
 
     queries: int
     """How many they had trained on."""
@@ -19,13 +19,13 @@ class Scoring(NamedTuple):
 def history(study: Study, trial: TrialRecord) -> list[Scoring]:
     """Each scoring up to that of `study.metrics(trial)`, so that a curve ends on the figure that tables show.
 
-    Later weights scored worse, and the search has no use for them. A trial with no figures has no history.
+    Later weights scored worse, and the search has no use for them. A trial with no metrics has no history.
     """
     scorings = [Scoring(each.queries, each.at, each.metrics) for each in trial.measurements]
     if (winner := study.record.winner) and winner.trial == trial.id:
         scorings.append(Scoring(winner.result.schedule["queries"], winner.result.at, winner.result.metrics))
-    figures = study.metrics(trial)
-    last = next((each for each in reversed(scorings) if each.metrics == figures), None)
+    metrics = study.metrics(trial)
+    last = next((each for each in reversed(scorings) if each.metrics == metrics), None)
     if last is None:
         return []
     return [*(each for each in scorings if _precedes(each, last)), last]

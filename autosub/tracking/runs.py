@@ -22,7 +22,7 @@ SEARCH = "search"
 _DESCRIPTION = "mlflow.note.content"
 
 
-class Point(NamedTuple):
+class MetricPoint(NamedTuple):
     """One value of a metric."""
 
     key: str
@@ -33,7 +33,7 @@ class Point(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Run:
+class MlflowRun:
     """Times are seconds of the budget."""
 
     key: str
@@ -45,15 +45,15 @@ class Run:
     end: float
     params: dict[str, Any]
     tags: dict[str, Any]
-    points: list[Point] = field(default_factory=list)
-    losses: list[Point] = field(default_factory=list)
+    points: list[MetricPoint] = field(default_factory=list)
+    losses: list[MetricPoint] = field(default_factory=list)
     """The training loss. A record thins out its curve as it grows, so only points beyond the last are new."""
     files: dict[str, str] = field(default_factory=dict)
     formerly: str | None = None
     """The key of a run that a study of format 1 may have opened for it."""
 
 
-def runs(study: Study, since: Study | None) -> Iterator[Run]:
+def runs(study: Study, since: Study | None) -> Iterator[MlflowRun]:
     """The runs that are open, or may differ from those of an earlier snapshot. Parents come first."""
     trials = _changed(study.trials, since.trials if since else []) | _open_trials(study)
     samplers = _changed(study.samplers, since.samplers if since else [])
@@ -74,7 +74,7 @@ def winner_key(winner: Winner) -> str:
     return f"winner {winner.result.at}"
 
 
-def _search(study: Study) -> Run:
+def _search(study: Study) -> MlflowRun:
     record, base = study.record, study.space.base
     params = {"task": base.task, "seed": base.seed} | _settings(base, ("search", "limits", *OUTER, *INNER))
     params |= {key: json.dumps(dimension.document()) for key, dimension in study.space.dimensions.items()}
@@ -93,7 +93,7 @@ def _search(study: Study) -> Run:
     if record.winner:
         points += _final_points(record.winner)
         files = {"best.yaml": best_yaml(study), "space.yaml": format_yaml(record.fitted)}
-    return Run(
+    return MlflowRun(
         key=SEARCH,
         parent=None,
         name=base.name,
@@ -107,15 +107,15 @@ def _search(study: Study) -> Run:
     )
 
 
-def _sampler(study: Study, sampler: SamplerRecord) -> Run:
+def _sampler(study: Study, sampler: SamplerRecord) -> MlflowRun:
     trials = [trial for trial in study.trials if trial.sampler == sampler.id]
     start, end = _span(study, trials)
-    points = [Point(key, value, 0, 0) for key, value in sampler.metrics.items()]
+    points = [MetricPoint(key, value, 0, 0) for key, value in sampler.metrics.items()]
     if sampler.closed and sampler.gain is not None:
         first = next((trial.measurements[0] for trial in trials if trial.measurements), None)
-        points.append(Point("gain", sampler.gain, first.queries if first else 0, first.at if first else 0))
+        points.append(MetricPoint("gain", sampler.gain, first.queries if first else 0, first.at if first else 0))
     tags = {"level": "sampler", "origin": sampler.origin, "skipped": sampler.skipped}
-    return Run(
+    return MlflowRun(
         key=_key(sampler),
         parent=SEARCH,
         name=f"sampler {sampler.id}{' (skipped)' if sampler.skipped else ''}: {in_words(sampler.params)}",
@@ -128,9 +128,11 @@ def _sampler(study: Study, sampler: SamplerRecord) -> Run:
     )
 
 
-def _trial(study: Study, trial: TrialRecord) -> Run:
+def _trial(study: Study, trial: TrialRecord) -> MlflowRun:
     scorings = history(study, trial)
-    points = [Point(key, value, each.queries, each.at) for each in scorings for key, value in each.metrics.items()]
+    points = [
+        MetricPoint(key, value, each.queries, each.at) for each in scorings for key, value in each.metrics.items()
+    ]
     ended = "FAILED" if trial.state == "failed" else "FINISHED"
     start, end = _span(study, [trial])
     tags = {
@@ -142,7 +144,7 @@ def _trial(study: Study, trial: TrialRecord) -> Run:
         "within_limits": study.within_limits(study.metrics(trial) or trial.costs),
         "error": trial.error,
     }
-    return Run(
+    return MlflowRun(
         key=_key(trial),
         parent=_key(study.samplers[trial.sampler]),
         name=f"trial {trial.id}: {in_words(trial.params if trial.parent is None else study.params(trial))}",
@@ -156,7 +158,7 @@ def _trial(study: Study, trial: TrialRecord) -> Run:
     )
 
 
-def _winner(study: Study, winner: Winner) -> Run:
+def _winner(study: Study, winner: Winner) -> MlflowRun:
     trial = study.trials[winner.trial]
     start, _ = _span(study, _lineage(study, trial))
     is_of_this_round = winner.result.at > study.record.explore_from
@@ -169,7 +171,7 @@ def _winner(study: Study, winner: Winner) -> Run:
     files = {"best.yaml": best_yaml(study)}
     if winner.test:
         files["test.json"] = json.dumps(winner.test, indent=1, ensure_ascii=False)
-    return Run(
+    return MlflowRun(
         key=winner_key(winner),
         parent=SEARCH,
         name=f"winner: trial {trial.id}",
@@ -185,29 +187,31 @@ def _winner(study: Study, winner: Winner) -> Run:
     )
 
 
-def _leading_scores(study: Study) -> list[Point]:
+def _leading_scores(study: Study) -> list[MetricPoint]:
     """The objective of the incumbents in turn, each from where the one before it left off."""
     record = study.record
     leaders = [*record.incumbents, *([record.winner.trial] if record.winner else [])]
     scorings = joined_history(study, leaders)
     return [
-        Point(f"best_{record.objective}", metrics[record.objective], queries, at) for queries, at, metrics in scorings
+        MetricPoint(f"best_{record.objective}", metrics[record.objective], queries, at)
+        for queries, at, metrics in scorings
     ]
 
 
-def _final_points(winner: Winner) -> list[Point]:
+def _final_points(winner: Winner) -> list[MetricPoint]:
     result = winner.result
     tested = {f"test_{key}": value for key, value in (winner.test or {}).items() if isinstance(value, float)}
     return [
-        Point(key, value, result.schedule["queries"], result.at) for key, value in (result.metrics | tested).items()
+        MetricPoint(key, value, result.schedule["queries"], result.at)
+        for key, value in (result.metrics | tested).items()
     ]
 
 
-def _gain(trial: TrialRecord, scorings: list[Scoring]) -> list[Point]:
+def _gain(trial: TrialRecord, scorings: list[Scoring]) -> list[MetricPoint]:
     """Once the trial is judged, which is when Optuna is told."""
     if trial.state == "running" or trial.gain is None or not scorings:
         return []
-    return [Point("gain", trial.gain, scorings[-1].queries, scorings[-1].at)]
+    return [MetricPoint("gain", trial.gain, scorings[-1].queries, scorings[-1].at)]
 
 
 def _whole_curve(study: Study, trial: TrialRecord) -> Curve:
@@ -226,7 +230,7 @@ def _lineage(study: Study, trial: TrialRecord) -> list[TrialRecord]:
     return [trial] if trial.parent is None else [*_lineage(study, study.trials[trial.parent]), trial]
 
 
-def _losses(study: Study, trial: TrialRecord, curve: Curve) -> list[Point]:
+def _losses(study: Study, trial: TrialRecord, curve: Curve) -> list[MetricPoint]:
     """A curve has no times of its own, so they are spread between the scorings, and go on at their pace after them."""
     lineage = _lineage(study, trial)
     scorings = joined_history(study, [each.id for each in lineage])
@@ -239,7 +243,9 @@ def _losses(study: Study, trial: TrialRecord, curve: Curve) -> list[Point]:
     known_queries = [0, *(each.queries for each in scorings), last.queries + beyond]
     known_times = [start, *(each.at for each in scorings), last.at + beyond * seconds_a_query]
     times = np.interp([queries for queries, _ in curve], known_queries, known_times)
-    return [Point("train_loss", loss, queries, float(at)) for (queries, loss), at in zip(curve, times, strict=True)]
+    return [
+        MetricPoint("train_loss", loss, queries, float(at)) for (queries, loss), at in zip(curve, times, strict=True)
+    ]
 
 
 def _span(study: Study, trials: list[TrialRecord]) -> tuple[float, float]:

@@ -14,7 +14,7 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from autosub.privacy import make_private
 from autosub.tracking.failures import UploadError, cause
-from autosub.tracking.runs import SEARCH, Point, Run, runs
+from autosub.tracking.runs import SEARCH, MetricPoint, MlflowRun, runs
 from autosub.tracking.store import MlflowStore
 from autosub.tuning.study.study import Study
 
@@ -31,7 +31,7 @@ class Stored:
     status: str
     tags: dict[str, str]
     params: set[str]
-    points: set[Point] = field(default_factory=set)
+    points: set[MetricPoint] = field(default_factory=set)
     """Those that this process has logged. MLflow would drop a repeat too, but slowly."""
 
     @classmethod
@@ -93,7 +93,7 @@ class Writer:
             if not (token := page.token):
                 return
 
-    def _write(self, run: Run, began: int) -> None:
+    def _write(self, run: MlflowRun, began: int) -> None:
         tags = {_STUDY: self.uid, _KEY: run.key, "mlflow.runName": run.name.rstrip(": ")}
         if run.parent:
             tags["mlflow.parentRunId"] = self.stored[run.parent].id
@@ -111,7 +111,7 @@ class Writer:
         if stored.status != run.status:
             self._set_status(stored, run.status, _timestamp(began, run.end))
 
-    def _log(self, run: Run, stored: Stored, tags: dict[str, str], began: int) -> None:
+    def _log(self, run: MlflowRun, stored: Stored, tags: dict[str, str], began: int) -> None:
         """MLflow drops a point that it has, timestamp included. It takes tags last, so they vouch for the rest."""
         curve_end = int(stored.tags.get(_CURVE, -1))
         losses = [point for point in run.losses if point.queries > curve_end]
@@ -133,7 +133,7 @@ class Writer:
         stored.status = status
 
 
-def _interrupted(run: Run) -> Run:
+def _interrupted(run: MlflowRun) -> MlflowRun:
     state = {"state": "interrupted"} if "state" in run.tags else {}
     return replace(run, status="KILLED", tags=run.tags | state)
 

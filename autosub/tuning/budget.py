@@ -8,8 +8,8 @@ from functools import cache
 
 from autosub.config.settings import Config
 from autosub.errors import InputError
-from autosub.tasks.allowance import COMBINING_SECONDS, PARTS_QUERIES, TRAINING_SHARE, USUAL_SLOWDOWN, Allowance
 from autosub.tasks.costs import Speed, scoring_seconds
+from autosub.tasks.scorer_budget import COMBINING_SECONDS, PARTS_QUERIES, TRAINING_SHARE, USUAL_SLOWDOWN, ScorerBudget
 from autosub.tasks.task import Task
 from autosub.tasks.threads import expected_speedup
 from autosub.tuning.resources import Resources
@@ -20,7 +20,7 @@ START_SECONDS = 12
 """To import the libraries and start Ray, on a quick machine. No budget can be shorter."""
 CLOSING_SECONDS = 4.5
 """To save the model, stop Ray, and log the model and the report."""
-STINT_SECONDS = 15
+SEGMENT_SECONDS = 15
 """The longest that a job trains, and so the most that a crash can lose."""
 LEAST_JOB_SECONDS = 1
 """A shorter job would spend most of its time on being handed over."""
@@ -123,7 +123,7 @@ class Budget:
     def scoring_seconds(self, speed: Speed, split: str, limit: int | None) -> float:
         return speed.scoring * self._distinct(split, limit)
 
-    def allowance(self, trial: TrialRecord) -> Allowance:
+    def for_scorers(self, trial: TrialRecord) -> ScorerBudget:
         """What the scorers may cost beside the trial's predictor."""
         record = self.study.record
         queries = 2 * self._distinct("valid", self.final_sample) + self._distinct("test", None)
@@ -131,8 +131,10 @@ class Budget:
         spare = self.left - reserve - self._judging_seconds(trial) - AFTER_SCORERS_SECONDS
         training = max(min(TRAINING_SHARE * (seconds - reserve), spare), 0)
         threads = self.resources.threads_of(self.resources.widest)
-        allowance = Allowance(record.sample, seconds, training, queries, threads, most_seconds=self.left - reserve)
-        return allowance.within(self.study.space.base.limits, trial.costs)
+        scorer_budget = ScorerBudget(
+            record.sample, seconds, training, queries, threads, most_seconds=self.left - reserve
+        )
+        return scorer_budget.within(self.study.space.base.limits, trial.costs)
 
     @property
     def awaits_scorers(self) -> bool:
@@ -157,7 +159,7 @@ class Budget:
         """The most that one slot should take to train and judge the scorers; 0 if none are to come, or time is free."""
         if not (self.awaits_scorers and math.isfinite(self.total) and self.affords_scorers(trial)):
             return 0
-        return self.allowance(trial).training_seconds + self._judging_seconds(trial)
+        return self.for_scorers(trial).training_seconds + self._judging_seconds(trial)
 
     def reserve(self, trial: TrialRecord, speed: Speed | None = None) -> float:
         """The time that must be left when the trial's training ends, for it to be validated, tested and saved."""
@@ -231,7 +233,7 @@ class Budget:
         on_cores = trial.costs["latency_ms"] / 1000 / expected_speedup(self.resources.threads)
         is_on_cpu = self.resources.trial_device.type == "cpu"
         a_query = self.speed(trial, 1).scoring if is_on_cpu else on_cores
-        return Allowance(self.study.record.sample, training_seconds=0).expected_seconds(a_query)
+        return ScorerBudget(self.study.record.sample, training_seconds=0).expected_seconds(a_query)
 
     def _contention(self, trial: TrialRecord, speed: Speed) -> int:
         """How many busy programs share a core: scoring is timed by the wall's clock, and latency by the thread's."""

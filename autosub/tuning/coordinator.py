@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from autosub.tasks.costs import Speed
-from autosub.tasks.trainer import Point
-from autosub.tuning.budget import STINT_SECONDS
+from autosub.tasks.trainer import LossPoint
+from autosub.tuning.budget import SEGMENT_SECONDS
 from autosub.tuning.finishing import Finisher
 from autosub.tuning.jobs import Decayed, Job, MeasureSpeed, Model, Outcome, Test, TrainScorers, Validate
-from autosub.tuning.ledger import Ledger
+from autosub.tuning.recorder import Recorder
 from autosub.tuning.strategies import STRATEGIES
-from autosub.tuning.strategies.judging import Standings
+from autosub.tuning.strategies.standings import Standings
 from autosub.tuning.study.records import TrialRecord
 
 
@@ -20,13 +20,13 @@ class Coordinator:
     `save` stores the winner's model. `report` takes the stage, and any other fields of a `Progress`.
     """
 
-    def __init__(self, ledger: Ledger, save: Callable[[Model], object], report: Callable[..., Any]) -> None:
-        self.ledger, self.study, self.task = ledger, ledger.study, ledger.budget.task
+    def __init__(self, recorder: Recorder, save: Callable[[Model], object], report: Callable[..., Any]) -> None:
+        self.recorder, self.study, self.task = recorder, recorder.study, recorder.budget.task
         self.running: dict[int, Job] = {}
-        self._strategy = STRATEGIES[self.study.space.base.search.strategy](ledger)
-        self._finisher = Finisher(ledger, save, self.say)
+        self._strategy = STRATEGIES[self.study.space.base.search.strategy](recorder)
+        self._finisher = Finisher(recorder, save, self.say)
         self._report, self._stage = report, "preparing"
-        resources = ledger.budget.resources
+        resources = recorder.budget.resources
         self._device = resources.describe()
         for note in (*resources.notes, f"Running {self._device}."):
             self.say(note)
@@ -64,8 +64,8 @@ class Coordinator:
             self._report("exploring", trial=self.study.trials[job.trial])
         else:
             self._finisher.tell(job, outcome)
-        if isinstance(decayed := outcome.result, Decayed) and decayed.stint.curve:
-            self._report("training", training=Point(*decayed.stint.curve[-1], decayed.progress))
+        if isinstance(decayed := outcome.result, Decayed) and decayed.segment.curve:
+            self._report("training", training=LossPoint(*decayed.segment.curve[-1], decayed.progress))
 
     def _exploring_job(self, free: int) -> Job | None:
         early = self._finisher.scorers_job(self.running) if self._strategy.wants_scorers_now() else None
@@ -77,15 +77,15 @@ class Coordinator:
             return None
         trials = [self.study.incumbent, *self.study.trials]
         if trial := next((each for each in trials if each and each.speeds), None):
-            return Job(trial.id, MeasureSpeed(self.study.config(trial)), 1, STINT_SECONDS)
-        self.ledger.store.update(device=self._device)
+            return Job(trial.id, MeasureSpeed(self.study.config(trial)), 1, SEGMENT_SECONDS)
+        self.recorder.store.update(device=self._device)
         return None
 
     def _record_speed(self, trial: TrialRecord, speed: Speed | None) -> None:
         """All trials are taken to change as this one did. If the timing failed, they keep their speeds."""
-        before, slowdown = self.ledger.budget.speed(trial, 1), self.study.record.slowdown
+        before, slowdown = self.recorder.budget.speed(trial, 1), self.study.record.slowdown
         changed = tuple(each * new / old for each, new, old in zip(slowdown, speed or before, before, strict=True))
-        self.ledger.store.update(device=self._device, slowdown=changed)
+        self.recorder.store.update(device=self._device, slowdown=changed)
 
     def _end_exploring(self) -> None:
         finalists = self._strategy.finalists()
@@ -93,8 +93,8 @@ class Coordinator:
         for trial in self.study.trials:
             if trial.state == "running" and trial.id not in finishing:
                 has_value = trial.best is not None and self.study.incumbent is not None
-                gain = Standings(self.study, self.ledger.budget).gain(trial) if has_value else None
-                self.ledger.judge(trial, "pruned", gain=gain)
-        self.ledger.store.update(status="finishing", finalists=finalists, used=self.ledger.budget.clock())
+                gain = Standings(self.study, self.recorder.budget).gain(trial) if has_value else None
+                self.recorder.end_trial(trial, "pruned", gain=gain)
+        self.recorder.store.update(status="finishing", finalists=finalists, used=self.recorder.budget.clock())
         for remark in self._strategy.remarks():
             self.say(remark)

@@ -1,14 +1,14 @@
-"""Puts the coordinator's jobs on stations, and tells a failing job from a failing station. It knows nothing of Ray."""
+"""Puts the coordinator's jobs on slot_groups, and tells a failing job from a failing group. It knows nothing of Ray."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
 
 from autosub.tuning.coordinator import Coordinator
 from autosub.tuning.jobs import Job, Outcome
-from autosub.tuning.slots import Address, Station
+from autosub.tuning.slots import Address, SlotGroup
 
 STRIKES = 2
-"""A station is retired once so many failures in a row were its own fault."""
+"""A group is retired once so many failures in a row were its own fault."""
 
 
 @dataclass(eq=False)
@@ -18,31 +18,31 @@ class Assignment:
     job: Job
     dated: float
     """The time on the budget's clock from which the job's own deadline counts."""
-    station: Station | None = None
+    group: SlotGroup | None = None
     """Where it runs; None while it waits."""
-    failed_at: Station | None = None
+    failed_at: SlotGroup | None = None
     failure: str | None = None
     """Where it has failed once, and how."""
 
 
 class Dispatcher:
-    """A job that fails is tried once more if another station can take it, or if its worker was lost.
+    """A job that fails is tried once more if another group can take it, or if its worker was lost.
 
-    If it then succeeds elsewhere, the failure was the first station's fault.
+    If it then succeeds elsewhere, the failure was the first group's fault.
     """
 
     def __init__(self, coordinator: Coordinator) -> None:
-        self.coordinator, self.resources = coordinator, coordinator.ledger.budget.resources
-        self._clock = coordinator.ledger.budget.clock
+        self.coordinator, self.resources = coordinator, coordinator.recorder.budget.resources
+        self._clock = coordinator.recorder.budget.clock
         self._open: list[Assignment] = []
         self._strikes: Counter[Address] = Counter()
 
     def next(self) -> Assignment | None:
-        """A job with its station, where there is room for it now.
+        """A job with its group, where there is room for it now.
 
         None means wait for one that is running; if there is none, the study has ended.
         """
-        waiting = [each for each in self._open if each.station is None]
+        waiting = [each for each in self._open if each.group is None]
         for assignment in waiting:
             if self._place(assignment):
                 return assignment
@@ -56,60 +56,60 @@ class Dispatcher:
 
     def withdraw(self, assignment: Assignment) -> None:
         """Take back a job that never began."""
-        assignment.station = None
+        assignment.group = None
 
     def end(self, assignment: Assignment, outcome: Outcome) -> None:
         """Take the outcome of one try. Only a job's last reaches the coordinator."""
-        station, first_station = assignment.station, assignment.failed_at
-        assert station is not None
-        assignment.station = None
-        if outcome.is_station_unfit:
-            self._strike(station, outcome.error)
+        group, first_group = assignment.group, assignment.failed_at
+        assert group is not None
+        assignment.group = None
+        if outcome.is_group_unfit:
+            self._strike(group, outcome.error)
             return
         if outcome.error is None:
-            if first_station and first_station.address != station.address:
-                self._strike(first_station, assignment.failure)
-            self._strikes[station.address] = 0
-        elif first_station is None and (outcome.is_worker_lost or self._other_than(station)):
-            assignment.failed_at, assignment.failure = station, outcome.error
+            if first_group and first_group.address != group.address:
+                self._strike(first_group, assignment.failure)
+            self._strikes[group.address] = 0
+        elif first_group is None and (outcome.is_worker_lost or self._other_than(group)):
+            assignment.failed_at, assignment.failure = group, outcome.error
             return
         self._open.remove(assignment)
         self.coordinator.tell(assignment.job, outcome)
 
-    def _strike(self, station: Station, cause: str | None) -> None:
-        """Count a failure against `station`."""
-        self._strikes[station.address] += 1
-        is_present = any(each.address == station.address for each in self.resources.stations)
-        if is_present and self._strikes[station.address] >= STRIKES:
-            why = f"Jobs keep failing on {station.name}, so it is retired. {cause}"
-            self.resources.retire(station, why)
+    def _strike(self, group: SlotGroup, cause: str | None) -> None:
+        """Count a failure against `group`."""
+        self._strikes[group.address] += 1
+        is_present = any(each.address == group.address for each in self.resources.slot_groups)
+        if is_present and self._strikes[group.address] >= STRIKES:
+            why = f"Jobs keep failing on {group.name}, so it is retired. {cause}"
+            self.resources.retire(group, why)
             self.coordinator.say(why)
 
-    def _other_than(self, station: Station) -> list[Station]:
-        return [each for each in self.resources.stations if each.address != station.address]
+    def _other_than(self, group: SlotGroup) -> list[SlotGroup]:
+        return [each for each in self.resources.slot_groups if each.address != group.address]
 
-    def _free_slots(self) -> dict[Station, int]:
+    def _free_slots(self) -> dict[SlotGroup, int]:
         taken: Counter[Address] = Counter()
         for assignment in self._open:
-            if assignment.station:
-                taken[assignment.station.address] += assignment.job.slots
-        return {station: max(station.slots - taken[station.address], 0) for station in self.resources.stations}
+            if assignment.group:
+                taken[assignment.group.address] += assignment.job.slots
+        return {group: max(group.slots - taken[group.address], 0) for group in self.resources.slot_groups}
 
     def _place(self, assignment: Assignment) -> bool:
-        """Give a job the station that suits it, if one has room."""
+        """Give a job the group that suits it, if one has room."""
         job, free, incumbent = assignment.job, self._free_slots(), self.coordinator.study.incumbent
         allowed = (assignment.failed_at and self._other_than(assignment.failed_at)) or list(free)
-        # The incumbent takes the best station. The others begin at the far end, which keeps slots together for it.
+        # The incumbent takes the best group. The others begin at the far end, which keeps slots together for it.
         is_leader = job.trial == (incumbent.id if incumbent else 0)
-        candidates = [station for station in allowed[:: 1 if is_leader else -1] if free[station]]
+        candidates = [group for group in allowed[:: 1 if is_leader else -1] if free[group]]
         if not candidates:
             return False
 
-        def drawbacks(station: Station) -> tuple[int, int, int]:
-            neighbours = 0 if station.gpu is None else station.slots - free[station]
-            return max(job.slots - free[station], 0), self._strikes[station.address], neighbours
+        def drawbacks(group: SlotGroup) -> tuple[int, int, int]:
+            neighbours = 0 if group.gpu is None else group.slots - free[group]
+            return max(job.slots - free[group], 0), self._strikes[group.address], neighbours
 
-        station, now = min(candidates, key=drawbacks), self._clock()
-        assignment.job = replace(job.delayed(now - assignment.dated), slots=min(job.slots, free[station]))
-        assignment.station, assignment.dated = station, now
+        group, now = min(candidates, key=drawbacks), self._clock()
+        assignment.job = replace(job.delayed(now - assignment.dated), slots=min(job.slots, free[group]))
+        assignment.group, assignment.dated = group, now
         return True

@@ -8,27 +8,27 @@ import safetensors.numpy
 
 from autosub.config.reading import parse_space
 from autosub.config.space import Space
-from autosub.tasks.allowance import Audition, outcomes
 from autosub.tasks.fit import thinned, training_metrics
 from autosub.tasks.intervals import Scores, paired_difference
 from autosub.tasks.schedule import TimedSchedule
-from autosub.tuning.budget import DECAY_SHARE, LEAST_JOB_SECONDS, STINT_SECONDS
+from autosub.tasks.scorer_budget import ScorerReport, outcomes
+from autosub.tuning.budget import DECAY_SHARE, LEAST_JOB_SECONDS, SEGMENT_SECONDS
 from autosub.tuning.jobs import (
-    Auditioned,
     Decay,
     Decayed,
     Job,
     Model,
     Outcome,
     Raced,
+    ScorersTrained,
     Test,
     Tested,
     TrainScorers,
     Validate,
     Validated,
 )
-from autosub.tuning.ledger import CURVE_POINTS, MOST_CURVE_POINTS, SCORERS, Ledger
 from autosub.tuning.objective import NEGLIGIBLE, SCORE_NOISE, decide
+from autosub.tuning.recorder import CURVE_POINTS, MOST_CURVE_POINTS, SCORERS, Recorder
 from autosub.tuning.strategies.strategy import Running
 from autosub.tuning.study.records import Finalist, Result, TrialRecord, Winner
 from autosub.tuning.study.study import Study
@@ -41,8 +41,8 @@ _AN_HOUR = 3600
 class Finisher:
     """`save` stores the winner's model before the record names it, and `say` takes a note for the user."""
 
-    def __init__(self, ledger: Ledger, save: Callable[[Model], object], say: Callable[[str], object]) -> None:
-        self.ledger, self.study, self.budget = ledger, ledger.study, ledger.budget
+    def __init__(self, recorder: Recorder, save: Callable[[Model], object], say: Callable[[str], object]) -> None:
+        self.recorder, self.study, self.budget = recorder, recorder.study, recorder.budget
         self._save, self._say = save, say
         self._timed: set[int] = set()
         """The trials whose scoring has been timed in their last stretch."""
@@ -66,7 +66,7 @@ class Finisher:
         if running:
             return None
         if fallback := self._fallback():
-            self.ledger.store.update(finalists=[*self.finalists, fallback])
+            self.recorder.store.update(finalists=[*self.finalists, fallback])
             return self.next_job(running, free)
         return self._test_job(free)
 
@@ -100,27 +100,27 @@ class Finisher:
             self._do_without_scorers([])
             return None
         if finalist and not (trial.best and trial.best_checkpoint):
-            model = Model(self.study.config(trial), self.ledger.checkpoints[finalist.checkpoint])
+            model = Model(self.study.config(trial), self.recorder.checkpoints[finalist.checkpoint])
         else:
-            model = self.ledger.best_model(trial)
-        work = TrainScorers(model, self.budget.allowance(trial))
+            model = self.recorder.best_model(trial)
+        work = TrainScorers(model, self.budget.for_scorers(trial))
         return Job(_NO_TRIAL, work, 1, self.budget.scorers_job_seconds(trial) or _AN_HOUR)
 
-    def _do_without_scorers(self, auditions: list[Audition]) -> None:
+    def _do_without_scorers(self, reports: list[ScorerReport]) -> None:
         ending = {"dropped": "too slow for the time that was left"}
-        self.ledger.store.update(
-            auditions=[each if each.dropped else each.model_copy(update=ending) for each in auditions]
+        self.recorder.store.update(
+            auditions=[each if each.dropped else each.model_copy(update=ending) for each in reports]
         )
         self._say("At this machine's pace the budget has no room for scorers, so the predictor stands alone.")
 
     def _record_scorers(self, outcome: Outcome) -> None:
         trained = outcome.result
-        if not isinstance(trained, Auditioned):
-            trained = Auditioned([], None)
+        if not isinstance(trained, ScorersTrained):
+            trained = ScorersTrained([], None)
             self._say(f"The scorers failed, so the predictor stands alone. {outcome.error}")
         if trained.scorers:
-            self.ledger.checkpoints[SCORERS] = trained.scorers
-        self.ledger.store.update(auditions=trained.auditions, used=self.budget.clock())
+            self.recorder.checkpoints[SCORERS] = trained.scorers
+        self.recorder.store.update(auditions=trained.reports, used=self.budget.clock())
 
     def _decay_job(self, finalist: Finalist, free: int) -> Job | None:
         """Until the scorers' costs are known the deadline is a cautious one. None means wait for them."""
@@ -137,45 +137,45 @@ class Finisher:
         is_provisional = self.budget.awaits_scorers and math.isfinite(left)
         if is_provisional and left < 2 * LEAST_JOB_SECONDS:
             return None
-        model = Model(config, self.ledger.checkpoints[finalist.checkpoint])
+        model = Model(config, self.recorder.checkpoints[finalist.checkpoint])
         sample = self.study.record.sample if checking else 0
         needs_timing = trial.id not in self._timed and left >= 2 * LEAST_JOB_SECONDS
         work = Decay(model, schedule, finalist.seconds, left, is_provisional, sample, needs_timing)
-        return Job(trial.id, work, slots, STINT_SECONDS + checking)
+        return Job(trial.id, work, slots, SEGMENT_SECONDS + checking)
 
     def _record_decay(self, finalist: Finalist, job: Job, decayed: Decayed) -> None:
-        trial, stint = self.study.trials[finalist.trial], decayed.stint
+        trial, segment = self.study.trials[finalist.trial], decayed.segment
         has_overfitted = trial.best and decayed.score is not None and decayed.score < trial.best.score - NEGLIGIBLE
         if has_overfitted and (earlier := _at_its_best(trial)):
             self._change(finalist, **dict(earlier))
-            self.ledger.sweep()
+            self.recorder.sweep()
             return
-        name = f"finalist-{self.ledger.checkpoint_name(trial, stint)}"
-        self.ledger.checkpoints[name] = stint.checkpoint
+        name = f"finalist-{self.recorder.checkpoint_name(trial, segment)}"
+        self.recorder.checkpoints[name] = segment.checkpoint
         self._change(
             finalist,
             checkpoint=name,
-            seconds=finalist.seconds + stint.seconds,
+            seconds=finalist.seconds + segment.seconds,
             full_from=decayed.full_from,
-            curve=thinned(finalist.curve + thinned(stint.curve, CURVE_POINTS), MOST_CURVE_POINTS),
+            curve=thinned(finalist.curve + thinned(segment.curve, CURVE_POINTS), MOST_CURVE_POINTS),
             schedule=decayed.schedule,
         )
         if decayed.scoring_seconds:
             self._timed.add(trial.id)
-            self.ledger.store.put_trial(self.ledger.with_speed(trial, job.slots, None, decayed.scoring_seconds))
-        self.ledger.sweep()
+            self.recorder.store.put_trial(self.recorder.with_speed(trial, job.slots, None, decayed.scoring_seconds))
+        self.recorder.sweep()
 
     def _validation_job(self, finalist: Finalist, free: int) -> Job:
         trial = self.study.trials[finalist.trial]
         config = self.study.config(trial).replace("training", **finalist.schedule or {})
-        auditions = self.study.record.auditions or []
-        kept = [each for each in auditions if not each.dropped]
+        reports = self.study.record.auditions or []
+        kept = [each for each in reports if not each.dropped]
         is_first = not any(each.result for each in self.finalists)  # the others compare fairly only with the same
         if kept and is_first and not self._was_stopped_late and not self.budget.affords_scorers(trial):
-            self._do_without_scorers(auditions)
+            self._do_without_scorers(reports)
             kept = []
-        scorers = self.ledger.checkpoints[SCORERS] if kept else None
-        model = Model(config, self.ledger.checkpoints[finalist.checkpoint], scorers)
+        scorers = self.recorder.checkpoints[SCORERS] if kept else None
+        model = Model(config, self.recorder.checkpoints[finalist.checkpoint], scorers)
         scorer_costs = {
             "latency_ms": sum(each.latency_ms for each in kept),
             "peak_memory_mb": sum(each.memory_mb for each in kept),
@@ -189,9 +189,9 @@ class Finisher:
         seconds = (trial.train_seconds if held is None else held) + finalist.seconds
         metrics = validated.metrics | training_metrics(validated.config, schedule["queries"], seconds)
         curve = [point for point in trial.curve if point[0] <= finalist.first] + finalist.curve
-        self.ledger.checkpoints[f"{finalist.checkpoint}-scores"] = safetensors.numpy.save(validated.scores._asdict())
+        self.recorder.checkpoints[f"{finalist.checkpoint}-scores"] = safetensors.numpy.save(validated.scores._asdict())
         if validated.scorers:
-            self.ledger.checkpoints[f"{finalist.checkpoint}-{SCORERS}"] = validated.scorers
+            self.recorder.checkpoints[f"{finalist.checkpoint}-{SCORERS}"] = validated.scorers
         self._change(
             finalist,
             scorer_gain=tuple(validated.scorer_gain) if validated.scorer_gain else None,
@@ -221,15 +221,15 @@ class Finisher:
         own = next((each for each in ranked if each.trial == self.study.record.incumbents[-1]), None)
         if not ranked or own is ranked[0]:
             return own
-        rival, races = self.study.trials[ranked[0].trial], []
+        challenger, races = self.study.trials[ranked[0].trial], []
         if own:
             difference = paired_difference(self._scores(ranked[0]), self._scores(own))
             if decide(difference, handicap=0, is_final=True) != "won":
                 return own
-            races = [Raced(own.trial, len(self._scores(own).value), difference, "won").record(rival.queries)]
+            races = [Raced(own.trial, len(self._scores(own).value), difference, "won").record(challenger.queries)]
         incumbent_gain = self.study.trials[self.study.record.incumbents[-1]].gain or 0
-        gain = incumbent_gain + races[0].lead if races else rival.gain
-        self.ledger.promote(rival, races=rival.races + races, gain=gain)
+        gain = incumbent_gain + races[0].lead if races else challenger.gain
+        self.recorder.promote(challenger, races=challenger.races + races, gain=gain)
         return ranked[0]
 
     def _test_job(self, free: int) -> Job | None:
@@ -241,8 +241,8 @@ class Finisher:
             self._say("The new winner is no better than the study's model, which stays.")
             self._end()
             return None
-        scorers = self.ledger.checkpoints[f"{best.checkpoint}-{SCORERS}"] if best.scorer_gain else None
-        model = Model(parse_space(best.config, "the study").base, self.ledger.checkpoints[best.checkpoint], scorers)
+        scorers = self.recorder.checkpoints[f"{best.checkpoint}-{SCORERS}"] if best.scorer_gain else None
+        model = Model(parse_space(best.config, "the study").base, self.recorder.checkpoints[best.checkpoint], scorers)
         seconds = self.budget.reserve(self.study.trials[best.trial])
         return Job(best.trial, Test(model), min(self.budget.resources.widest, free), seconds)
 
@@ -254,26 +254,26 @@ class Finisher:
         self._save(model)
         fields = best.model_dump(include={"trial", "config", "result", "valid", "scorer_gain"})
         test = tested.evaluation.model_dump(mode="json") if tested.evaluation else None
-        auditions = outcomes(self.study.record.auditions or [], tested.scorers)
-        self._end(winner=Winner(**fields, test=test, parts=tested.parts, auditions=auditions))
+        reports = outcomes(self.study.record.auditions or [], tested.scorers)
+        self._end(winner=Winner(**fields, test=test, parts=tested.parts, auditions=reports))
 
     def _end(self, problem: str | None = None, **fields: Any) -> None:
         """A `problem` fails the study only if it has no model from an earlier round."""
-        self.ledger.close_all()
+        self.recorder.close_all()
         if problem and self.study.record.winner is None:
             fields = {"status": "failed", "message": problem}
         elif problem:
             self._say(f"{problem} The study's model stays.")
-        self.ledger.store.update(
+        self.recorder.store.update(
             **{"status": "finished", **fields}, finalists=[], auditions=None, used=self.budget.clock()
         )
 
     def _scores(self, finalist: Finalist) -> Scores:
-        return Scores(**safetensors.numpy.load(self.ledger.checkpoints[f"{finalist.checkpoint}-scores"]))
+        return Scores(**safetensors.numpy.load(self.recorder.checkpoints[f"{finalist.checkpoint}-scores"]))
 
     def _change(self, finalist: Finalist, **fields: Any) -> None:
         finalists = [each.changed(**fields) if each is finalist else each for each in self.finalists]
-        self.ledger.store.update(finalists=finalists, used=self.budget.clock())
+        self.recorder.store.update(finalists=finalists, used=self.budget.clock())
 
 
 def _at_its_best(trial: TrialRecord) -> Finalist | None:

@@ -11,23 +11,23 @@ import torch
 from autosub.config.settings import Config
 from autosub.config.space import Space
 from autosub.models.backends import fault_of
-from autosub.tasks.allowance import PARTS_QUERIES, Allowance, Audition
 from autosub.tasks.costs import Costs, Speed, latency_ms, measure_costs
-from autosub.tasks.fit import Fit, Stint
+from autosub.tasks.fit import Fit, TrainingSegment
 from autosub.tasks.intervals import Estimate, Scores, paired_difference
 from autosub.tasks.memory import release_cached, within_memory
 from autosub.tasks.schedule import QuerySchedule, TimedSchedule
+from autosub.tasks.scorer_budget import PARTS_QUERIES, ScorerBudget, ScorerReport
 from autosub.tasks.task import Evaluation, Task
-from autosub.tasks.trainer import Point
-from autosub.tuning.budget import FINAL_LATENCY_QUERIES, STINT_SECONDS
+from autosub.tasks.trainer import LossPoint
+from autosub.tuning.budget import FINAL_LATENCY_QUERIES, SEGMENT_SECONDS
 from autosub.tuning.limits import load, shrink_to_fit
 from autosub.tuning.objective import decide
 from autosub.tuning.study.records import Race
 
 TIMING_QUERIES = 256
-"""Scored after each stint of a decay, to learn how long the test will take."""
+"""SampleScore after each segment of a decay, to learn how long the test will take."""
 PROVISIONAL_SECONDS = 5
-"""A stint of a decay beside the scorers is this short, so that it soon gets the slot and the time that they leave."""
+"""A segment of a decay beside the scorers is this short, so that it soon gets the slot and the time that they leave."""
 GRACE_SECONDS = 60
 PATIENCE = 10
 """A job hangs once it has taken PATIENCE times as long as expected, and GRACE_SECONDS more."""
@@ -87,7 +87,7 @@ class Outcome:
     seconds: float = 0
     is_worker_lost: bool = False
     """Whether the worker's process died, or can never use its GPU again."""
-    is_station_unfit: bool = False
+    is_group_unfit: bool = False
     """Whether the job never began, since a new worker could not use its GPU or open the data."""
 
 
@@ -121,44 +121,44 @@ class MeasureSpeed:
         return measure_costs(worker.task, self.config, worker.device, worker.threads).speed
 
 
-class Scored(NamedTuple):
+class SampleScore(NamedTuple):
     score: float
     metrics: dict[str, float]
     seconds_a_query: float
 
 
-class Trained(NamedTuple):
+class TrialTrained(NamedTuple):
     costs: Costs | None
-    stint: Stint | None
+    segment: TrainingSegment | None
     """None if it was too slow to begin."""
-    scored: Scored | None
+    scored: SampleScore | None
 
 
 @dataclass(frozen=True)
 class Train:
-    """One stint of the schedule in the model's config. The model is scored once that schedule ends."""
+    """One segment of the schedule in the model's config. The model is scored once that schedule ends."""
 
     model: Model
     sample: int
     seconds: float
     needs_costs: bool
     needs_score: bool = False
-    """Score it after this stint in any case."""
+    """Score it after this segment in any case."""
     most_seconds: float = math.inf
     """Do not begin if, by its costs, scoring alone would take longer."""
 
-    def run(self, worker: Worker) -> Trained:
+    def run(self, worker: Worker) -> TrialTrained:
         config = self.model.config
         costs = measure_costs(worker.task, config, worker.device, worker.threads) if self.needs_costs else None
         if costs and costs.speed.scoring * self.sample > self.most_seconds:
-            return Trained(costs, None, None)
+            return TrialTrained(costs, None, None)
         length, fit = config.training.queries or 0, worker.fit(self.model)
-        stint = fit.train(QuerySchedule(config.training, length), seconds=self.seconds)
-        if stint.last < length and not self.needs_score:
-            return Trained(costs, stint, None)
+        segment = fit.train(QuerySchedule(config.training, length), seconds=self.seconds)
+        if segment.last < length and not self.needs_score:
+            return TrialTrained(costs, segment, None)
         validation = fit.validate(slice(self.sample))
-        return Trained(
-            costs, stint, Scored(validation.score, validation.assessment.metrics, validation.seconds_a_query)
+        return TrialTrained(
+            costs, segment, SampleScore(validation.score, validation.assessment.metrics, validation.seconds_a_query)
         )
 
 
@@ -206,7 +206,7 @@ def _joined(parts: list[Scores]) -> Scores:
 
 
 class Decayed(NamedTuple):
-    stint: Stint
+    segment: TrainingSegment
     progress: float
     full_from: int | None
     scoring_seconds: float
@@ -218,7 +218,7 @@ class Decayed(NamedTuple):
 
 @dataclass(frozen=True)
 class Decay:
-    """One stint of a finalist's decay, which `elapsed` seconds have gone into and which must end in `left` more."""
+    """One segment of a finalist's decay, which `elapsed` seconds have gone into and which must end in `left` more."""
 
     model: Model
     schedule: TimedSchedule
@@ -226,40 +226,40 @@ class Decay:
     elapsed: float
     left: float
     is_provisional: bool = False
-    """Whether the deadline may yet move out. If so, the stint is short and stops well before it."""
+    """Whether the deadline may yet move out. If so, the segment is short and stops well before it."""
     sample: int = 0
     """The validation queries on which to score the model once its decay has ended."""
     needs_timing: bool = False
-    """Whether the deadline rests on a guess at the speed of scoring. If so, the stint stops halfway, to measure it."""
+    """Whether the deadline rests on a guess at the speed of scoring. If so, it stops halfway to measure that."""
 
     @property
-    def stint_seconds(self) -> float:
+    def segment_seconds(self) -> float:
         """Infinite if it goes on to the deadline."""
         if self.is_provisional:
             return min(self.left / 2, PROVISIONAL_SECONDS)
         if self.needs_timing:
-            return min(self.left / 2, STINT_SECONDS)
-        is_last = self.left < 1.2 * STINT_SECONDS  # a stint of a moment would cost more to hand over than it gives
-        return math.inf if is_last else STINT_SECONDS
+            return min(self.left / 2, SEGMENT_SECONDS)
+        is_last = self.left < 1.2 * SEGMENT_SECONDS  # a segment of a moment would cost more to hand over than it gives
+        return math.inf if is_last else SEGMENT_SECONDS
 
     def run(self, worker: Worker) -> Decayed:
         now = time.monotonic()
         schedule = replace(self.schedule, start=now - self.elapsed, deadline=now + self.left)
         fit = worker.fit(self.model)
-        points: list[Point] = []
-        stint = fit.train(schedule, seconds=self.stint_seconds, report=points.append)
-        if schedule.at(stint.last) is None:
+        points: list[LossPoint] = []
+        segment = fit.train(schedule, seconds=self.segment_seconds, report=points.append)
+        if schedule.at(segment.last) is None:
             score = fit.validate(slice(self.sample)).score if self.sample else None
-            return Decayed(stint, 1.0, schedule.full_from, 0.0, schedule.as_trained(stint.last), score)
+            return Decayed(segment, 1.0, schedule.full_from, 0.0, schedule.as_trained(segment.last), score)
         scoring = 0.0
         if not self.is_provisional:
             fit.validate(slice(TIMING_QUERIES))  # the first time, this also prepares those queries
             scoring = fit.validate(slice(TIMING_QUERIES)).seconds_a_query
-        return Decayed(stint, points[-1].progress, schedule.full_from, scoring, None)
+        return Decayed(segment, points[-1].progress, schedule.full_from, scoring, None)
 
 
-class Auditioned(NamedTuple):
-    auditions: list[Audition]
+class ScorersTrained(NamedTuple):
+    reports: list[ScorerReport]
     scorers: bytes | None
 
 
@@ -268,11 +268,11 @@ class TrainScorers:
     """Train the scorers, and judge them beside the model as it stands."""
 
     model: Model
-    allowance: Allowance
+    scorer_budget: ScorerBudget
 
-    def run(self, worker: Worker) -> Auditioned:
+    def run(self, worker: Worker) -> ScorersTrained:
         learner = worker.fit(self.model).learner
-        return Auditioned(learner.train_scorers(self.allowance, worker.threads), learner.scorer_state())
+        return ScorersTrained(learner.train_scorers(self.scorer_budget, worker.threads), learner.scorer_state())
 
 
 class Validated(NamedTuple):
@@ -311,16 +311,18 @@ class Validate:
 
         config, costs = shrink_to_fit(worker.task, self.space, config, measure, most_load=1.0)
         fit = worker.fit(replace(self.model, config=config))
-        assessment, gain = fit.combine_scorers(self.sample)
-        if gain is not None:
+        assessment, scorer_gain = fit.combine_scorers(self.sample)
+        if scorer_gain is not None:
             whole = self._with_scorers(self.costs) | {"latency_ms": latency_ms(fit.learner, FINAL_LATENCY_QUERIES)}
             if config.scorers == "auto" and load(config, whole) > 1:
-                assessment, gain = fit.drop_scorers(self.sample), None
+                assessment, scorer_gain = fit.drop_scorers(self.sample), None
             else:
                 costs = whole
         metrics = worker.task.profile(config).metrics | assessment.metrics | costs
         config = config.model_copy(update={"scorers": fit.learner.scorers})
-        return Validated(config, assessment.evaluate(), assessment.scores, metrics, fit.learner.scorer_state(), gain)
+        return Validated(
+            config, assessment.evaluate(), assessment.scores, metrics, fit.learner.scorer_state(), scorer_gain
+        )
 
     def _with_scorers(self, costs: dict[str, float]) -> dict[str, float]:
         return {key: value + self.scorer_costs.get(key, 0) for key, value in costs.items()}

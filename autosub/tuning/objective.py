@@ -48,7 +48,7 @@ class LearningCurve:
         return cls(doublings, scores)
 
     @property
-    def doubling_gain(self) -> float:
+    def doubling_improvement(self) -> float:
         """What twice the training would add. A doubling adds about half as much as the mean of the two before it."""
         span = min(self.doublings[-1] - self.doublings[0], 2)
         if span < 0.5:
@@ -65,7 +65,7 @@ class LearningCurve:
         if place < self.doublings[0]:
             return self.scores[0] - STEEP * (self.doublings[0] - place)
         beyond = max(place - self.doublings[-1], 0)
-        still_to_come = 2 * self.doubling_gain * (1 - 0.5**beyond)  # each further doubling adds half of the last
+        still_to_come = 2 * self.doubling_improvement * (1 - 0.5**beyond)  # each further doubling adds half of the last
         return float(np.interp(place, self.doublings, self.scores)) + still_to_come
 
 

@@ -11,7 +11,7 @@ from autosub.models.backends import find_device
 from autosub.tasks.host_memory import available_bytes
 from autosub.tasks.threads import available_cores
 from autosub.tuning.hardware import device_name, device_notes, gpu_ids
-from autosub.tuning.slots import WORKER_BYTES, Address, Node, Station, check_fit, lay_out
+from autosub.tuning.slots import WORKER_BYTES, Address, Node, SlotGroup, check_fit, lay_out
 
 if TYPE_CHECKING:
     from autosub.tuning.execution.cluster import Cluster
@@ -39,7 +39,7 @@ class Resources:
     def __post_init__(self) -> None:
         self._retired: dict[Address, str] = {}
         self._nodes: list[Node] = []
-        self._stations: list[Station] = []
+        self._slot_groups: list[SlotGroup] = []
 
     @property
     def cores(self) -> int:
@@ -57,7 +57,7 @@ class Resources:
         return torch.device((self.cluster or self).device.type)
 
     @property
-    def stations(self) -> list[Station]:
+    def slot_groups(self) -> list[SlotGroup]:
         """The best first. They change as nodes come and go, and as some are retired.
 
         Raises:
@@ -69,16 +69,16 @@ class Resources:
         nodes = self.cluster.nodes if self.cluster else [self.machine]
         if nodes != self._nodes:
             sound = [self._without_retired(node) for node in nodes if (node.id, None) not in self._retired]
-            self._nodes, self._stations = nodes, lay_out(sound, self.wanted, self.gpus_per_trial)
-        if not self._stations:
+            self._nodes, self._slot_groups = nodes, lay_out(sound, self.wanted, self.gpus_per_trial)
+        if not self._slot_groups:
             cause = "".join(f" {each}" for each in list(self._retired.values())[-1:])
             raise AutosubError(f"No worker is left that can run a trial.{cause} The same command carries on.")
-        return self._stations
+        return self._slot_groups
 
     @property
     def workers(self) -> int:
         """The slots: how many jobs can run at once."""
-        return sum(station.slots for station in self.stations)
+        return sum(group.slots for group in self.slot_groups)
 
     @property
     def threads(self) -> int:
@@ -88,24 +88,24 @@ class Resources:
     @property
     def widest(self) -> int:
         """The most slots that one job can use: those of one machine, unless it has a GPU to do its work."""
-        best = self.stations[0]
+        best = self.slot_groups[0]
         return best.slots if best.gpu is None else 1
 
     def threads_of(self, slots: int) -> int:
-        """The threads of a job with so many slots of the best station, which is where the incumbent trains."""
-        return self.stations[0].threads_of(slots)
+        """The threads of a job with so many slots of the best group, which is where the incumbent trains."""
+        return self.slot_groups[0].threads_of(slots)
 
-    def retire(self, station: Station, why: str) -> None:
-        """Use `station` no more. Its node's other GPUs get its cores."""
-        self._retired[station.address], self._nodes = why, []
+    def retire(self, group: SlotGroup, why: str) -> None:
+        """Use `group` no more. Its node's other GPUs get its cores."""
+        self._retired[group.address], self._nodes = why, []
 
     def describe(self) -> str:
         """Such as "4 workers on 4 GPUs (NVIDIA H100), 32 cores"."""
-        stations = self.stations
-        makes = ", ".join(sorted({station.node.make for station in stations}))
-        devices = _counted(len(stations), "GPU") if self.trial_device.type == "cuda" else "the CPU"
-        cores = _counted(sum(station.cores for station in stations), "core")
-        nodes = f" of {_counted(len({station.node.id for station in stations}), 'node')}" if self.cluster else ""
+        slot_groups = self.slot_groups
+        makes = ", ".join(sorted({group.node.make for group in slot_groups}))
+        devices = _counted(len(slot_groups), "GPU") if self.trial_device.type == "cuda" else "the CPU"
+        cores = _counted(sum(group.cores for group in slot_groups), "core")
+        nodes = f" of {_counted(len({group.node.id for group in slot_groups}), 'node')}" if self.cluster else ""
         return f"{_counted(self.workers, 'worker')} on {devices} ({makes}), {cores}{nodes}"
 
     def _without_retired(self, node: Node) -> Node:

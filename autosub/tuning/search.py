@@ -20,8 +20,8 @@ from autosub.tuning.budget import Budget
 from autosub.tuning.coordinator import Coordinator
 from autosub.tuning.execution.local_ray import local_ray, wait_for_workers
 from autosub.tuning.jobs import Model, Worker
-from autosub.tuning.ledger import Ledger
 from autosub.tuning.progress import Progress, Watcher
+from autosub.tuning.recorder import Recorder
 from autosub.tuning.resources import Resources
 from autosub.tuning.study import resume
 from autosub.tuning.study.folder import StudyFolder
@@ -118,10 +118,10 @@ class Search:
     def _explore_and_finish(self, store: Store, task: Task) -> None:
         """The coordinator decides on the jobs, and Ray Tune runs them."""
         resources = self.resources
-        ledger = Ledger(store, self.folder.checkpoints, Budget(store.study, task, resources, self.clock))
-        ledger.catch_up()
+        recorder = Recorder(store, self.folder.checkpoints, Budget(store.study, task, resources, self.clock))
+        recorder.catch_up()
         preparing.prepare_cluster(store.study.space, task, resources, self._say)
-        coordinator = Coordinator(ledger, partial(self._save, task), self._report)
+        coordinator = Coordinator(recorder, partial(self._save, task), self._report)
         self._report("exploring" if store.study.record.status == "exploring" else "training")
         with self._ray:
             scratch = self._scratch

@@ -18,13 +18,20 @@ from pydantic import BaseModel, SerializeAsAny
 from autosub.config.settings import Config
 from autosub.errors import InputError
 from autosub.models.backends import fault_of, find_device
-from autosub.tasks.allowance import COMBINING_SECONDS, TRAINING_SHARE, USUAL_SLOWDOWN, Allowance, Audition, outcomes
 from autosub.tasks.costs import latency_ms, measure_costs, rehearse
-from autosub.tasks.fit import Fit, Stint, training_metrics
+from autosub.tasks.fit import Fit, TrainingSegment, training_metrics
 from autosub.tasks.memory import MemoryMeter, within_memory
 from autosub.tasks.registry import load_task
 from autosub.tasks.saved import check_vacant, save_model
 from autosub.tasks.schedule import QuerySchedule, Schedule, TimedSchedule
+from autosub.tasks.scorer_budget import (
+    COMBINING_SECONDS,
+    TRAINING_SHARE,
+    USUAL_SLOWDOWN,
+    ScorerBudget,
+    ScorerReport,
+    outcomes,
+)
 from autosub.tasks.task import Evaluation, Learner, Task
 from autosub.tasks.threads import available_cores
 from autosub.tuning.budget import sample_size
@@ -47,7 +54,7 @@ class Run(BaseModel):
     model_path: Path
     metrics: dict[str, float]
     valid: SerializeAsAny[Evaluation]
-    scorers: list[Audition] = []
+    scorers: list[ScorerReport] = []
     """What became of each scorer that was tried."""
     device: str = ""
     """The make of the GPU or CPU that trained it."""
@@ -104,7 +111,7 @@ def _latency_ms(fit: Fit) -> float:
 
 
 @dataclass
-class Training:
+class TrainingRunner:
     """One command's training. It `started` at that time on `time.monotonic`, and may have a `budget`."""
 
     device: torch.device
@@ -135,20 +142,20 @@ class Training:
         """
         device, cores, sample = self.device, self.cores, sample_size(seconds)
         budget = seconds or math.inf
-        allowance = Allowance(sample, budget, TRAINING_SHARE * budget, threads=cores)
-        new_schedule, validated = within_memory(device, lambda: self._plan(task, config, allowance, cores))
-        fit, stint, schedule, peak_mb = within_memory(device, lambda: self._train(task, config, new_schedule()))
-        metrics = training_metrics(config, stint.last, stint.seconds) | {"peak_memory_mb": peak_mb}
+        scorer_budget = ScorerBudget(sample, budget, TRAINING_SHARE * budget, threads=cores)
+        new_schedule, validated = within_memory(device, lambda: self._plan(task, config, scorer_budget, cores))
+        fit, segment, schedule, peak_mb = within_memory(device, lambda: self._train(task, config, new_schedule()))
+        metrics = training_metrics(config, segment.last, segment.seconds) | {"peak_memory_mb": peak_mb}
 
-        model, auditions, assessment = _Scoring(fit, stint.checkpoint), [], None
+        model, reports, assessment = _Scoring(fit, segment.checkpoint), [], None
         del fit  # so that `model` can free it
         if config.scorers:
             costs = metrics | {"latency_ms": model.run(_latency_ms)}
-            allowance = allowance.within(config.limits, costs)._replace(queries=2 * validated)
-            auditions = model.run(lambda fit: fit.learner.train_scorers(allowance, cores))
+            scorer_budget = scorer_budget.within(config.limits, costs)._replace(queries=2 * validated)
+            reports = model.run(lambda fit: fit.learner.train_scorers(scorer_budget, cores))
             assessment = model.run(lambda fit: fit.combine_scorers(validated)[0])
-            auditions = outcomes(auditions, model.learner.scorers)
-        model.learner.config = saved_as or config.replace("training", **schedule.as_trained(stint.last))
+            reports = outcomes(reports, model.learner.scorers)
+        model.learner.config = saved_as or config.replace("training", **schedule.as_trained(segment.last))
         save_model(model.learner, folder)
         self.tell("validating")
         if assessment:
@@ -157,7 +164,7 @@ class Training:
             valid = model.run(lambda fit: fit.learner.evaluate("valid", validated, cores))
         metrics |= {"latency_ms": model.run(_latency_ms), "parameters": model.learner.parameters}
         metrics, make = valid.metrics() | metrics, device_name(device)
-        return Run(seed=config.seed, model_path=folder, metrics=metrics, valid=valid, scorers=auditions, device=make)
+        return Run(seed=config.seed, model_path=folder, metrics=metrics, valid=valid, scorers=reports, device=make)
 
     def run_each(self, task: Task, seeds: list[Seed]) -> list[Run]:
         """Train the `seeds` in turn, each with an equal share of what is left of the budget."""
@@ -166,19 +173,21 @@ class Training:
             for index, (config, folder) in enumerate(seeds)
         ]
 
-    def _train(self, task: Task, config: Config, schedule: Schedule) -> tuple[Fit, Stint, Schedule, float]:
+    def _train(self, task: Task, config: Config, schedule: Schedule) -> tuple[Fit, TrainingSegment, Schedule, float]:
         """The trained model, the schedule as it has run, and the peak memory in MB."""
         meter = MemoryMeter(self.device)
         fit = Fit(task, config, self.device, self.cores, meter=meter)
-        stint = fit.train(schedule, report=lambda point: self.tell("training", training=point))
-        return fit, stint, schedule, meter.peak_mb
+        segment = fit.train(schedule, report=lambda point: self.tell("training", training=point))
+        return fit, segment, schedule, meter.peak_mb
 
-    def _plan(self, task: Task, config: Config, allowance: Allowance, cores: int) -> tuple[Callable[[], Schedule], int]:
+    def _plan(
+        self, task: Task, config: Config, scorer_budget: ScorerBudget, cores: int
+    ) -> tuple[Callable[[], Schedule], int]:
         """A maker of the schedule, and how many validation queries there is time for after it.
 
         Each try needs a new schedule, since a timed one starts its warm-up when it is made.
         """
-        training, seconds = config.training, allowance.budget
+        training, seconds = config.training, scorer_budget.budget
         if math.isinf(seconds):
             return partial(QuerySchedule, training, training.queries or task.default_queries), task.size("valid")
         end = time.monotonic() + seconds
@@ -189,7 +198,7 @@ class Training:
         if config.scorers:
             # One more validation fits the combiners, and scorers slow both.
             validations = (2 * (1 + USUAL_SLOWDOWN) - 1) * validating
-            reserve += allowance.expected_seconds(speed.scoring) + COMBINING_SECONDS + validations
+            reserve += scorer_budget.expected_seconds(speed.scoring) + COMBINING_SECONDS + validations
 
         def new_schedule() -> Schedule:
             deadline = max(end - reserve, time.monotonic() + 0.2)
@@ -211,7 +220,7 @@ def train_configs(
     Unless `device` names one GPU or the CPU, each GPU takes some of the seeds.
     """
     first, found = configs[0], find_device(device)
-    training = Training(found, started, None if first.training.queries else first.budget, watch)
+    training = TrainingRunner(found, started, None if first.training.queries else first.budget, watch)
     check_vacant(out)
     find_device(first.limits.device)
     training.tell("preparing")
@@ -243,7 +252,7 @@ def _other_gpus(device: torch.device, most: int) -> list[str]:
     return list(islice(working, most))
 
 
-def _run_spread(training: Training, task: Task, seeds: list[Seed], gpus: list[str]) -> list[Run]:
+def _run_spread(training: TrainingRunner, task: Task, seeds: list[Seed], gpus: list[str]) -> list[Run]:
     """Deal the `seeds` to this process, which alone reports its progress, and to a process on each of the `gpus`."""
     count = 1 + len(gpus)
     own = replace(training, cores=training.cores // count)
@@ -260,6 +269,6 @@ def _run_spread(training: Training, task: Task, seeds: list[Seed], gpus: list[st
     return [by_folder[folder] for _, folder in seeds]
 
 
-def _rehearse_and_run(training: Training, task: Task, seeds: list[Seed]) -> list[Run]:
+def _rehearse_and_run(training: TrainingRunner, task: Task, seeds: list[Seed]) -> list[Run]:
     rehearse(task, seeds[0][0], training.device)
     return training.run_each(task, seeds)

@@ -28,7 +28,7 @@ class Node(NamedTuple):
     """The name of its devices."""
 
 
-class Station(NamedTuple):
+class SlotGroup(NamedTuple):
     """Slots that are alike, and that fail together: those of one GPU or, in a search on CPUs, those of one node."""
 
     node: Node
@@ -50,8 +50,8 @@ class Station(NamedTuple):
         return self.cores if slots == self.slots else slots * (self.cores // self.slots)
 
 
-def lay_out(nodes: list[Node], workers: int | None, gpus_per_trial: float | None) -> list[Station]:
-    """Spread `workers` slots evenly over the GPUs, or else the nodes. The station where a job runs best comes first.
+def lay_out(nodes: list[Node], workers: int | None, gpus_per_trial: float | None) -> list[SlotGroup]:
+    """Spread `workers` slots evenly over the GPUs, or else the nodes. The group where a job runs best comes first.
 
     By default there are as many slots as fit, in memory too. A `gpus_per_trial` of 0 keeps to the CPU. If it is None,
     GPUs are shared only as far as `workers` needs. Each node's cores go to its own slots.
@@ -72,12 +72,12 @@ def lay_out(nodes: list[Node], workers: int | None, gpus_per_trial: float | None
     while on_node.total() < wanted and (place := min(filter(has_room, places), key=crowding, default=None)):
         on_place[place] += 1
         on_node[place[0]] += 1
-    stations = []
+    slot_groups = []
     for (number, gpu), slots in on_place.items():
         node = nodes[number]
         cores = node.cores if gpu is None else slots * (node.cores // on_node[number])
-        stations.append(Station(node, gpu, slots, cores))
-    return sorted(stations, key=lambda station: (station.slots if most_on_gpu else 0, -station.cores))
+        slot_groups.append(SlotGroup(node, gpu, slots, cores))
+    return sorted(slot_groups, key=lambda group: (group.slots if most_on_gpu else 0, -group.cores))
 
 
 def check_fit(nodes: list[Node], workers: int | None, gpus_per_trial: float | None, owner: str) -> None:

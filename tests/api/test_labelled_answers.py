@@ -155,14 +155,16 @@ def test_every_answer_has_reasons_that_the_graph_bears_out(model, asked):
 
 
 def test_what_a_scorer_proposes_is_ranked_with_the_subgraph_and_explained(model, monkeypatch):
-    believe, hermit = model.learner.believe, model.entities.find("hermit")
+    predict, hermit = model.learner.predict, model.entities.find("hermit")
 
     def with_a_scorer(queries, explain=False):
-        beliefs = believe(queries)
-        scored = Scored(*(np.append(column, new) for column, new in zip(beliefs.scored, (0, hermit, 99), strict=True)))
-        return replace(beliefs, scored=scored, parts={"words": 7.0 * (scored.entity == hermit)})
+        distribution = predict(queries)
+        scored = Scored(
+            *(np.append(column, new) for column, new in zip(distribution.scored, (0, hermit, 99), strict=True))
+        )
+        return replace(distribution, scored=scored, parts={"words": 7.0 * (scored.entity == hermit)})
 
-    monkeypatch.setattr(model.learner, "believe", with_a_scorer)
+    monkeypatch.setattr(model.learner, "predict", with_a_scorer)
     best = model.answer("elder1", "knows", explain=True, **QUICK)[0].answers[0]
     assert (best.entity, best.score, best.in_subgraph) == ("hermit", 99, False)
     assert str(best.reasons[0]) == "scorer (+7.00): words"

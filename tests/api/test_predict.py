@@ -78,7 +78,7 @@ def test_rankings_agree_with_brute_force(folder, model, entity, relation, for_he
     degree = Counter(name for head, _, tail in TRIPLES for name in (head, tail))
     learner = learner_over(folder, TRIPLES)
     query = [ENTITIES.index(entity)], [2 * RELATIONS.index(relation) + for_heads]
-    scored = learner.believe(make_queries(learner.dataset.graph, *query)).scored
+    scored = learner.predict(make_queries(learner.dataset.graph, *query)).scored
     inside = {ENTITIES[node]: float(score) for node, score in zip(scored.entity, scored.score, strict=True)}
     standing = {name: (1, inside[name]) if name in inside else (0, count[name], degree[name]) for name in ENTITIES}
     rivals = [name for name in ENTITIES if include_known or name not in known]

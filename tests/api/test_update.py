@@ -177,7 +177,7 @@ def test_scorers_know_the_new_entities(family, tmp_path):
 def test_the_embedding_goes_on_from_its_weights_and_learns_the_new_entities(family, tmp_path):
     first = autosub.train(CONFIG | {"scorers": ["embedding"], "training": {"queries": 32}}, tmp_path / "a", data=family)
     updated = autosub.update(first.model_path, [*LATER, ("elder1", "likes", "elder2")], tmp_path / "b")
-    before, after = (open_model(each.model_path, None, CPU).panel.scorers["embedding"] for each in (first, updated))
+    before, after = (open_model(each.model_path, None, CPU).ensemble.scorers["embedding"] for each in (first, updated))
     kept = after.vectors[[after.names.index(name) for name in before.names]]
     assert np.corrcoef(before.vectors.ravel(), kept.ravel())[0, 1] > 0.8
     # A vector starts with a deviation of 0.01.

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
 
-from autosub.cli.figures import duration
+from autosub.cli.formatting import duration
 from autosub.cli.live import Display
 from autosub.cli.output import table
 from autosub.cli.watching import PlainLog

@@ -39,7 +39,7 @@ class TestDiscover:
         monkeypatch.setattr(discovering, "LEAST_QUERIES", 100)
         every = [(drug, "treats", f"disease{number}") for drug in DRUGS for number in range(GENES)]
         every = [triple for triple in every if triple not in KNOWN]
-        best = np.argsort(-answerer.judge.probabilities(ids_of(answerer, every)))[:10]
+        best = np.argsort(-answerer.probability_model.probabilities(ids_of(answerer, every)))[:10]
         told = []
         rows = autosub.discover(clinic, relations="treats", top=10, watch=told.append)
         assert set(triples_of(rows)) == {every[row] for row in best}

@@ -14,10 +14,10 @@ from autosub.tracking.mirror import caught_up, mirrored
 from autosub.tracking.store import mlflow_settings
 from autosub.tuning.study.folder import StudyFolder
 from autosub.tuning.study.records import Finalist
-from tests.studies import Scored, write_study
+from tests.studies import MadeUpTrial, write_study
 from tests.tracking import artifacts_of, client_of, mirror, points_of, runs_of, with_store
 
-FEW = [Scored(0.0, [0.3]), Scored(0.2, [0.5, 0.55])]
+FEW = [MadeUpTrial(0.0, [0.3]), MadeUpTrial(0.2, [0.5, 0.55])]
 STORED = Path(__file__).parents[1] / "stored"
 
 
@@ -72,7 +72,7 @@ def test_runs_are_nested_and_hold_the_study(studies):
 
 
 def test_a_trial_shows_one_set_of_figures_in_every_run(studies):
-    overfitted = Scored(-0.1, [0.2, 0.3, 0.25])
+    overfitted = MadeUpTrial(-0.1, [0.2, 0.3, 0.25])
     mirror(folder := write_study(studies / "kg", [*FEW, overfitted]))
     runs, study = runs_of(folder), folder.read()
     for trial in study.trials:

@@ -14,7 +14,7 @@ from autosub.results.publishing import publish_at_end
 from autosub.tracking import mirror as mirror_module
 from autosub.tracking.store import PATIENT, MlflowStore, mlflow_settings
 from autosub.tuning.study.folder import StudyFolder
-from tests.studies import Scored, write_study
+from tests.studies import MadeUpTrial, write_study
 from tests.tracking import artifacts_of, client_of, mirror, runs_of, with_store
 
 FILES = {"best.yaml", "space.yaml", "report.html"}
@@ -65,7 +65,7 @@ def front(tmp_path, monkeypatch):
 
 @pytest.fixture
 def study(tmp_path):
-    return write_study(tmp_path / "kg", [Scored(0.0, [0.3])])
+    return write_study(tmp_path / "kg", [MadeUpTrial(0.0, [0.3])])
 
 
 def end_search(study):
@@ -151,7 +151,7 @@ def test_databricks_gets_a_path_and_ui_gives_its_page(front, tmp_path, monkeypat
     for name, value in (settings | {"MLFLOW_ENABLE_DB_SDK": "false", "HOME": str(tmp_path)}).items():
         monkeypatch.setenv(name, value)
     monkeypatch.setattr("autosub.tracking.writer.get_artifact_repository", mock.Mock())
-    study = write_study(tmp_path / "kg", [Scored(0.0, [0.3])], tracking=tracking)
+    study = write_study(tmp_path / "kg", [MadeUpTrial(0.0, [0.3])], tracking=tracking)
     assert mirror(study) == []
     autosub.ui(study.path, ready=(addresses := []).append, warn=pytest.fail)
     experiment = client_of(study).get_experiment_by_name(path).experiment_id

@@ -13,7 +13,7 @@ from autosub.results.report.probabilities import Probabilities, reliability_char
 from autosub.tasks.facts.reliability import Bin
 from autosub.tracking.mirror import caught_up
 from tests.browser import chromium
-from tests.studies import EVALUATION, TRIALS, UNSCORED, Scored, relation_result, write_study
+from tests.studies import EVALUATION, TRIALS, UNSCORED, MadeUpTrial, relation_result, write_study
 from tests.tracking import with_store
 
 MARKUP = "<img src=x onerror=alert(1)>&amp;"
@@ -22,7 +22,10 @@ RELATIONS = [
     for number, name in enumerate([MARKUP, "/a/very/long/name" * 8, *(f"relation {n}" for n in range(23))])
     for end in ("tail", "head")
 ]
-MANY_TRIALS = [TRIALS[0], *(Scored(-0.01 - 0.03 * (n % 2) - n / 9999, [0.2], 1 + n / 9, 40 - n) for n in range(1, 24))]
+MANY_TRIALS = [
+    TRIALS[0],
+    *(MadeUpTrial(-0.01 - 0.03 * (n % 2) - n / 9999, [0.2], 1 + n / 9, 40 - n) for n in range(1, 24)),
+]
 STUDIES = {
     "finished": {"trials": [*TRIALS, MARKUP]},
     "running": {"trials": [*TRIALS, UNSCORED], "status": "exploring"},

@@ -17,7 +17,7 @@ from autosub.results.report.page import render, save
 from autosub.results.report.relations import worst
 from autosub.tasks.facts.reliability import Bin, Reliability
 from autosub.tuning.study.folder import StudyFolder
-from tests.studies import UNSCORED, Scored, relation_result, write_study
+from tests.studies import UNSCORED, MadeUpTrial, relation_result, write_study
 
 STORED = sorted((Path(__file__).parents[1] / "stored").iterdir())
 
@@ -27,9 +27,9 @@ STORED = sorted((Path(__file__).parents[1] / "stored").iterdir())
     [
         ({"status": "exploring", "trials": []}, "There is no model."),
         ({"status": "exploring", "trials": [UNSCORED]}, "There is no model."),
-        ({"status": "exploring", "trials": [Scored(None, [0.25])]}, "Trial 0 leads"),
+        ({"status": "exploring", "trials": [MadeUpTrial(None, [0.25])]}, "Trial 0 leads"),
         ({"status": "failed", "trials": ["Error: one"]}, "Error: one"),
-        ({"trials": [Scored(0.0, [0.0], 1.0, 0)]}, "no other was scored"),
+        ({"trials": [MadeUpTrial(0.0, [0.0], 1.0, 0)]}, "no other was scored"),
     ],
 )
 def test_a_study_with_next_to_nothing_has_a_page(tmp_path, settings, said):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import autosub
-from tests.studies import EVALUATION, MARGIN, TRIALS, Scored, relation_result, write_study
+from tests.studies import EVALUATION, MARGIN, TRIALS, MadeUpTrial, relation_result, write_study
 
 FIRST = TRIALS[0]
 
@@ -28,21 +28,21 @@ def test_the_gain_is_the_sum_of_the_races_that_led_to_the_winner(tmp_path):
         ([FIRST], {}, 0, "The first config won: no other was scored."),
         (["Error", FIRST, TRIALS[3]], {}, 0, "The first config won: the one challenger did not beat it"),
         ([FIRST, TRIALS[3], TRIALS[5]], {}, 0, "none of 2 challengers beat it on validation, so the search gained"),
-        ([FIRST, Scored(MARGIN / 2, [0.3])], {}, MARGIN / 2, "which could be chance"),
+        ([FIRST, MadeUpTrial(MARGIN / 2, [0.3])], {}, MARGIN / 2, "which could be chance"),
         (
-            [FIRST, Scored(0.2, [0.5], latency=9)],
+            [FIRST, MadeUpTrial(0.2, [0.5], latency=9)],
             {"latency_ms": 5},
             0,
             "did not beat it on validation within the limits",
         ),
         (
-            [Scored(0, [0.5], latency=9), Scored(-0.2, [0.3])],
+            [MadeUpTrial(0, [0.5], latency=9), MadeUpTrial(-0.2, [0.3])],
             {"latency_ms": 5},
             0,
             "Trial 1 (the first incumbent within",
         ),
         (
-            [Scored(0, [0.5], latency=9), Scored(-0.2, [0.3]), Scored(-0.1, [0.4])],
+            [MadeUpTrial(0, [0.5], latency=9), MadeUpTrial(-0.2, [0.3]), MadeUpTrial(-0.1, [0.4])],
             {"latency_ms": 5},
             0.1,
             "trial 2 beat trial 1 (the first incumbent within the limits) by 0.100",
@@ -71,7 +71,7 @@ def test_a_winner_that_never_raced_has_a_gain_but_no_interval(tmp_path, gain, sa
     ],
 )
 def test_it_says_whether_more_time_would_help(tmp_path, scores, settings, said):
-    assert said in verdict_of(tmp_path, [Scored(0, scores)], **{"training.queries": None}, **settings).text
+    assert said in verdict_of(tmp_path, [MadeUpTrial(0, scores)], **{"training.queries": None}, **settings).text
 
 
 def test_it_warns_of_relations_that_trail_popularity(tmp_path):

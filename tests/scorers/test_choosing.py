@@ -10,10 +10,10 @@ import torch
 import autosub
 from autosub.config.reading import read_config
 from autosub.errors import InputError
-from autosub.tasks.allowance import Allowance
 from autosub.tasks.link import combining
 from autosub.tasks.registry import load_task
 from autosub.tasks.saved import open_model
+from autosub.tasks.scorer_budget import ScorerBudget
 from tests.graphs import write_folder
 from tests.scorers.worlds import config_of, made_up_words, train, write_world
 from tests.studies import SPACE, in_process
@@ -47,8 +47,8 @@ def test_a_scorer_that_breaks_a_limit_is_left_out(world, tmp_path):
 def test_auto_tries_no_scorer_once_its_time_is_up(world):
     config = read_config(config_of(world, "auto"))
     learner = load_task(config).learner(config, torch.device("cpu"))
-    auditions = learner.train_scorers(Allowance(sample=16, most_seconds=0), threads=1)
-    assert {each.dropped for each in auditions} == {"no time was left"} and learner.panel is None
+    reports = learner.train_scorers(ScorerBudget(sample=16, most_seconds=0), threads=1)
+    assert {each.dropped for each in reports} == {"no time was left"} and learner.ensemble is None
 
 
 def test_random_triples_with_random_texts_score_at_chance(tmp_path):
@@ -73,7 +73,7 @@ def test_another_test_file_changes_no_validation_figure(world, tmp_path):
 
 def test_no_validation_fact_is_judged_by_a_combiner_that_saw_it(world, tmp_path, monkeypatch):
     learner = open_model(train(world, tmp_path / "model", ["words"]).model_path, None, torch.device("cpu"))
-    before, fitted_before = learner.rank("valid", slice(None), 1), learner.panel.combiners
+    before, fitted_before = learner.rank("valid", slice(None), 1), learner.ensemble.combiners
     held = learner.task.held_out("valid", None, 360)
     is_spoilt = held.row % combining.FOLDS == 0
     spoilt = held._replace(answer=np.where(is_spoilt, held.head, held.answer))
@@ -82,7 +82,7 @@ def test_no_validation_fact_is_judged_by_a_combiner_that_saw_it(world, tmp_path,
         learner.combine_scorers(360, 1)
     after = learner.rank("valid", slice(None), 1)
     assert np.array_equal(before.rank[is_spoilt], after.rank[is_spoilt])
-    refitted = zip(fitted_before, learner.panel.combiners, strict=True)
+    refitted = zip(fitted_before, learner.ensemble.combiners, strict=True)
     is_changed = [not torch.equal(old.weights["slope"], new.weights["slope"]) for old, new in refitted]
     assert is_changed == [False] + [True] * (combining.FOLDS - 1)
 

@@ -44,24 +44,24 @@ def learner(trained):
     return open_model(trained[1].model_path, None, torch.device("cpu"), trust_code=True)
 
 
-def hear(learner, rows=slice(12)):
+def describe(learner, rows=slice(12)):
     head, relation, _ = learner.task.probe(12)[:, rows]
-    beliefs = learner.believe_alone(make_queries(learner.dataset.graph, head, relation))
-    return learner.panel.hear(beliefs, learner.dataset.valid_entities, learner.ask_predictor)
+    distribution = learner.predict_alone(make_queries(learner.dataset.graph, head, relation))
+    return learner.ensemble.describe(distribution, learner.dataset.valid_entities, learner.ask_predictor)
 
 
 def test_candidates_are_distinct_new_and_allowed(learner):
     known = {tuple(triple) for triple in learner.dataset.train[:, ::2].tolist()}
-    for head, row in zip(learner.task.probe(12)[0], hear(learner).candidates, strict=True):
+    for head, row in zip(learner.task.probe(12)[0], describe(learner).candidates, strict=True):
         row = row[row != NOBODY].tolist()
         assert len(set(row)) == len(row) and max(row) < learner.dataset.valid_entities
         assert not any((head, other) in known or (other, head) in known for other in row)
 
 
 def test_a_query_gets_the_same_figures_in_any_batch_and_thread(learner):
-    together = hear(learner)
+    together = describe(learner)
     with ThreadPoolExecutor(3) as pool:
-        alone = list(pool.map(lambda i: hear(learner, slice(i, i + 1)), range(12)))
+        alone = list(pool.map(lambda i: describe(learner, slice(i, i + 1)), range(12)))
     for i, one in enumerate(alone):
         assert set(one.candidates[0]) | {NOBODY} == set(together.candidates[i]) | {NOBODY}
         assert one.figures[0].sum(axis=0) == pytest.approx(together.figures[i].sum(axis=0), rel=1e-3, abs=1e-2)
@@ -69,16 +69,18 @@ def test_a_query_gets_the_same_figures_in_any_batch_and_thread(learner):
 
 def test_probabilities_add_up_to_one(learner):
     head, relation, _ = learner.task.probe(4)
-    beliefs = learner.believe(make_queries(learner.dataset.graph, head, relation))
-    probabilities = np.exp(beliefs.scored.score - beliefs.normaliser[beliefs.scored.query]) * ~beliefs.known
-    totals = np.bincount(beliefs.scored.query, probabilities) + np.exp(beliefs.rest - beliefs.normaliser)
+    distribution = learner.predict(make_queries(learner.dataset.graph, head, relation))
+    probabilities = (
+        np.exp(distribution.scored.score - distribution.normaliser[distribution.scored.query]) * ~distribution.known
+    )
+    totals = np.bincount(distribution.scored.query, probabilities) + np.exp(distribution.rest - distribution.normaliser)
     assert totals == pytest.approx(np.ones(4), abs=1e-4)
 
 
 def test_a_hidden_edge_is_judged_by_the_predictor_alone(learner):
     head, relation, tail = learner.dataset.train[:5].T
     queries = make_queries(learner.dataset.graph, head, 2 * relation, tail)
-    assert np.array_equal(learner.believe(queries).scored.score, learner.believe_alone(queries).scored.score)
+    assert np.array_equal(learner.predict(queries).scored.score, learner.predict_alone(queries).scored.score)
 
 
 def test_the_saved_model_scores_as_the_trained_one_did(trained):

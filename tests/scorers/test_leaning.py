@@ -8,13 +8,13 @@ import torch
 
 import autosub
 from autosub.sampling.subgraph.queries import make_queries
-from autosub.tasks.allowance import Allowance
 from autosub.tasks.fit import Fit
 from autosub.tasks.intervals import Estimate, Scores
 from autosub.tasks.link import leaning
-from autosub.tasks.link.auditions import wanted_scorers
+from autosub.tasks.link.scorer_selection import wanted_scorers
 from autosub.tasks.registry import load_task
 from autosub.tasks.saved import open_model
+from autosub.tasks.scorer_budget import ScorerBudget
 from tests.graphs import write_folder
 from tests.tasks.test_training import small
 
@@ -35,7 +35,7 @@ def test_a_whole_lean_gives_popularity_and_spares_other_queries(drugs):
     learner = load_task(config).learner(config, torch.device("cpu"))
     dataset, binds = learner.dataset, 2 * learner.dataset.relations.index("binds")
     heads = np.array([dataset.entities.index(name) for name in ("drug3", "drug20")])
-    before = learner.believe_alone(make_queries(dataset.graph, heads, np.full(2, binds)))
+    before = learner.predict_alone(make_queries(dataset.graph, heads, np.full(2, binds)))
     after = leaning.leaned(before, np.ones(dataset.graph.relations))
 
     genes = np.array([dataset.entities.index(f"gene{gene}") for gene in range(GENES)])
@@ -60,7 +60,7 @@ def test_auto_leans_only_where_validation_asks_about_new_entities(drugs, family,
     config = {"data": str(drugs), "scorers": "auto", "predictor": {"layers": 2, "dim": 16}, "training": {"queries": 32}}
     model = autosub.train(config, tmp_path / "model", device="cpu").model_path
     learner = open_model(model, None, torch.device("cpu"))
-    for combiner in learner.panel.combiners:
+    for combiner in learner.ensemble.combiners:
         assert np.flatnonzero(combiner.lean).tolist() == [2 * learner.dataset.relations.index("binds")]
     assert autosub.evaluate(model, device="cpu").no_known_answer.mrr > 0.8  # the predictor has hardly trained
 
@@ -68,7 +68,7 @@ def test_auto_leans_only_where_validation_asks_about_new_entities(drugs, family,
 def test_popularity_does_not_keep_other_scorers_that_gain_nothing(drugs, monkeypatch):
     config = small(drugs, 32, scorers=["popularity", "embedding"])
     fit = Fit(load_task(config), config, torch.device("cpu"), threads=1)
-    fit.learner.train_scorers(Allowance(200, training_seconds=0.1), threads=1)
+    fit.learner.train_scorers(ScorerBudget(200, training_seconds=0.1), threads=1)
     assert fit.learner.scorers == ("popularity", "embedding")
     fit.learner.config = config.model_copy(update={"scorers": "auto"})
     monkeypatch.setattr("autosub.tasks.fit.paired_difference", lambda *scores: Estimate(-0.01, 0.001))

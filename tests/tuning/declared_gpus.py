@@ -52,7 +52,7 @@ def main():
             return None if is_over else jobs.Job(next(numbers), importable.Work(), 1, 60)
 
         coordinator = SimpleNamespace(
-            ledger=SimpleNamespace(budget=SimpleNamespace(resources=resources, clock=time.monotonic)),
+            recorder=SimpleNamespace(budget=SimpleNamespace(resources=resources, clock=time.monotonic)),
             study=SimpleNamespace(incumbent=None),
             ask=ask,
             tell=lambda job, outcome: told.append(outcome.result),

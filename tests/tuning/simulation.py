@@ -11,17 +11,17 @@ import torch
 from optuna.storages import InMemoryStorage
 
 from autosub.config.reading import read_space
-from autosub.tasks.allowance import PARTS_QUERIES, Audition
 from autosub.tasks.costs import Costs, Speed
-from autosub.tasks.fit import Stint
+from autosub.tasks.fit import TrainingSegment
 from autosub.tasks.intervals import Estimate, Scores
+from autosub.tasks.scorer_budget import PARTS_QUERIES, ScorerReport
 from autosub.tasks.task import Evaluation, Profile
 from autosub.tuning import jobs
 from autosub.tuning.budget import CLOSING_SECONDS, Budget, sample_size
 from autosub.tuning.coordinator import Coordinator
 from autosub.tuning.dispatching import Dispatcher
-from autosub.tuning.ledger import Ledger
 from autosub.tuning.objective import decide
+from autosub.tuning.recorder import Recorder
 from autosub.tuning.resources import Resources
 from autosub.tuning.slots import Node
 from autosub.tuning.study.records import StudyRecord
@@ -53,7 +53,7 @@ class MadeUpTask:
     scorer_ms: float = 0.1
     """What its one scorer adds to a query, on a core; 0 if it gains nothing."""
     scorer_training: float = 1
-    """The share of its allowance that the scorer trains for."""
+    """The share of its scorer_budget that the scorer trains for."""
     core_pace: float = 1
     """The share of a core that a thread gets. Latencies are timed by the thread's clock, and do not show it."""
     most_epochs, default_queries, profile_each_trial, can_inherit = 16, 300_000, False, True
@@ -90,20 +90,20 @@ class MadeUpTask:
 
     def _stint(self, model, last, seconds):
         first = trained(model)
-        return Stint(first, last, seconds, [(last, 1.0)] * (last > first), json.dumps(last).encode())
+        return TrainingSegment(first, last, seconds, [(last, 1.0)] * (last > first), json.dumps(last).encode())
 
     def _train(self, work, slots):
         config, costs = work.model.config, self.costs(work.model.config, slots)
         if work.needs_costs and costs.speed.scoring * work.sample > work.most_seconds:
-            return jobs.Trained(costs, None, None), 0
+            return jobs.TrialTrained(costs, None, None), 0
         first, length = trained(work.model), config.training.queries
         last = max(first, min(length, first + 1 + int(work.seconds / costs.speed.small)))
-        stint, scored = self._stint(work.model, last, (last - first) * costs.speed.small), None
+        segment, scored = self._stint(work.model, last, (last - first) * costs.speed.small), None
         if last >= length or work.needs_score:
             score = self.score(config, last)
-            scored = jobs.Scored(score, {"valid_mrr": score}, costs.speed.scoring)
-        seconds = stint.seconds + bool(scored) * work.sample * costs.speed.scoring
-        return jobs.Trained(costs if work.needs_costs else None, stint, scored), seconds
+            scored = jobs.SampleScore(score, {"valid_mrr": score}, costs.speed.scoring)
+        seconds = segment.seconds + bool(scored) * work.sample * costs.speed.scoring
+        return jobs.TrialTrained(costs if work.needs_costs else None, segment, scored), seconds
 
     def _compare(self, work, slots):
         models = work.challenger, work.incumbent
@@ -116,26 +116,26 @@ class MadeUpTask:
     def _decay(self, work, slots):
         speed, first = self.costs(work.model.config, slots).speed, trained(work.model)
         a_query = speed.training(work.schedule.training.full_size)
-        seconds = min(work.left, work.stint_seconds, (work.schedule.most - first) * a_query)
+        seconds = min(work.left, work.segment_seconds, (work.schedule.most - first) * a_query)
         last = min(first + 1 + int(seconds / a_query), work.schedule.most)
         has_ended = seconds == work.left or last == work.schedule.most
-        stint = self._stint(work.model, last, seconds)
+        segment = self._stint(work.model, last, seconds)
         if not has_ended:
-            return jobs.Decayed(stint, 0.5, None, 0 if work.is_provisional else speed.scoring, None), seconds
+            return jobs.Decayed(segment, 0.5, None, 0 if work.is_provisional else speed.scoring, None), seconds
         score = self.score(work.model.config, last) if work.sample else None
-        return jobs.Decayed(stint, 1, None, 0, {"queries": last}, score), seconds + work.sample * speed.scoring
+        return jobs.Decayed(segment, 1, None, 0, {"queries": last}, score), seconds + work.sample * speed.scoring
 
     def _measurespeed(self, work, slots):
         return self.costs(work.config).speed, 1
 
     def _trainscorers(self, work, slots):
         judging = (
-            4 * work.allowance.sample * self.costs(work.model.config).metrics["latency_ms"] / 1000 / self.core_pace
+            4 * work.scorer_budget.sample * self.costs(work.model.config).metrics["latency_ms"] / 1000 / self.core_pace
         )
-        training = self.scorer_training * work.allowance.training_seconds
+        training = self.scorer_training * work.scorer_budget.training_seconds
         dropped = None if self.scorer_ms else "no gain"
-        audition = Audition(name="embedding", dropped=dropped, latency_ms=self.scorer_ms, memory_mb=1)
-        return jobs.Auditioned([audition], None if dropped else b"scorers"), judging + training
+        report = ScorerReport(name="embedding", dropped=dropped, latency_ms=self.scorer_ms, memory_mb=1)
+        return jobs.ScorersTrained([report], None if dropped else b"scorers"), judging + training
 
     def _a_query(self, model, slots):
         scorer = bool(model.scorers) * self.scorer_ms / 1000 / self.core_pace / min(slots, 4) ** 0.7
@@ -203,23 +203,25 @@ def simulate(
 ):
     """Search until the end, or until `stop_after` outcomes, as if killed then.
 
-    `run` gives the outcome of a job, and `run_at` that of a job on a station at a time.
+    `run` gives the outcome of a job, and `run_at` that of a job on a group at a time.
     """
     task, store, resources = task or MadeUpTask(), store or new_store(overrides, **space), resources or cpus(workers)
     now, queue, log, notes, busy = store.study.record.used, [], [], [], 0.0
-    ledger = Ledger(
+    recorder = Recorder(
         store, {} if checkpoints is None else checkpoints, Budget(store.study, task, resources, lambda: now)
     )
-    ledger.catch_up()
-    coordinator = Coordinator(ledger, lambda model: None, lambda stage, note=None, **news: note and notes.append(note))
+    recorder.catch_up()
+    coordinator = Coordinator(
+        recorder, lambda model: None, lambda stage, note=None, **news: note and notes.append(note)
+    )
     dispatcher = Dispatcher(coordinator)
     while True:
         while assignment := dispatcher.next():
-            job, station = assignment.job, assignment.station
-            outcome = run_at(job, station, now) if run_at else (run or task.run)(job)
+            job, group = assignment.job, assignment.group
+            outcome = run_at(job, group, now) if run_at else (run or task.run)(job)
             heapq.heappush(queue, (now + outcome.seconds, len(log), assignment, outcome))
-            log.append(SimpleNamespace(job=job, station=station, start=now, outcome=outcome))
-            assert sum(item[2].job.slots for item in queue if item[2].station == station) <= station.slots
+            log.append(SimpleNamespace(job=job, group=group, start=now, outcome=outcome))
+            assert sum(item[2].job.slots for item in queue if item[2].group == group) <= group.slots
         if not queue or len(log) - len(queue) >= stop_after:
             store.update(used=now)
             ended = {"seconds": now + CLOSING_SECONDS, "busy": busy / resources.workers, "notes": notes}

@@ -58,7 +58,7 @@ def test_seeds_are_dealt_to_the_gpus_that_work(monkeypatch):
     assert single._other_gpus(torch.device("cuda:0"), 9) == single._other_gpus(torch.device("cpu"), 9) == []
 
 
-class Witnessed(single.Training):
+class Witnessed(single.TrainingRunner):
     def run(self, task, config, folder, seconds):
         run = super().run(task, config, folder, seconds)
         return run.model_copy(update={"device": f"{os.environ.get('CUDA_VISIBLE_DEVICES')} with {self.cores}"})

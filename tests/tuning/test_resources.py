@@ -42,13 +42,13 @@ def test_the_workers_that_fit_are_spread_evenly_within_each_node_s_means(sizes, 
             check_fit(nodes, asked, part, "the cluster")
         return
     check_fit(nodes, asked, part, "the cluster")
-    stations = lay_out(nodes, asked, part)
-    assert sum(station.slots for station in stations) == (asked or most)
-    assert all(station.slots * part <= 1 + 1e-9 and station.threads_of(1) >= 1 for station in stations)
+    slot_groups = lay_out(nodes, asked, part)
+    assert sum(group.slots for group in slot_groups) == (asked or most)
+    assert all(group.slots * part <= 1 + 1e-9 and group.threads_of(1) >= 1 for group in slot_groups)
     for node in nodes:
-        own = [station for station in stations if station.node == node]
-        assert sum(station.cores for station in own) <= node.cores
-        loads = Counter(dict.fromkeys(node.gpus, 0)) + Counter({station.gpu: station.slots for station in own})
+        own = [group for group in slot_groups if group.node == node]
+        assert sum(group.cores for group in own) <= node.cores
+        loads = Counter(dict.fromkeys(node.gpus, 0)) + Counter({group.gpu: group.slots for group in own})
         assert not (part and node.gpus) or max(loads[gpu] for gpu in node.gpus) <= min(loads[g] for g in node.gpus) + 1
 
 
@@ -56,12 +56,12 @@ def test_the_workers_that_fit_are_spread_evenly_within_each_node_s_means(sizes, 
     ("workers", "part", "slots"), [(4, 0.25, [1, 1, 1, 1]), (5, None, [1, 1, 1, 2]), (None, None, [1] * 4)]
 )
 def test_no_gpu_idles_while_another_is_shared(workers, part, slots):
-    assert [station.slots for station in lay_out(machines((16, 4)), workers, part)] == slots
+    assert [group.slots for group in lay_out(machines((16, 4)), workers, part)] == slots
 
 
 def test_each_node_s_cores_go_to_its_own_gpus():
-    stations = lay_out(machines((2, 2), (32, 2), (8, 0)), None, None)
-    assert [(station.node.id, station.threads_of(1)) for station in stations] == [("1", 16)] * 2 + [("0", 1)] * 2
+    slot_groups = lay_out(machines((2, 2), (32, 2), (8, 0)), None, None)
+    assert [(group.node.id, group.threads_of(1)) for group in slot_groups] == [("1", 16)] * 2 + [("0", 1)] * 2
 
 
 @pytest.mark.parametrize(("gigabytes", "workers"), [(0.7, 1), (3, 3), (100, 16)])

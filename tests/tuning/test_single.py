@@ -19,7 +19,7 @@ from autosub.tuning import single
 def train(family, folder, scorers=(), seconds=None):
     document = {"data": str(family), "predictor": {"layers": 2, "dim": 16}, "training": {"queries": 64}}
     config = read_config(document | {"scorers": list(scorers)}, {})
-    training = single.Training(torch.device("cpu"), time.monotonic(), seconds, lambda progress: None, cores=1)
+    training = single.TrainingRunner(torch.device("cpu"), time.monotonic(), seconds, lambda progress: None, cores=1)
     return training.run(load_task(config), config, folder, seconds)
 
 
@@ -55,7 +55,7 @@ def test_a_timed_training_that_starts_again_warms_up_again(family, tmp_path, mon
         raise torch.OutOfMemoryError("CUDA out of memory.")
 
     monkeypatch.setattr(single, "measure_costs", lambda *_: (Speed(1e-4, 1e-4, 1e-4), {"latency_ms": 1}))
-    monkeypatch.setattr(single.Training, "_train", fail)
+    monkeypatch.setattr(single.TrainingRunner, "_train", fail)
     with pytest.raises(AutosubError, match="Out of memory"):
         train(family, tmp_path / "model", seconds=1000)
     starts, full_from = zip(*phases, strict=True)

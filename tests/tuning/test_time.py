@@ -107,7 +107,7 @@ def test_a_short_decay_stops_to_time_the_test_that_it_leaves_room_for():
 
     def run(job):
         outcome = task.run(job)
-        if isinstance(outcome.result, jobs.Trained) and (scored := outcome.result.scored):
+        if isinstance(outcome.result, jobs.TrialTrained) and (scored := outcome.result.scored):
             slow = scored._replace(seconds_a_query=3 * scored.seconds_a_query)
             return replace(outcome, result=outcome.result._replace(scored=slow))
         return outcome

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from autosub.config.space import OUTER, is_number
-from autosub.results.report.words import figure
+from autosub.results.report.words import readable
 from autosub.tuning.objective import NEGLIGIBLE
 from autosub.tuning.study.study import Study
 
@@ -142,7 +142,7 @@ def _groups(values: list[Any]) -> dict[str, list[Any]]:
     parts = np.array_split(numbers, 3 if len(numbers) > MOST_VALUES else len(numbers)) if numbers else []
     groups: dict[str, list[Any]] = {}
     for group in [*(part.tolist() for part in parts), *words]:
-        name = " to ".join(dict.fromkeys(map(figure, (group[0], group[-1]))))
+        name = " to ".join(dict.fromkeys(map(readable, (group[0], group[-1]))))
         groups.setdefault(name, []).extend(group)
     return groups
 

@@ -19,7 +19,7 @@ from autosub.tuning.study.folder import StudyFolder
 
 FILE = "report.html"
 _SIGNATURE = b'<meta name="generator" content="autosub">'
-_FILTERS = words.figure, words.tick, words.duration, words.metric_name, words.score, words.signed
+_FILTERS = words.readable, words.tick, words.duration, words.metric_name, words.score, words.signed
 
 
 def render(folder: StudyFolder, may_calibrate: bool = False) -> str:

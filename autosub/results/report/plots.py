@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from autosub.results.report.chart import Chart, Mark, Series
-from autosub.results.report.words import figure, metric_name, score, signed
+from autosub.results.report.words import metric_name, readable, score, signed
 from autosub.results.summary import Summary, Trial
 from autosub.tracking.history import history
 from autosub.tuning.study.study import Study
@@ -131,6 +131,6 @@ class Plots:
         metrics, objective = trial.metrics, self.summary.objective
         tip = (
             f"trial {trial.id}: gain {signed(trial.gain)}, {metric_name(objective)} {score(metrics[objective])}, "
-            f"{figure(metrics['latency_ms'])} ms, {figure(metrics['peak_memory_mb'])} MB"
+            f"{readable(metrics['latency_ms'])} ms, {readable(metrics['peak_memory_mb'])} MB"
         )
         return Mark(x, y, str(trial.id), tip)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from autosub.errors import AutosubError
 from autosub.results.report.chart import Chart, Mark, Series
-from autosub.results.report.words import figure, score
+from autosub.results.report.words import readable, score
 from autosub.tuning.study.folder import StudyFolder
 from autosub.tuning.study.study import Study
 
@@ -61,7 +61,7 @@ def reliability_chart(bins: Sequence[Bin]) -> Chart:
     for each in bins:
         tip = (
             f"promised {score(each.promised)}, observed {score(each.observed)} "
-            f"({score(each.low)} to {score(each.high)}), in a sample of {figure(each.sampled)} triples"
+            f"({score(each.low)} to {score(each.high)}), in a sample of {readable(each.sampled)} triples"
         )
         dots.append(Mark(each.promised, each.observed, tip=tip))
         ends = [Mark(each.promised, each.low), Mark(each.promised, each.high)]

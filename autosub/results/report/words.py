@@ -19,7 +19,7 @@ def signed(gain: float | None) -> str:
     return "–" if gain is None else f"{gain:+z.3f}"
 
 
-def figure(value: Any) -> str:
+def readable(value: Any) -> str:
     """Three significant digits, or a whole number with separators."""
     if isinstance(value, bool):
         return str(value).lower()
@@ -36,4 +36,4 @@ def tick(value: float) -> str:
 
 def duration(seconds: float) -> str:
     unit, name = (1, "s") if seconds < 300 else (60, "min") if seconds < 3 * 3600 else (3600, "h")
-    return f"{figure(round(seconds / unit, 1))} {name}"
+    return f"{readable(round(seconds / unit, 1))} {name}"

@@ -15,9 +15,9 @@ from autosub.tasks.facts.classifier import Classifier, Examples
 from autosub.tasks.facts.corrupting import made_up_errors
 from autosub.tasks.facts.cross_fitting import CrossFitted
 from autosub.tasks.facts.evidence import COUNTS, ONE_ENDED, QUICK, Features, View
-from autosub.tasks.facts.judge import Judge
 from autosub.tasks.facts.meanings import WRONG_FACTS
 from autosub.tasks.facts.pairs import forwards
+from autosub.tasks.facts.probability_model import ProbabilityModel
 from autosub.tasks.facts.telling import Tell
 
 FACTS, ERRORS = 5000, 4500
@@ -32,9 +32,11 @@ _ROUND = 2**12
 _PROBES = 16
 
 
-def least_credible(judge: Judge, relations: np.ndarray, top: int, tell: Tell) -> tuple[np.ndarray, np.ndarray]:
+def least_credible(
+    probability_model: ProbabilityModel, relations: np.ndarray, top: int, tell: Tell
+) -> tuple[np.ndarray, np.ndarray]:
     """The `top` least credible facts of some `relations`, worst first, and their probabilities."""
-    facts, auditor = judge.evidence.learner.dataset.train, Auditor(judge, tell)
+    facts, auditor = probability_model.evidence.learner.dataset.train, Auditor(probability_model, tell)
     suspects = facts[np.isin(facts[:, 1], relations)]
     finalists = _FINALISTS_A_ROW * top + _SPARE_FINALISTS
     if len(suspects) > finalists:
@@ -53,25 +55,29 @@ def _lowest(values: np.ndarray, count: int) -> np.ndarray:
 
 
 class Auditor:
-    """Judges triples of the graph of `judge`, without their own edges. `tell` is told of progress.
+    """Judges triples of the graph of `probability_model`, without their own edges. `tell` is told of progress.
 
     Attributes:
         errors: The made-up errors that it learns from.
     """
 
-    def __init__(self, judge: Judge, tell: Tell) -> None:
-        self._judge, self._evidence, self._tell = judge, judge.evidence, tell
-        dataset = judge.evidence.learner.dataset
+    def __init__(self, probability_model: ProbabilityModel, tell: Tell) -> None:
+        self._probability_model, self._evidence, self._tell = probability_model, probability_model.evidence, tell
+        dataset = probability_model.evidence.learner.dataset
         self._embeddings = CrossFitted(dataset, tell)
         generator = np.random.RandomState(0)  # a stream that NumPy never changes
         self._facts = dataset.train[generator.permutation(len(dataset.train))[:FACTS]]
-        self.errors = made_up_errors(judge.evidence, min(ERRORS, _ERRORS_A_FACT * len(self._facts)), generator)
+        self.errors = made_up_errors(
+            probability_model.evidence, min(ERRORS, _ERRORS_A_FACT * len(self._facts)), generator
+        )
         # A few scores stand for the embeddings, which a later release may train in another way.
         self._key = digest(dataset.fingerprint, self._embeddings.scores(forwards(self._facts[:_PROBES])).round(2))
 
     def credibility(self, triples: np.ndarray, view: View) -> np.ndarray:
         """`[n]`: the chance that each is true, if it stands in the graph."""
-        classifier = self._judge.calibration.classifier(f"credibility {self._key} {view}", lambda: self._examples(view))
+        classifier = self._probability_model.calibration.classifier(
+            f"credibility {self._key} {view}", lambda: self._examples(view)
+        )
         curve, found = Curve(classifier, shift=float(np.log(WRONG_FACTS - 1))), np.empty(len(triples))
         doing = {COUNTS: "Sifted", QUICK: "Screened"}.get(view, "Judged")
         for first in range(0, len(triples), _ROUND):

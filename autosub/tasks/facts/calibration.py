@@ -165,7 +165,7 @@ class Calibration:
         """A hash of the model and of this package. A few answers stand for the scorers, wherever their weights lie."""
         learner = self._learner
         head, relation, _ = forwards(learner.dataset.train[:_PROBES]).T
-        answers = learner.believe(make_queries(learner.dataset.graph, head, relation)).normaliser.round(3)
+        answers = learner.predict(make_queries(learner.dataset.graph, head, relation)).normaliser.round(3)
         weights = [weight.numpy(force=True) for weight in learner.model.state_dict().values()]
         settings = learner.config.model_dump_json(), learner.dataset.fingerprint
         source = sorted(Path(__file__).parent.glob("*.py"))

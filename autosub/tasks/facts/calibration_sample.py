@@ -4,7 +4,7 @@ Nearly all such triples are absurd, and a uniform sample would hold none that ma
 three routes, and its chance of each is recorded:
 
 1. It is among the best answers of a query that was drawn by its gap.
-2. It was drawn from the model's beliefs about such a query.
+2. It was drawn from the model's distribution about such a query.
 3. It was drawn from validation.
 """
 
@@ -19,7 +19,7 @@ from autosub.sampling.subgraph.queries import make_queries
 from autosub.tasks.facts.counting import values_at
 from autosub.tasks.facts.evidence import OPINION, WHOLE, Evidence, opinions
 from autosub.tasks.facts.pairs import as_triples, forwards, reverse
-from autosub.tasks.link.beliefs import Beliefs
+from autosub.tasks.link.answer_distribution import AnswerDistribution
 
 QUERIES, BEST, DRAWN, FACTS = 1200, 1000, 500, 600
 """About how many queries are drawn, and how many triples come by each route."""
@@ -74,8 +74,8 @@ def draw_sample(
     is_drawn = generator.random_sample(len(listed.data)) < query_scale * listed.data
     queries = np.column_stack([listed.row[is_drawn], listed.col[is_drawn]]).astype(np.int64)
 
-    def read(beliefs: Beliefs, first: int) -> tuple[np.ndarray, ...]:
-        return design.answers(beliefs, np.random.RandomState(first))
+    def read(distribution: AnswerDistribution, first: int) -> tuple[np.ndarray, ...]:
+        return design.answers(distribution, np.random.RandomState(first))
 
     empty = np.zeros((0, 3), np.int64), np.zeros((0, OPINION)), np.zeros(0, bool)
     claims, said, is_chosen = map(np.concatenate, zip(empty, *evidence.each_batch(queries, WHOLE, read), strict=True))
@@ -117,26 +117,28 @@ class _Design(NamedTuple):
     draw_scale: float
     """The draws of the second route for each unit of gap."""
 
-    def answers(self, beliefs: Beliefs, generator: np.random.RandomState) -> tuple[np.ndarray, ...]:
+    def answers(self, distribution: AnswerDistribution, generator: np.random.RandomState) -> tuple[np.ndarray, ...]:
         """The claims of a batch that may be sampled, their `opinions`, and whether the second route drew each."""
-        asked = np.column_stack([beliefs.queries.head, beliefs.queries.relation])
-        gap, scored, everyone = self._gap(asked), beliefs.scored, np.arange(self.entities)
+        asked = np.column_stack([distribution.queries.head, distribution.queries.relation])
+        gap, scored, everyone = self._gap(asked), distribution.scored, np.arange(self.entities)
         draws = self._draws(gap)
-        belief = np.exp(scored.score - beliefs.normaliser[scored.query], where=~beliefs.known, out=0 * scored.score)
-        is_drawn = generator.poisson(draws[scored.query] * belief) > 0
-        is_kept = is_drawn | (gap[scored.query] * belief >= _LEAST_BEST)
+        probability = np.exp(
+            scored.score - distribution.normaliser[scored.query], where=~distribution.known, out=0 * scored.score
+        )
+        is_drawn = generator.poisson(draws[scored.query] * probability) > 0
+        is_kept = is_drawn | (gap[scored.query] * probability >= _LEAST_BEST)
         query, answer = [scored.query[is_kept]], [scored.entity[is_kept]]
 
-        outside = generator.poisson(draws * np.exp(beliefs.rest - beliefs.normaliser))
+        outside = generator.poisson(draws * np.exp(distribution.rest - distribution.normaliser))
         for number in np.flatnonzero(outside):
-            weight = beliefs.popularity(np.full(len(everyone), number), everyone).astype(np.float64)
+            weight = distribution.popularity(np.full(len(everyone), number), everyone).astype(np.float64)
             weight[scored.entity[(scored.query == number) & (scored.entity < self.entities)]] = 0
             if weight.any():
                 answer.append(generator.choice(everyone, outside[number], p=weight / weight.sum()))
                 query.append(np.full(outside[number], number))
         numbers, entity = np.concatenate(query), np.concatenate(answer, dtype=np.int64)
         is_chosen = np.r_[is_drawn[is_kept], np.ones(len(entity) - is_kept.sum(), bool)]
-        return np.c_[asked[numbers], entity], opinions(beliefs, numbers, entity), is_chosen
+        return np.c_[asked[numbers], entity], opinions(distribution, numbers, entity), is_chosen
 
     def merit(self, claims: np.ndarray, said: np.ndarray) -> np.ndarray:
         """The first route takes claims in proportion to this. It leaves out what `discover` leaves out."""

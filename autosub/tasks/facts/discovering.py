@@ -14,11 +14,11 @@ import numpy as np
 from autosub.data.keys import keys_of, spans
 from autosub.tasks.facts.counting import places_in_groups, values_at
 from autosub.tasks.facts.evidence import OPINION, WHOLE, opinions
-from autosub.tasks.facts.judge import Judge
 from autosub.tasks.facts.newcomers import has_newcomer
 from autosub.tasks.facts.pairs import Pairs, as_triples, forwards, reverse
+from autosub.tasks.facts.probability_model import ProbabilityModel
 from autosub.tasks.facts.telling import Tell
-from autosub.tasks.link.beliefs import Beliefs
+from autosub.tasks.link.answer_distribution import AnswerDistribution
 from autosub.tasks.link.type_filter import TypeFilter
 
 LEAST_QUERIES = 3000
@@ -31,7 +31,7 @@ _FIRST_ROUND, _LARGEST_ROUND = 64, 1024
 _POOL, _SPARE = 3, 100
 """The pool holds so many times the links that are wanted, and so many more."""
 _MARGIN = 20
-"""An answer is judged if its query's gap times its belief comes within this factor of entering the pool."""
+"""An answer is judged if its query's gap times its probability comes within this factor of entering the pool."""
 _ALWAYS_JUDGED = 2
 """A query's first answers are judged whatever its gap, which the model may know better than the counts."""
 _SHORT_LIST = 5000
@@ -71,16 +71,16 @@ class _Pool(NamedTuple):
         return _Pool(*(array[rows] for array in self))
 
 
-def most_probable(judge: Judge, wanted: Wanted, tell: Tell) -> tuple[np.ndarray, np.ndarray]:
+def most_probable(probability_model: ProbabilityModel, wanted: Wanted, tell: Tell) -> tuple[np.ndarray, np.ndarray]:
     """The triples that are `wanted`, best first, and their probabilities. `tell` is told of progress."""
-    evidence = judge.evidence
+    evidence = probability_model.evidence
     tell("Calibrating, if this model is used for the first time")
-    pool = _Search(judge, wanted).run(tell)
+    pool = _Search(probability_model, wanted).run(tell)
     tell(f"Judging the best {len(pool.claims):,} candidates from their other ends")
     triples = as_triples(pool.claims)
     claims, ends = evidence.oriented(triples), np.array([pool.said, evidence.ask(reverse(pool.claims), WHOLE)])
     ends = np.where(claims[:, 1:2] == pool.claims[:, 1:2], ends, ends[::-1])
-    probability = judge.calibration.whole(evidence.combine(claims, WHOLE, *ends))
+    probability = probability_model.calibration.whole(evidence.combine(claims, WHOLE, *ends))
     is_new = has_newcomer(evidence.graph, triples)
     probability[is_new] = pool.estimate[is_new]  # which is final for these
     order = np.argsort(-probability, kind="stable")
@@ -112,9 +112,9 @@ def choose(pairs: Pairs, triples: np.ndarray, top: int, per_entity: int | None) 
 class _Search:
     """Fills the pool."""
 
-    def __init__(self, judge: Judge, wanted: Wanted) -> None:
-        self._judge, self._evidence, self._wanted = judge, judge.evidence, wanted
-        graph, pairs = judge.evidence.graph, judge.evidence.pairs
+    def __init__(self, probability_model: ProbabilityModel, wanted: Wanted) -> None:
+        self._probability_model, self._evidence, self._wanted = probability_model, probability_model.evidence, wanted
+        graph, pairs = probability_model.evidence.graph, probability_model.evidence.pairs
         # With lists, queries are asked from the shorter, and their answers must be in the other.
         lists = [(ids, side) for side, ids in enumerate((wanted.heads, wanted.tails)) if ids is not None]
         lists.sort(key=lambda each: len(each[0]))
@@ -122,9 +122,9 @@ class _Search:
         self._answers = lists[1][0] if len(lists) > 1 else None
         self._relations = (2 * wanted.relations[:, None] + ([lists[0][1]] if lists else [0, 1])).ravel()
         self._has_loops = pairs.has_loops()
-        self._gaps = judge.evidence.gaps.listed
+        self._gaps = probability_model.evidence.gaps.listed
         if len(newcomers := self._askers[graph.degree[self._askers] == 0]):
-            self._gaps = self._gaps + judge.calibration.newcomers.listed(newcomers, len(graph.degree))
+            self._gaps = self._gaps + probability_model.calibration.newcomers.listed(newcomers, len(graph.degree))
 
         # An entity fills up with links that are later dropped, so a limit needs a deeper pool.
         self._per_entity = wanted.per_entity and _POOL * wanted.per_entity
@@ -168,9 +168,9 @@ class _Search:
         claims, said, number = map(np.concatenate, zip(*evidence.each_batch(queries, WHOLE, self._read), strict=True))
         is_wanted = self._are_wanted(claims)
         claims, said, number = claims[is_wanted], said[is_wanted], number[is_wanted]
-        estimate = self._judge.calibration.one_end(evidence.combine(claims, WHOLE, said))
+        estimate = self._probability_model.calibration.one_end(evidence.combine(claims, WHOLE, said))
         is_new = has_newcomer(evidence.graph, claims)
-        estimate[is_new] = self._judge.probabilities(as_triples(claims[is_new]))
+        estimate[is_new] = self._probability_model.probabilities(as_triples(claims[is_new]))
         found = _Pool(claims, said, estimate, asked_before + number).take(estimate >= self._threshold)
         pool = _Pool(*map(np.concatenate, zip(self._pool, found, strict=True)))
 
@@ -194,44 +194,49 @@ class _Search:
                     is_wanted &= (answered != directed) | is_usual[entity]
         return is_wanted
 
-    def _read(self, beliefs: Beliefs, first: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _read(self, distribution: AnswerDistribution, first: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The new answers of a batch that might enter the pool: as claims, their opinions, and their queries."""
-        asked = np.column_stack([beliefs.queries.head, beliefs.queries.relation])
-        query, answer = self._candidates(beliefs)
-        belief = np.exp(beliefs.log_probability(query, answer))
+        asked = np.column_stack([distribution.queries.head, distribution.queries.relation])
+        query, answer = self._candidates(distribution)
+        probability = np.exp(distribution.log_probability(query, answer))
         gap = values_at(self._gaps, *asked.T)
-        order = np.argsort(-belief, kind="stable")
-        query, answer, belief = query[order], answer[order], belief[order]
+        order = np.argsort(-probability, kind="stable")
+        query, answer, probability = query[order], answer[order], probability[order]
         place = places_in_groups(query)
-        is_near = (place < _ALWAYS_JUDGED) | ((_MARGIN * gap[query] * belief >= self._threshold) & (place < self._size))
+        is_near = (place < _ALWAYS_JUDGED) | (
+            (_MARGIN * gap[query] * probability >= self._threshold) & (place < self._size)
+        )
         query, answer = query[is_near], answer[is_near]
 
         claims = np.column_stack([asked[query], answer])
         is_odd_loop = (claims[:, 0] == answer) & ~self._has_loops[claims[:, 1] >> 1]
         is_new = ~self._evidence.pairs.states(claims) & ~is_odd_loop
-        return claims[is_new], opinions(beliefs, query[is_new], answer[is_new]), first + query[is_new]
+        return claims[is_new], opinions(distribution, query[is_new], answer[is_new]), first + query[is_new]
 
-    def _candidates(self, beliefs: Beliefs) -> tuple[np.ndarray, np.ndarray]:
+    def _candidates(self, distribution: AnswerDistribution) -> tuple[np.ndarray, np.ndarray]:
         """Pairs of a query's number and an entity that it may have as a new answer."""
-        answers, scored = self._answers, beliefs.scored
+        answers, scored = self._answers, distribution.scored
         if answers is not None and len(answers) <= _SHORT_LIST:
-            query, answer = np.repeat(np.arange(len(beliefs.rest)), len(answers)), np.tile(answers, len(beliefs.rest))
-            claims = np.column_stack([beliefs.queries.head[query], beliefs.queries.relation[query], answer])
+            query, answer = (
+                np.repeat(np.arange(len(distribution.rest)), len(answers)),
+                np.tile(answers, len(distribution.rest)),
+            )
+            claims = np.column_stack([distribution.queries.head[query], distribution.queries.relation[query], answer])
             is_allowed = ~self._evidence.pairs.holds(claims)
         else:
-            pairs = np.c_[scored.query, scored.entity][~beliefs.known]
-            query, answer = np.r_[pairs, _popular_for_newcomers(beliefs)].T
+            pairs = np.c_[scored.query, scored.entity][~distribution.known]
+            query, answer = np.r_[pairs, _popular_for_newcomers(distribution)].T
             is_allowed = np.ones(len(query), bool) if answers is None else np.isin(answer, answers)
         return query[is_allowed], answer[is_allowed]
 
 
-def _popular_for_newcomers(beliefs: Beliefs) -> np.ndarray:
+def _popular_for_newcomers(distribution: AnswerDistribution) -> np.ndarray:
     """Rows of the number of a query whose entity has no edge, and a frequent answer that is no candidate yet."""
-    graph, queries = beliefs.graph, beliefs.queries
+    graph, queries = distribution.graph, distribution.queries
     first, last = graph.answer_ptr[queries.relation], graph.answer_ptr[queries.relation + 1]
     counts = np.minimum(last - first, _POPULAR) * (graph.degree[queries.head] == 0)
     query, answer = np.repeat(np.arange(len(counts)), counts), graph.answer[spans(first, counts)].astype(np.int64)
-    return np.c_[query, answer][beliefs.positions(query, answer) < 0]
+    return np.c_[query, answer][distribution.positions(query, answer) < 0]
 
 
 def _rounds(total: int) -> Iterator[np.ndarray]:

@@ -11,7 +11,7 @@ from autosub.sampling.subgraph.queries import make_queries
 from autosub.tasks.facts.gaps import Gaps
 from autosub.tasks.facts.pairs import Pairs, forwards, reverse
 from autosub.tasks.facts.telling import Tell, ignore
-from autosub.tasks.link.beliefs import Beliefs
+from autosub.tasks.link.answer_distribution import AnswerDistribution
 from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.threads import available_cores, thread_pool
 
@@ -56,15 +56,16 @@ class Features(NamedTuple):
         return Features(*(array[rows] for array in self))
 
 
-def opinions(beliefs: Beliefs, query: np.ndarray, answer: np.ndarray) -> np.ndarray:
+def opinions(distribution: AnswerDistribution, query: np.ndarray, answer: np.ndarray) -> np.ndarray:
     """`[pairs, OPINION]`, for pairs of a query's number and an entity. The first column is the log-probability."""
-    scored, position = beliefs.scored, beliefs.positions(query, answer)
-    best = np.full(len(beliefs.rest), _LEAST_LOG, scored.score.dtype)
-    np.maximum.at(best, scored.query[~beliefs.known], scored.score[~beliefs.known])
+    scored, position = distribution.scored, distribution.positions(query, answer)
+    best = np.full(len(distribution.rest), _LEAST_LOG, scored.score.dtype)
+    np.maximum.at(best, scored.query[~distribution.known], scored.score[~distribution.known])
     own, best, rest = np.maximum(
-        [beliefs.score(query, answer), best[query], beliefs.rest[query]] - beliefs.normaliser[query], _LEAST_LOG
+        [distribution.score(query, answer), best[query], distribution.rest[query]] - distribution.normaliser[query],
+        _LEAST_LOG,
     )
-    return np.column_stack([own, np.exp(own), best, rest, (position >= 0) & beliefs.inside[position]])
+    return np.column_stack([own, np.exp(own), best, rest, (position >= 0) & distribution.inside[position]])
 
 
 class Evidence:
@@ -106,30 +107,32 @@ class Evidence:
 
         found = np.empty((len(claims), OPINION))
 
-        def read(beliefs: Beliefs, first: int) -> int:
-            last = first + len(beliefs.rest)
+        def read(distribution: AnswerDistribution, first: int) -> int:
+            last = first + len(distribution.rest)
             rows = order[starts[first] : starts[last]]
-            found[rows] = opinions(beliefs, query[rows] - first, claims[rows, 2])
+            found[rows] = opinions(distribution, query[rows] - first, claims[rows, 2])
             return last
 
         for asked in self.each_batch(queries, view, read):
             tell(f"Asked {asked:,} of {len(queries):,} queries")
         return found
 
-    def each_batch[T](self, queries: np.ndarray, view: View, read: Callable[[Beliefs, int], T]) -> Iterator[T]:
-        """What `read` makes of each batch's beliefs and the number of its first query, in order, on all cores.
+    def each_batch[T](
+        self, queries: np.ndarray, view: View, read: Callable[[AnswerDistribution, int], T]
+    ) -> Iterator[T]:
+        """What `read` makes of each batch's distribution and the number of its first query, in order, on all cores.
 
         `queries` has rows (entity, directed relation), and in a third column perhaps an answer to hide, or -1.
         """
         learner = self.learner
         sizes = learner.sizes.shrunk(QUICK_ENTITIES) if view.is_quick else learner.sizes
         size = _QUICK_BATCH if view.is_quick else learner.scoring_batch(sizes)
-        believe = learner.believe_alone if view.is_alone else learner.believe
+        predict = learner.predict_alone if view.is_alone else learner.predict
 
         def one(first: int) -> T:
             entity, relation, *left_out = queries[first : first + size].T
             answer = left_out[0] if left_out else None
-            return read(believe(make_queries(self.graph, entity, relation, answer, self._leave_out), sizes), first)
+            return read(predict(make_queries(self.graph, entity, relation, answer, self._leave_out), sizes), first)
 
         firsts = range(0, len(queries), size)
         with thread_pool(min(available_cores(), len(firsts))) as pool:

@@ -9,8 +9,8 @@ from autosub.errors import InputError
 from autosub.tasks.facts.calibration import Curve
 from autosub.tasks.facts.classifier import Classifier, Examples
 from autosub.tasks.facts.evidence import ALONE, QUICK, WHOLE, Features, View
-from autosub.tasks.facts.judge import Judge
 from autosub.tasks.facts.pairs import forwards, reverse
+from autosub.tasks.facts.probability_model import ProbabilityModel
 from autosub.tasks.facts.telling import Tell, ignore
 from autosub.tasks.link.heldout import query_keys
 
@@ -21,13 +21,15 @@ MOST_EXAMPLES = 20_000
 _NEARLY_ALL = 0.9
 
 
-class LabelledJudge:
-    """As `Judge.probabilities`, but calibrated on `triples` and on whether each `is_true`.
+class LabelledProbabilityModel:
+    """As `ProbabilityModel.probabilities`, but calibrated on `triples` and on whether each `is_true`.
 
     Raises `InputError`, which names `origin`, if there are too few of either kind.
     """
 
-    def __init__(self, judge: Judge, triples: np.ndarray, is_true: np.ndarray, origin: object) -> None:
+    def __init__(
+        self, probability_model: ProbabilityModel, triples: np.ndarray, is_true: np.ndarray, origin: object
+    ) -> None:
         rows = np.unique(np.column_stack([triples, is_true]).astype(np.int64), axis=0)
         rows = rows[np.random.RandomState(0).permutation(len(rows))[:MOST_EXAMPLES]]
         false, true = np.bincount(rows[:, 3], minlength=2)
@@ -36,13 +38,13 @@ class LabelledJudge:
                 f"{origin} has {true:,} true and {false:,} false triples whose names the model knows. "
                 f"Calibration needs at least {LEAST_EXAMPLES} of each, and gains from thousands."
             )
-        self._judge, self._triples, self._is_true = judge, rows[:, :3], rows[:, 3] > 0
+        self._probability_model, self._triples, self._is_true = probability_model, rows[:, :3], rows[:, 3] > 0
         self._curves: dict[View, Curve] = {}
 
     def probabilities(self, triples: np.ndarray, tell: Tell = ignore, quick: bool = False) -> np.ndarray:
         """`[n]`. A triple that the graph holds is judged without its edge. `quick` gives all the view `QUICK`."""
         # If examples must hide their edges, all triples do. Otherwise the way of asking would give the truth away.
-        is_alone = self._judge.known(triples) | self._has_known | quick
+        is_alone = self._probability_model.known(triples) | self._has_known | quick
         found = np.empty(len(triples))
         for view, chosen in ((WHOLE, ~is_alone), (QUICK if quick else ALONE, is_alone)):
             if chosen.any():
@@ -51,16 +53,16 @@ class LabelledJudge:
 
     @cached_property
     def _has_known(self) -> bool:
-        return bool(self._judge.known(self._triples).any())
+        return bool(self._probability_model.known(self._triples).any())
 
     def _curve(self, view: View, tell: Tell) -> Curve:
         if view not in self._curves:
             examples = Examples(self._features(self._triples, view, tell), self._is_true)
-            self._curves[view] = Curve(Classifier.fit(examples, self._judge.evidence.graph.relations))
+            self._curves[view] = Curve(Classifier.fit(examples, self._probability_model.evidence.graph.relations))
         return self._curves[view]
 
     def _features(self, triples: np.ndarray, view: View, tell: Tell) -> Features:
-        features = self._judge.evidence.features(triples, view, tell)
+        features = self._probability_model.evidence.features(triples, view, tell)
         if self._are_paired:
             return features
         neighbours = [self._neighbours(triples, kind) for kind in (self._is_true, ~self._is_true)]
@@ -68,7 +70,7 @@ class LabelledJudge:
 
     def _neighbours(self, triples: np.ndarray, kind: np.ndarray) -> np.ndarray:
         """`[n, 2]`: how many other examples, of those that `kind` marks, share each of a triple's two queries."""
-        examples, claims = forwards(self._triples[kind]), self._judge.evidence.oriented(triples)
+        examples, claims = forwards(self._triples[kind]), self._probability_model.evidence.oriented(triples)
         asked = np.sort(query_keys(*np.r_[examples, reverse(examples)].T[:2]))
         keys = np.column_stack([query_keys(*end.T[:2]) for end in (claims, reverse(claims))])
         sharing = np.searchsorted(asked, keys + 1) - np.searchsorted(asked, keys)

@@ -9,7 +9,7 @@ from autosub.tasks.link.cold_start import known_answers
 from autosub.tasks.link.heldout import Direction, HeldOut, query_keys
 from autosub.tasks.link.metrics import Ranked
 from autosub.tasks.link.ogb_metrics import ogb_metrics
-from autosub.tasks.link.ranking import Scored, filtered_ranks, standing
+from autosub.tasks.link.ranking import Scored, filtered_ranks, order_candidates
 from autosub.tasks.threads import thread_pool
 
 Scorer = Callable[[np.ndarray, np.ndarray], tuple[Scored, np.ndarray]]
@@ -101,6 +101,6 @@ def _against_negatives(
 ) -> tuple[np.ndarray, np.ndarray]:
     relation = held.relation[rows]
     candidates = np.c_[held.answer[rows], dataset.negatives[split][held.row[rows], relation & 1]]
-    order, inside = standing(dataset.graph, relation, candidates, scored, by_popularity)
+    order, inside = order_candidates(dataset.graph, relation, candidates, scored, by_popularity)
     reciprocal = ogb_metrics(str(dataset.evaluator), order[:, 0], order[:, 1:])["mrr"]
     return np.round(2 / reciprocal) / 2, inside[:, 0]

@@ -41,8 +41,8 @@ class Explainer:
             return []
         with torch.enable_grad():
             (gradient,) = torch.autograd.grad(self._scores[node], self._gate, retain_graph=True)
-        gain = np.bincount(self._triple, gradient.numpy(force=True))[self._triple]
-        share = np.abs(gain) * np.where(gain > 0, 1, 0.1) / max(np.abs(gain).max(), 1e-30)
+        effect = np.bincount(self._triple, gradient.numpy(force=True))[self._triple]
+        share = np.abs(effect) * np.where(effect > 0, 1, 0.1) / max(np.abs(effect).max(), 1e-30)
         proposed = list(islice(self._cheapest(_HOP - np.log(share + 1e-4), node), PROPOSALS))
         measured = sorted(((self._fall(edges, node), edges) for edges in proposed), key=lambda item: -item[0])[:PATHS]
         needed = [(fall, edges) for fall, edges in measured if fall > 0]

@@ -11,7 +11,7 @@ import numpy as np
 
 from autosub.data.graph import Graph
 from autosub.tasks.intervals import Scores, paired_difference
-from autosub.tasks.link.beliefs import Beliefs
+from autosub.tasks.link.answer_distribution import AnswerDistribution
 from autosub.tasks.link.cold_start import known_answers, wanted_shares
 
 SCORER = "popularity"
@@ -29,19 +29,21 @@ def leaning_relations(graph: Graph, head: np.ndarray, relation: np.ndarray) -> n
     return wanted_shares(graph, head, relation) >= LEAST_COLD_SHARE
 
 
-def leaned(beliefs: Beliefs, lean_by_relation: np.ndarray) -> Beliefs:
-    """`beliefs`, with those of the queries that have no known answer moved towards popularity."""
-    queries, (query, entity, score) = beliefs.queries, beliefs.scored
-    lean = lean_by_relation[queries.relation] * (known_answers(beliefs.graph, queries.head, queries.relation) == 0)
+def leaned(distribution: AnswerDistribution, lean_by_relation: np.ndarray) -> AnswerDistribution:
+    """`distribution`, with those of the queries that have no known answer moved towards popularity."""
+    queries, (query, entity, score) = distribution.queries, distribution.scored
+    lean = lean_by_relation[queries.relation] * (known_answers(distribution.graph, queries.head, queries.relation) == 0)
     if not lean.any():
-        return beliefs
+        return distribution
     # Popularity's scores, on a scale on which all the entities that are no candidates together score zero.
-    popular = beliefs.rest_score(query, entity) - beliefs.rest[query]
-    offset = beliefs.normaliser - np.log1p(np.bincount(query, np.exp(popular), len(lean)))
+    popular = distribution.rest_score(query, entity) - distribution.rest[query]
+    offset = distribution.normaliser - np.log1p(np.bincount(query, np.exp(popular), len(lean)))
     shift = (lean[query] * (popular + offset[query] - score)).astype(np.float32)
-    parts = {name: (1 - lean[query]) * part + (shift if name == SCORER else 0) for name, part in beliefs.parts.items()}
-    rest = beliefs.rest + lean * (offset - beliefs.rest)
-    return replace(beliefs, scored=beliefs.scored._replace(score=score + shift), rest=rest, parts=parts)
+    parts = {
+        name: (1 - lean[query]) * part + (shift if name == SCORER else 0) for name, part in distribution.parts.items()
+    }
+    rest = distribution.rest + lean * (offset - distribution.rest)
+    return replace(distribution, scored=distribution.scored._replace(score=score + shift), rest=rest, parts=parts)
 
 
 def best_lean(scores: dict[float, Scores]) -> float:
@@ -49,6 +51,6 @@ def best_lean(scores: dict[float, Scores]) -> float:
     usual = scores[USUAL_LEAN]
     if not len(usual.value):
         return USUAL_LEAN
-    gains = {lean: paired_difference(own, usual) for lean, own in scores.items()}
-    proven = {lean: gain.mean for lean, gain in gains.items() if gain.mean > gain.margin}
+    leads = {lean: paired_difference(own, usual) for lean, own in scores.items()}
+    proven = {lean: lead.mean for lean, lead in leads.items() if lead.mean > lead.margin}
     return max(proven, key=proven.__getitem__, default=USUAL_LEAN)

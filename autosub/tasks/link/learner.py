@@ -21,28 +21,28 @@ from autosub.sampling.subgraph.queries import Queries, make_queries
 from autosub.sampling.subgraph.sampler import SubgraphSampler
 from autosub.sampling.subgraph.sizes import Sizes, sizes_of
 from autosub.scorers.registry import SCORERS
-from autosub.tasks.allowance import Allowance, Audition
 from autosub.tasks.intervals import Scores
-from autosub.tasks.link.auditions import Auditions, prepare_scorers
+from autosub.tasks.link.answer_distribution import AnswerDistribution
 from autosub.tasks.link.baselines import parts_alone
-from autosub.tasks.link.beliefs import Beliefs
-from autosub.tasks.link.combining import fit_panel, rank_by_fold
+from autosub.tasks.link.combining import fit_ensemble, rank_by_fold
+from autosub.tasks.link.ensemble import ScorerEnsemble
 from autosub.tasks.link.evaluation import rank_split
 from autosub.tasks.link.heldout import HeldOut
 from autosub.tasks.link.metrics import Ranked
-from autosub.tasks.link.panel import Panel
 from autosub.tasks.link.ranking import Scored
 from autosub.tasks.link.ratios import tune_ratios
-from autosub.tasks.link.saved_panel import panel_state, restore_panel
+from autosub.tasks.link.saved_ensemble import ensemble_state, restore_ensemble
+from autosub.tasks.link.scorer_selection import ScorerSelector, prepare_scorers
 from autosub.tasks.link.targets import softmax_table
 from autosub.tasks.memory import free_bytes, turn_on
+from autosub.tasks.scorer_budget import ScorerBudget, ScorerReport
 from autosub.tasks.task import Assessment, Learner, as_metrics, finite
 from autosub.tasks.threads import available_cores
 
 if TYPE_CHECKING:
     from autosub.tasks.link.task import LinkTask
 
-type Believe = Callable[[np.ndarray, np.ndarray], Beliefs]
+type Predict = Callable[[np.ndarray, np.ndarray], AnswerDistribution]
 
 SCORING_BATCH = 16
 PASS_VALUES = {"cpu": 2**18, "cuda": 2**24}
@@ -121,7 +121,7 @@ class LinkLearner(Learner):
         )
 
     @torch.no_grad()
-    def believe_alone(self, queries: Queries, sizes: Sizes | None = None) -> Beliefs:
+    def predict_alone(self, queries: Queries, sizes: Sizes | None = None) -> AnswerDistribution:
         """What the predictor makes of some queries, with no scorer. It sees none of the edges that they hide."""
         graph, batch = self.dataset.graph, self.subgraphs(queries, sizes or self.sizes)
         with turn_on(self.device):
@@ -130,22 +130,22 @@ class LinkLearner(Learner):
             rest = self._tied_outside(batch)
         else:
             rest = self.model.outside.numpy(force=True)[queries.relation]
-        return Beliefs(graph, queries, batch, Scored(batch.query, batch.entity, scores), rest)
+        return AnswerDistribution(graph, queries, batch, Scored(batch.query, batch.entity, scores), rest)
 
-    def believe(self, queries: Queries, sizes: Sizes | None = None, explain: bool = False) -> Beliefs:
+    def predict(self, queries: Queries, sizes: Sizes | None = None, explain: bool = False) -> AnswerDistribution:
         """What the whole model makes of some queries. With `explain`, also how much each scorer adds."""
-        return self._revised(self.believe_alone(queries, sizes), self.panel, len(self.dataset.graph.degree), explain)
+        return self._revised(self.predict_alone(queries, sizes), self.ensemble, len(self.dataset.graph.degree), explain)
 
     def ask_predictor(self, head: np.ndarray, relation: np.ndarray, answer: np.ndarray) -> np.ndarray:
         """The log-probability that the predictor gives each answer, on small subgraphs."""
         distinct, query = np.unique(np.c_[head, relation], axis=0, return_inverse=True)
         result, batch = np.zeros(len(head), np.float32), self.scoring_batch(self._small)
         for first in range(0, len(distinct), batch):
-            beliefs = self.believe_alone(
+            distribution = self.predict_alone(
                 make_queries(self.dataset.graph, *distinct[first : first + batch].T), self._small
             )
             own = (query >= first) & (query < first + batch)
-            result[own] = beliefs.log_probability(query[own] - first, answer[own])
+            result[own] = distribution.log_probability(query[own] - first, answer[own])
         return result
 
     def entities_of(self, split: str) -> int:
@@ -157,32 +157,32 @@ class LinkLearner(Learner):
 
         No query is judged by a combiner that was fitted on it.
         """
-        held, panel = self.task.held_out(split, queries.start, queries.stop), self.panel
+        held, ensemble = self.task.held_out(split, queries.start, queries.stop), self.ensemble
 
-        def rank_with(panel: Panel | None, held: HeldOut) -> Ranked:
-            def believe(head: np.ndarray, relation: np.ndarray) -> Beliefs:
-                alone = self.believe_alone(make_queries(self.dataset.graph, head, relation), sizes)
-                return self._revised(alone, panel, self.entities_of(split))
+        def rank_with(ensemble: ScorerEnsemble | None, held: HeldOut) -> Ranked:
+            def predict(head: np.ndarray, relation: np.ndarray) -> AnswerDistribution:
+                alone = self.predict_alone(make_queries(self.dataset.graph, head, relation), sizes)
+                return self._revised(alone, ensemble, self.entities_of(split))
 
-            return self.rank_by(believe, split, held, threads, sizes)
+            return self.rank_by(predict, split, held, threads, sizes)
 
-        if panel is None or split != "valid" or panel.fitted_on != self.dataset.fingerprint:
-            return rank_with(panel, held)
-        return rank_by_fold(held, len(panel.combiners), lambda part, fold: rank_with(panel.for_fold(fold), part))
+        if ensemble is None or split != "valid" or ensemble.fitted_on != self.dataset.fingerprint:
+            return rank_with(ensemble, held)
+        return rank_by_fold(held, len(ensemble.combiners), lambda part, fold: rank_with(ensemble.for_fold(fold), part))
 
-    def rank_by(self, believe: Believe, split: str, held: HeldOut, threads: int, sizes: Sizes | None = None) -> Ranked:
-        """The ranks of `held` under the beliefs that `believe` gives for each batch of heads and relations."""
+    def rank_by(self, predict: Predict, split: str, held: HeldOut, threads: int, sizes: Sizes | None = None) -> Ranked:
+        """The ranks of `held` under the distribution that `predict` gives for each batch of heads and relations."""
 
         def score(head: np.ndarray, relation: np.ndarray) -> tuple[Scored, np.ndarray]:
-            beliefs = believe(head, relation)
-            return beliefs.scored, np.bincount(beliefs.batch.query, beliefs.batch.in_degree, len(head))
+            distribution = predict(head, relation)
+            return distribution.scored, np.bincount(distribution.batch.query, distribution.batch.in_degree, len(head))
 
         batch = self.scoring_batch(sizes or self.sizes)
         return rank_split(self.dataset, split, held, score, self.model.outside is not None, batch, threads)
 
     def assess(self, split: str, queries: slice, threads: int = 1) -> Assessment:
         ranked = self.rank(split, queries, threads)
-        means = {name: float(values.mean()) for name, values in ranked.figures().items()}
+        means = {name: float(values.mean()) for name, values in ranked.metrics().items()}
         evaluate = partial(self.task.summarise, ranked, split)
         return Assessment(self._scores(ranked), evaluate, as_metrics(means, split))
 
@@ -190,7 +190,7 @@ class LinkLearner(Learner):
         head, relation = self.task.probe(queries)[:2]
         batch = self.scoring_batch(self.sizes)
         for first in range(0, len(head), batch):
-            self.believe(make_queries(self.dataset.graph, head[first : first + batch], relation[first : first + batch]))
+            self.predict(make_queries(self.dataset.graph, head[first : first + batch], relation[first : first + batch]))
         return len(head)
 
     def refine(self, space: Space, limit: int, threads: int) -> None:
@@ -202,21 +202,21 @@ class LinkLearner(Learner):
     def prepare_scorers(self, seconds: float) -> None:
         prepare_scorers(self, seconds)
 
-    def train_scorers(self, allowance: Allowance, threads: int) -> list[Audition]:
-        panel, auditions = Auditions(self, allowance, threads).run()
-        self._adopt(panel)
-        return auditions
+    def train_scorers(self, scorer_budget: ScorerBudget, threads: int) -> list[ScorerReport]:
+        ensemble, reports = ScorerSelector(self, scorer_budget, threads).run()
+        self._adopt(ensemble)
+        return reports
 
     def combine_scorers(self, limit: int, threads: int) -> Scores | None:
-        if self.panel is None:
+        if self.ensemble is None:
             return None
-        panel, alone = fit_panel(self, self.panel, limit, threads)
-        self._adopt(panel)
+        ensemble, alone = fit_ensemble(self, self.ensemble, limit, threads)
+        self._adopt(ensemble)
         return self._scores(alone)
 
     def keep_scorers(self, names: Sequence[str]) -> None:
-        if self.panel:
-            self._adopt(Panel({name: self.panel.scorers[name] for name in names}))
+        if self.ensemble:
+            self._adopt(ScorerEnsemble({name: self.ensemble.scorers[name] for name in names}))
 
     def scorer_state(self) -> bytes | None:
         return self._scorer_state
@@ -226,7 +226,7 @@ class LinkLearner(Learner):
         vars(self).pop("_restored", None)
 
     @property
-    def panel(self) -> Panel | None:
+    def ensemble(self) -> ScorerEnsemble | None:
         """Its scorers and their combiners, if it has any that work on this data."""
         return self._restored[0]
 
@@ -236,19 +236,19 @@ class LinkLearner(Learner):
 
     @property
     def scorers(self) -> tuple[str, ...]:
-        return tuple(self.panel.scorers) if self.panel else ()
+        return tuple(self.ensemble.scorers) if self.ensemble else ()
 
     @cached_property
-    def _restored(self) -> tuple[Panel | None, list[str]]:
+    def _restored(self) -> tuple[ScorerEnsemble | None, list[str]]:
         """Only on first use, since a saved model is often opened just to be moved to another graph."""
         if self._scorer_state is None:
             return None, []
         named = SCORERS if self.config.scorers == "auto" else self.config.scorers
-        return restore_panel(self._scorer_state, named, self.task.table, self.config.seed)
+        return restore_ensemble(self._scorer_state, named, self.task.table, self.config.seed)
 
-    def _adopt(self, panel: Panel) -> None:
-        self._scorer_state = panel_state(panel) if panel.scorers else None
-        self._restored = (panel if panel.scorers else None), []
+    def _adopt(self, ensemble: ScorerEnsemble) -> None:
+        self._scorer_state = ensemble_state(ensemble) if ensemble.scorers else None
+        self._restored = (ensemble if ensemble.scorers else None), []
 
     def parts_alone(self, split: str, limit: int, threads: int) -> dict[str, float]:
         return parts_alone(self, split, limit, threads)
@@ -266,8 +266,14 @@ class LinkLearner(Learner):
         learner.restore_scorers(self.scorer_state())
         return learner
 
-    def _revised(self, alone: Beliefs, panel: Panel | None, entities: int, explain: bool = False) -> Beliefs:
-        return panel.revise(alone, panel.hear(alone, entities, self.ask_predictor), explain) if panel else alone
+    def _revised(
+        self, alone: AnswerDistribution, ensemble: ScorerEnsemble | None, entities: int, explain: bool = False
+    ) -> AnswerDistribution:
+        return (
+            ensemble.revise(alone, ensemble.describe(alone, entities, self.ask_predictor), explain)
+            if ensemble
+            else alone
+        )
 
     def _scores(self, ranked: Ranked) -> Scores:
         """OGB's negatives hold no true answers to correct for."""

@@ -52,7 +52,7 @@ class Ranked:
         """
         return Scores(1 / (1 + (self.rank - 1) / self.held_answers), self.head, self.row)
 
-    def figures(self) -> dict[str, np.ndarray]:
+    def metrics(self) -> dict[str, np.ndarray]:
         """By metric, each query's part in it."""
         return {
             "mrr": 1 / self.rank,
@@ -145,11 +145,11 @@ def summarise(
     """
     if not len(ranked.rank):
         raise InputError(f"The {split} split is empty, so there is nothing to score.")
-    figures, scores = ranked.figures(), ranked.scores()
+    metrics, scores = ranked.metrics(), ranked.scores()
 
     def results(members: np.ndarray | slice) -> dict[str, object]:
         own = scores.where(members)
-        means = {name: values[members].mean() for name, values in figures.items()}
+        means = {name: values[members].mean() for name, values in metrics.items()}
         return means | {"queries": len(own.value), "mrr_interval": estimate(own).interval(0.0)}
 
     def by_degree(degree: np.ndarray) -> list[dict[str, object]]:

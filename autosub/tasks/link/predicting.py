@@ -10,15 +10,15 @@ import numpy as np
 from autosub.errors import InputError
 from autosub.sampling.subgraph.queries import make_queries
 from autosub.tasks.answerer import Answerer
-from autosub.tasks.facts.judge import Judge
+from autosub.tasks.facts.probability_model import ProbabilityModel
+from autosub.tasks.link.answer_distribution import AnswerDistribution
+from autosub.tasks.link.answer_order import AnswerSorter
 from autosub.tasks.link.answers import LABEL_COLUMNS, TYPE_COLUMNS, Answer, Prediction, answer_table
-from autosub.tasks.link.beliefs import Beliefs
 from autosub.tasks.link.known import over_all_known, sources
 from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.link.questions import Pair, Question, Unknown, question, read_questions
 from autosub.tasks.link.reasons import Reasoner
 from autosub.tasks.link.restrictions import Restrictions
-from autosub.tasks.link.standings import Standings
 from autosub.tasks.link.type_filter import ANY, TypeFilter
 from autosub.tasks.link.vocabulary import Vocabulary
 from autosub.tasks.names import MOST_LISTED, NameList
@@ -63,10 +63,10 @@ class LinkAnswerer(Answerer):
         self.vocabulary = Vocabulary(table)
         self.entities, self.relations = self.vocabulary.entities, self.vocabulary.relations
         self.types = TypeFilter(table, None if data is None else learner.task.table)
-        self.judge = Judge(learner, self.learner)
+        self.probability_model = ProbabilityModel(learner, self.learner)
         self._leave_out = learner.task.leave_out(learner.config.sampler)
         self._graph = table.dataset.graph
-        self._standings = Standings(self._graph, by_popularity=learner.model.outside is not None)
+        self._sorter = AnswerSorter(self._graph, by_popularity=learner.model.outside is not None)
 
     def answer(
         self,
@@ -127,7 +127,7 @@ class LinkAnswerer(Answerer):
             predictions.append(prediction)
         if any(answer.probability is not None for each in predictions for answer in each.answers):
             for prediction in predictions:
-                prediction.probability_meaning = self.judge.meaning
+                prediction.probability_meaning = self.probability_model.meaning
         for warning in (*options.restrictions.warnings(), *_warnings(predictions)):
             self.warn(warning)
         return predictions
@@ -142,8 +142,8 @@ class LinkAnswerer(Answerer):
 
     def reasons(self, head: int, relation: int, tail: int) -> list[str]:
         """The evidence for a triple of ids, the strongest first. A known triple is judged without its own edge."""
-        beliefs = self._believe([Question(int(head), 2 * int(relation), int(tail))], explain=True)
-        return list(map(str, Reasoner(self.learner.model, beliefs, self.vocabulary).explain(int(tail))[1]))
+        distribution = self._predict([Question(int(head), 2 * int(relation), int(tail))], explain=True)
+        return list(map(str, Reasoner(self.learner.model, distribution, self.vocabulary).explain(int(tail))[1]))
 
     def _rank_entities(self, questions: Sequence[Question], options: _Options) -> list[_Answered]:
         size = 1 if options.explain else self.learner.scoring_batch(self.learner.sizes)
@@ -152,10 +152,10 @@ class LinkAnswerer(Answerer):
             return list(chain.from_iterable(batches))
 
     def _rank_batch(self, options: _Options, questions: Sequence[Question]) -> list[_Answered]:
-        beliefs = self._believe(questions, options.explain)
-        return [self._rank_one(beliefs, query, asked, options) for query, asked in enumerate(questions)]
+        distribution = self._predict(questions, options.explain)
+        return [self._rank_one(distribution, query, asked, options) for query, asked in enumerate(questions)]
 
-    def _believe(self, questions: Sequence[Question], explain: bool) -> Beliefs:
+    def _predict(self, questions: Sequence[Question], explain: bool) -> AnswerDistribution:
         """A known triple is judged as in training: by the rest of the graph, not by its own edge."""
         rows = []
         for entity, relation, target in questions:
@@ -163,28 +163,28 @@ class LinkAnswerer(Answerer):
             rows.append((entity, relation, target if is_known else -1))
         heads, relations, left_out = np.array(rows).T
         queries = make_queries(self._graph, heads, relations, left_out, self._leave_out)
-        return self.learner.believe(queries, explain=explain)
+        return self.learner.predict(queries, explain=explain)
 
-    def _rank_one(self, beliefs: Beliefs, query: int, asked: Question, options: _Options) -> _Answered:
+    def _rank_one(self, distribution: AnswerDistribution, query: int, asked: Question, options: _Options) -> _Answered:
         words, restrictions = self.vocabulary, options.restrictions
         allowed = restrictions.allowed(asked.relation)
-        standing = self._standings.of(beliefs, query, allowed, options.top, options.include_known, asked.target)
-        in_subgraph = np.isin(standing.entity, beliefs.batch.entity[beliefs.batch.query == query])
+        chosen = self._sorter.of(distribution, query, allowed, options.top, options.include_known, asked.target)
+        in_subgraph = np.isin(chosen.entity, distribution.batch.entity[distribution.batch.query == query])
         relation = words.relation_fields(asked.relation >> 1)
         answers = [
             Answer(
                 **words.entity_fields("entity", entity),
                 **relation,
-                score=standing.score[place],
-                rank=standing.first_rank + place,
+                score=chosen.score[place],
+                rank=chosen.first_rank + place,
                 in_subgraph=bool(in_subgraph[place]),
-                known=bool(standing.known[place]),
+                known=bool(chosen.known[place]),
             )
-            for place, entity in enumerate(standing.entity.tolist())
+            for place, entity in enumerate(chosen.entity.tolist())
         ]
         if options.explain:
-            reasoner = Reasoner(self.learner.model, beliefs, words)
-            for answer, entity in zip(answers, standing.entity.tolist(), strict=True):
+            reasoner = Reasoner(self.learner.model, distribution, words)
+            for answer, entity in zip(answers, chosen.entity.tolist(), strict=True):
                 answer.paths, answer.reasons = reasoner.explain(entity)
 
         given_end, open_end = ("tail", "head") if asked.relation & 1 else ("head", "tail")
@@ -192,26 +192,28 @@ class LinkAnswerer(Answerer):
             **words.entity_fields(given_end, asked.entity),
             **words.entity_fields(open_end, asked.target),
             **relation,
-            candidates=standing.ranked,
+            candidates=chosen.ranked,
             answer_types=restrictions.answer_types(asked.relation),
-            tied=standing.tied,
+            tied=chosen.tied,
             answers=answers,
             notes=restrictions.notes(asked),
         )
-        triples = np.column_stack(np.broadcast_arrays(asked.entity, asked.relation >> 1, standing.entity))
+        triples = np.column_stack(np.broadcast_arrays(asked.entity, asked.relation >> 1, chosen.entity))
         return _Answered(prediction, triples[:, ::-1] if asked.relation & 1 else triples)
 
     def _add_probabilities(self, answered: Sequence[_Answered]) -> None:
         if answers := [answer for each in answered for answer in each.prediction.answers]:
-            if self._graph.entities >= LARGE_GRAPH and "calibration" not in vars(self.judge):
+            if self._graph.entities >= LARGE_GRAPH and "calibration" not in vars(self.probability_model):
                 self.warn(_SLOW_PROBABILITIES)
-            values = self.judge.probabilities(np.concatenate([each.triples for each in answered]))
+            values = self.probability_model.probabilities(np.concatenate([each.triples for each in answered]))
             for answer, probability in zip(answers, values.tolist(), strict=True):
                 answer.probability = probability
 
     def _rank_relations(self, pair: Pair, options: _Options) -> Prediction:
         """Each relation is an answer, whose score is its log-probability."""
-        relations, values = self.judge.rank_relations(pair.head, pair.tail, options.top, options.include_known)
+        relations, values = self.probability_model.rank_relations(
+            pair.head, pair.tail, options.top, options.include_known
+        )
         triples = [Question(pair.head, 2 * relation, pair.tail) for relation in relations.tolist()]
         unrestricted = options._replace(restrictions=Restrictions(self.vocabulary, self.types, ANY, None))
         answers = [each.prediction.answers[0] for each in self._rank_entities(triples, unrestricted)]
@@ -220,7 +222,7 @@ class LinkAnswerer(Answerer):
             answer.score = float(np.log(max(probability, _LEAST_PROBABILITY)))
         ends = self.vocabulary.entity_fields("head", pair.head) | self.vocabulary.entity_fields("tail", pair.tail)
         every = np.column_stack(np.broadcast_arrays(pair.head, np.arange(self._graph.relations // 2), pair.tail))
-        hidden = 0 if options.include_known else int(self.judge.known(every).sum())
+        hidden = 0 if options.include_known else int(self.probability_model.known(every).sum())
         return Prediction(**ends, candidates=len(every) - hidden, answers=answers)
 
 

@@ -18,7 +18,7 @@ def rank_rows(ranked: Ranked, table: EntityTable) -> pd.DataFrame:
         | vocabulary.relation_columns(ranked.relation >> 1)
         | vocabulary.entity_columns("tail", tail)
     )
-    figures = {
+    metrics = {
         "asks": np.array(SIDES)[side],
         "rank": ranked.rank,
         "rivals": ranked.rivals,
@@ -28,4 +28,4 @@ def rank_rows(ranked: Ranked, table: EntityTable) -> pd.DataFrame:
         "entity_degree": ranked.head_degree,
         "answer_degree": ranked.answer_degree,
     }
-    return pd.DataFrame(names | figures).take(np.lexsort((side, ranked.row)))
+    return pd.DataFrame(names | metrics).take(np.lexsort((side, ranked.row)))

@@ -62,7 +62,9 @@ def _count_leads(
             ranks[i] += lead
 
 
-def standing(graph: Graph, relation: np.ndarray, candidates: np.ndarray, scored: Scored, by_popularity: bool) -> tuple:
+def order_candidates(
+    graph: Graph, relation: np.ndarray, candidates: np.ndarray, scored: Scored, by_popularity: bool
+) -> tuple:
     """For `[queries, k]` candidates: whole numbers that order each row as the model does, and who was scored."""
     keys = scored.query.astype(np.int64) << 32 | scored.entity
     order = np.argsort(keys)

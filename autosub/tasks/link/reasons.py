@@ -14,8 +14,8 @@ import torch
 from autosub.models.predictor import Predictor
 from autosub.sampling.subgraph.features import SCALARS
 from autosub.sampling.subgraph.rules import KINDS
+from autosub.tasks.link.answer_distribution import AnswerDistribution
 from autosub.tasks.link.answers import Reason, Step, SupportingPath
-from autosub.tasks.link.beliefs import Beliefs
 from autosub.tasks.link.explaining import Explainer
 from autosub.tasks.link.traits import Traits
 from autosub.tasks.link.vocabulary import Vocabulary
@@ -29,17 +29,22 @@ _COUNT_COLUMN, _PEERS_COLUMN, _LOOKALIKES_COLUMN = 2, 4, 5
 
 
 class Reasoner:
-    """Explains the answers of `beliefs`, which hold one query."""
+    """Explains the answers of `distribution`, which hold one query."""
 
-    def __init__(self, model: Predictor, beliefs: Beliefs, vocabulary: Vocabulary) -> None:
-        self._model, self._beliefs, self._batch, self._vocabulary = model, beliefs, beliefs.batch, vocabulary
-        self._head, self._relation = int(beliefs.queries.head[0]), int(beliefs.queries.relation[0])
-        self._traits = Traits(beliefs.graph, beliefs.queries)
+    def __init__(self, model: Predictor, distribution: AnswerDistribution, vocabulary: Vocabulary) -> None:
+        self._model, self._distributions, self._batch, self._vocabulary = (
+            model,
+            distribution,
+            distribution.batch,
+            vocabulary,
+        )
+        self._head, self._relation = int(distribution.queries.head[0]), int(distribution.queries.relation[0])
+        self._traits = Traits(distribution.graph, distribution.queries)
         self._shown = vocabulary.entities.shown
 
     def explain(self, answer: int) -> tuple[list[SupportingPath], list[Reason]]:
         """The paths that support an entity, and all its reasons, the strongest first. There is always a reason."""
-        position = int(self._beliefs.positions(np.zeros(1, np.int64), np.array([answer]))[0])
+        position = int(self._distributions.positions(np.zeros(1, np.int64), np.array([answer]))[0])
         node = position if 0 <= position < len(self._batch.entity) else None
         paths, reasons = [], []
         if node is not None:
@@ -47,7 +52,7 @@ class Reasoner:
             reasons += [Reason(kind="path", text=str(path), support=path.support) for path in paths]
             reasons += [*self._rules(node, answer), *self._analogies(node, answer)]
         if position >= 0:
-            parts = self._beliefs.parts.items()
+            parts = self._distributions.parts.items()
             reasons += [Reason(kind="scorer", text=name, support=float(part[position])) for name, part in parts]
         reasons.append(self._popularity(node, answer, is_candidate=position >= 0))
         return paths, sorted(reasons, key=lambda reason: np.inf if reason.support is None else -reason.support)
@@ -75,7 +80,7 @@ class Reasoner:
             confidence = rules.confidence.copy()
             confidence[figure] = 0
             if (support := self._fall(node, rules=rules._replace(confidence=confidence))) > 0:
-                relation = int(rules.slot[figure]) % self._beliefs.graph.relations
+                relation = int(rules.slot[figure]) % self._distributions.graph.relations
                 text = self._rule_text(int(rules.target[figure]) % KINDS, relation, answer)
                 reasons += [Reason(kind="rule", text=text, support=support)] if text else []
         return sorted(reasons, key=lambda reason: -(reason.support or 0))[:RULES]

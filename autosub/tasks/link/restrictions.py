@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 
 from autosub.errors import InputError
+from autosub.tasks.link.answer_order import Allowed
 from autosub.tasks.link.questions import Question
-from autosub.tasks.link.standings import Allowed
 from autosub.tasks.link.type_filter import ANY, TypeFilter
 from autosub.tasks.link.vocabulary import Vocabulary
 from autosub.tasks.names import NameList, listed, read_known_names

@@ -102,7 +102,7 @@ class LinkTask(Task):
         return len(np.unique(query_keys(head, relation)))
 
     def summarise(self, ranked: Ranked, split: str) -> LinkEvaluation:
-        """The figures for people, of all the queries of `split` or of a sample."""
+        """The metrics for people, of all the queries of `split` or of a sample."""
         words = protocol(self.dataset, split, self.direction)
         if len(ranked.rank) < self.size(split):
             words += f"; a fixed sample of the {self.size(split):,} queries"
@@ -205,8 +205,8 @@ class LinkTask(Task):
                 digest.update(array.tobytes())
         coverage, entities, edges, seconds = (totals / probe.shape[1]).tolist()
         sampled = {"entity_ratio": entities / graph.entities, "edge_ratio": edges / graph.edges}
-        figures = {"coverage": coverage, "entities": entities, "edges": edges, "sampling_ms": 1000 * seconds}
-        return Profile(digest.hexdigest()[:16], figures | sampled)
+        metrics = {"coverage": coverage, "entities": entities, "edges": edges, "sampling_ms": 1000 * seconds}
+        return Profile(digest.hexdigest()[:16], metrics | sampled)
 
     def totals(self) -> dict[str, int]:
         return {"sampler.r_V": self.dataset.graph.entities, "sampler.r_E": self.dataset.graph.edges}

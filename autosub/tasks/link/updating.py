@@ -9,14 +9,14 @@ from autosub.data.entities.table import EntityTable
 from autosub.data.loading.additions import Grown
 from autosub.sampling.hashing import derive_key
 from autosub.scorers.scorer import Scorer
-from autosub.tasks.allowance import Allowance, Audition
-from autosub.tasks.link.auditions import ScorerTrainer
 from autosub.tasks.link.draws import Purpose, draws
+from autosub.tasks.link.ensemble import ScorerEnsemble
 from autosub.tasks.link.growing import inherit_weights, with_same_rank
 from autosub.tasks.link.learner import LinkLearner
-from autosub.tasks.link.panel import Panel
+from autosub.tasks.link.scorer_selection import ScorerTrainer
 from autosub.tasks.link.task import LinkTask
 from autosub.tasks.order import shuffled
+from autosub.tasks.scorer_budget import ScorerBudget, ScorerReport
 
 LEAST_LENGTH = 0.1
 """The shortest update, as a share of the first training's queries."""
@@ -67,7 +67,7 @@ class UpdateTask(LinkTask):
             InputError: New texts need an encoder that is not on this machine. A saved model may come from anyone, so
                 the one that it names is never downloaded.
         """
-        kept = self.trained.panel.scorers if self.trained.panel else {}
+        kept = self.trained.ensemble.scorers if self.trained.ensemble else {}
         self.scorers = {name: scorer.grown(self.table, seed) for name, scorer in kept.items()}
 
     def learner(self, config: Config, device: torch.device) -> LinkLearner:
@@ -88,10 +88,10 @@ class UpdateLearner(LinkLearner):
         is_added = draws(key, Purpose.ADDED, np.arange(len(usual))) < self.task.added_share
         return np.where(is_added, 2 * added[among_added >> 1] + (among_added & 1), usual)
 
-    def train_scorers(self, allowance: Allowance, threads: int) -> list[Audition]:
+    def train_scorers(self, scorer_budget: ScorerBudget, threads: int) -> list[ScorerReport]:
         """All are kept, and none is auditioned, since the first training chose them."""
         learning = [scorer for scorer in self.task.scorers.values() if scorer.most_examples]
         for scorer in learning:
-            ScorerTrainer(scorer, allowance.training_seconds / len(learning), threads).run(1.0)
-        self._adopt(Panel(self.task.scorers))
+            ScorerTrainer(scorer, scorer_budget.training_seconds / len(learning), threads).run(1.0)
+        self._adopt(ScorerEnsemble(self.task.scorers))
         return []

@@ -81,10 +81,10 @@ class NodeTask(Task):
         """A training batch's |V^l| and |E^l|, as `vertices_l` and `edges_l`, counted from the batch outwards."""
         assert isinstance(config, NodeConfig)
         shape, sampling_ms = self._shapes(config.sampler, config.predictor.layers, config.training.batch_size)
-        figures = {"vertices": shape.vertices[-1], "edges": shape.edges.sum(), "sampling_ms": sampling_ms}
-        figures |= {f"vertices_{layer}": count for layer, count in enumerate(shape.vertices)}
-        figures |= {f"edges_{layer}": count for layer, count in enumerate(shape.edges)}
-        return Profile(digest(identity(config.sampler, self.dataset))[:16], {k: float(v) for k, v in figures.items()})
+        metrics = {"vertices": shape.vertices[-1], "edges": shape.edges.sum(), "sampling_ms": sampling_ms}
+        metrics |= {f"vertices_{layer}": count for layer, count in enumerate(shape.vertices)}
+        metrics |= {f"edges_{layer}": count for layer, count in enumerate(shape.edges)}
+        return Profile(digest(identity(config.sampler, self.dataset))[:16], {k: float(v) for k, v in metrics.items()})
 
     def _measure(self, settings: NodeSampler, layers: int, size: int) -> tuple[Shape, float]:
         """A mean training batch, and the milliseconds to sample a node that is served."""

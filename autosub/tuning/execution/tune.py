@@ -28,7 +28,7 @@ from autosub.tuning.execution.cluster import NODE_LABEL
 from autosub.tuning.execution.shipment import Shipment
 from autosub.tuning.jobs import Outcome, Worker, error_text, run_job
 from autosub.tuning.resources import Resources
-from autosub.tuning.slots import Station
+from autosub.tuning.slots import SlotGroup
 
 IDLE_SECONDS = 2
 """After the coordinator had no job, it is asked again when one ends, or after this long."""
@@ -54,10 +54,10 @@ class _Worker(tune.Trainable):
 
     @classmethod
     def default_resource_request(cls, config: dict[str, Any]) -> tune.PlacementGroupFactory:
-        return _request(config["station"].content)
+        return _request(config["group"].content)
 
     def setup(self, config: dict[str, Any]) -> None:
-        if (gpu := config["station"].content.gpu) is not None:
+        if (gpu := config["group"].content.gpu) is not None:
             os.environ["CUDA_VISIBLE_DEVICES"] = gpu  # CUDA reads it at its first use, which is still to come
         self.task: Task | None = None
         self.must_end = False
@@ -70,17 +70,17 @@ class _Worker(tune.Trainable):
         if self.must_end:
             raise RuntimeError("This worker is of no more use.")
         job = self.config["job"].take()  # Tune sends the config back with the result
-        threads, device = self.config["station"].content.threads_of(job.slots), self.config["setting"].content[1]
+        threads, device = self.config["group"].content.threads_of(job.slots), self.config["setting"].content[1]
         faulthandler.dump_traceback_later(job.timeout, exit=True)  # ends the process even from inside a kernel
         try:
             fault = None if self.task else self._start()
             if self.task:
                 outcome = run_job(job, Worker(self.task, device, threads))
             else:
-                outcome = Outcome(error=fault, is_station_unfit=True)
+                outcome = Outcome(error=fault, is_group_unfit=True)
         finally:
             faulthandler.cancel_dump_traceback_later()
-        self.must_end = outcome.is_worker_lost or outcome.is_station_unfit
+        self.must_end = outcome.is_worker_lost or outcome.is_group_unfit
         return {"done": not self.must_end, "outcome": _Parcel(outcome)}
 
     def _start(self) -> str | None:
@@ -96,18 +96,18 @@ class _Worker(tune.Trainable):
 
 
 @cache
-def _request(station: Station) -> tune.PlacementGroupFactory:
-    """What a worker of `station` holds in Ray's accounts: one slot's cores. A wider job leaves other workers idle.
+def _request(group: SlotGroup) -> tune.PlacementGroupFactory:
+    """What a worker of `group` holds in Ray's accounts: one slot's cores. A wider job leaves other workers idle.
 
     Tune reuses a worker for any equal request. To differ, each excludes its own value of a label that no node has.
     """
-    selector = {NODE_LABEL: station.node.id} if station.node.id else {}
-    selector["autosub-station"] = f"!s{zlib.crc32(repr((station.gpu, station.slots)).encode())}"
-    return tune.PlacementGroupFactory([{"CPU": station.threads_of(1)}], bundle_label_selector=[selector])
+    selector = {NODE_LABEL: group.node.id} if group.node.id else {}
+    selector["autosub-slot-group"] = f"!s{zlib.crc32(repr((group.gpu, group.slots)).encode())}"
+    return tune.PlacementGroupFactory([{"CPU": group.threads_of(1)}], bundle_label_selector=[selector])
 
 
 class _IdleWorkers(_ObjectCache):
-    """Keeps the idle workers of every present station. Tune would keep one, and a new one takes seconds to start."""
+    """Keeps the idle workers of every present group. Tune would keep one, and a new one takes seconds to start."""
 
     def __init__(self, resources: Resources) -> None:
         super().__init__()
@@ -119,14 +119,14 @@ class _IdleWorkers(_ObjectCache):
         return True
 
     def flush_cached_objects(self, force_all: bool = False) -> Iterator[Any]:  # type: ignore[override]
-        wanted = set() if force_all else set(map(_request, self._resources.stations))
+        wanted = set() if force_all else set(map(_request, self._resources.slot_groups))
         for key in self._cached_objects.keys() - wanted:
             while self.has_cached_object(key):
                 yield self.pop_cached_object(key)
 
 
 class _JobSearcher(Searcher):
-    """Suggests a trial only when a station has room for its job, so Ray's autoscaler never sees one waiting."""
+    """Suggests a trial only when a group has room for its job, so Ray's autoscaler never sees one waiting."""
 
     def __init__(self, coordinator: Coordinator, resources: Resources, heartbeat: Callable[[], None]) -> None:
         super().__init__()
@@ -137,7 +137,7 @@ class _JobSearcher(Searcher):
         self.setting = _Parcel((task, resources.trial_device))
         self.sent: dict[str, tuple[Assignment, _Parcel]] = {}
         self.last_words: dict[str, Outcome] = {}
-        self.clock = coordinator.ledger.budget.clock
+        self.clock = coordinator.recorder.budget.clock
         self.failure: Exception | None = None
         self.idle_until = 0.0
 
@@ -153,7 +153,7 @@ class _JobSearcher(Searcher):
             self.idle_until = time.monotonic() + IDLE_SECONDS
             return None if self.sent else Searcher.FINISHED
         self.sent[trial_id] = assignment, (parcel := _Parcel(assignment.job))
-        return {"setting": self.setting, "station": _Parcel(assignment.station), "job": parcel}
+        return {"setting": self.setting, "group": _Parcel(assignment.group), "job": parcel}
 
     def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
         """Only a worker that is about to fail sends a result that is not its last."""
@@ -182,11 +182,11 @@ class _JobSearcher(Searcher):
             self.failure = failure
 
     def is_stranded(self, trial_id: str) -> bool:
-        """Whether a trial was meant for a station that is gone, or has been cut into other slots."""
+        """Whether a trial was meant for a group that is gone, or has been cut into other slots."""
         if trial_id not in self.sent:
             return False
-        station = self.sent[trial_id][0].station
-        return station is not None and _request(station) not in map(_request, self.resources.stations)
+        group = self.sent[trial_id][0].group
+        return group is not None and _request(group) not in map(_request, self.resources.slot_groups)
 
     def save(self, checkpoint_path: str) -> None:
         """Nothing: a search resumes from Optuna's file."""

@@ -8,9 +8,9 @@ from autosub.config.space import Space
 from autosub.errors import InputError
 from autosub.tasks.costs import measure_costs
 from autosub.tasks.task import Task
-from autosub.tuning.budget import STINT_SECONDS, check_budget
-from autosub.tuning.jobs import Compare, Job, Model, Outcome, Raced, Train, Trained
-from autosub.tuning.ledger import Ledger
+from autosub.tuning.budget import SEGMENT_SECONDS, check_budget
+from autosub.tuning.jobs import Compare, Job, Model, Outcome, Raced, Train, TrialTrained
+from autosub.tuning.recorder import Recorder
 from autosub.tuning.resources import Resources
 from autosub.tuning.strategies.proposals import Proposals
 from autosub.tuning.strategies.strategy import Running, Strategy
@@ -26,9 +26,9 @@ TIMED_CONFIGS = 5
 class GridStrategy(Strategy):
     """A trial's gain is its score less the first config's, whatever either took."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        super().__init__(ledger)
-        self.proposals = Proposals(ledger.store, self.budget.task, skip_twins=False)
+    def __init__(self, recorder: Recorder) -> None:
+        super().__init__(recorder)
+        self.proposals = Proposals(recorder.store, self.budget.task, skip_twins=False)
         self._untried = iter([*self.study.record.openings, *((point, "grid") for point in self.study.space.points())])
 
     @classmethod
@@ -69,14 +69,14 @@ class GridStrategy(Strategy):
     def tell(self, job: Job, outcome: Outcome) -> None:
         trial = self.study.trials[job.trial]
         match outcome.result:
-            case Trained() as trained:
-                self.ledger.record_training(trial, job, trained)
+            case TrialTrained() as trained:
+                self.recorder.record_training(trial, job, trained)
             case Raced() as raced:
-                self.ledger.promote(trial, races=[raced.record(trial.queries)])
+                self.recorder.promote(trial, races=[raced.record(trial.queries)])
             case _ if trial.state == "running":
-                self.ledger.judge(trial, "failed", error=outcome.error)
+                self.recorder.end_trial(trial, "failed", error=outcome.error)
             case _:  # the comparison failed, and the scores still stand
-                self.ledger.promote(trial)
+                self.recorder.promote(trial)
 
     def finalists(self) -> list[Finalist]:
         """The best config, which trains on if there is a budget and the space does not fix its length."""
@@ -102,13 +102,13 @@ class GridStrategy(Strategy):
                 if first is None:
                     return
             elif first is None:
-                self.ledger.promote(trial, gain=0.0)
+                self.recorder.promote(trial, gain=0.0)
             else:
-                self.ledger.judge(trial, "complete", gain=trial.best.score - first.measurements[-1].score)
+                self.recorder.end_trial(trial, "complete", gain=trial.best.score - first.measurements[-1].score)
         kept = {trial.id for trial in (self._best(), self.study.incumbent) if trial}
         for trial in self.study.trials:
             if trial.state == "complete" and trial.checkpoint and trial.id not in kept:
-                self.ledger.change(trial, checkpoint=None, best_checkpoint=None)
+                self.recorder.change(trial, checkpoint=None, best_checkpoint=None)
 
     def _best(self) -> TrialRecord | None:
         with_weights = [trial for trial in self.study.contenders() if trial.checkpoint and trial.state == "complete"]
@@ -126,10 +126,10 @@ class GridStrategy(Strategy):
     def _training_job(self, trial: TrialRecord) -> Job:
         config, sample = self.study.config(trial), self.study.record.sample
         config = config.replace("training", queries=config.training.queries or self.study.record.grid_queries)
-        model = Model(config, self.ledger.checkpoints[trial.checkpoint] if trial.checkpoint else None)
+        model = Model(config, self.recorder.checkpoints[trial.checkpoint] if trial.checkpoint else None)
         a_query = self.budget.speed(trial, 1).scoring if trial.speeds else 0.01  # slower than most configs
-        work = Train(model, sample, STINT_SECONDS, needs_costs=not trial.speeds)
-        return Job(trial.id, work, 1, STINT_SECONDS + sample * a_query)
+        work = Train(model, sample, SEGMENT_SECONDS, needs_costs=not trial.speeds)
+        return Job(trial.id, work, 1, SEGMENT_SECONDS + sample * a_query)
 
     def _crown_best(self) -> Job | None:
         """The best score wins. A paired comparison with the incumbent says how sure its lead is."""
@@ -138,7 +138,7 @@ class GridStrategy(Strategy):
             return None
         seconds = sample * sum(self.budget.speed(trial, 1).scoring for trial in (best, incumbent))
         if incumbent.best_checkpoint is None or self.budget.left < seconds + self.budget.reserve(best):
-            self.ledger.promote(best)
+            self.recorder.promote(best)
             return None
-        models = self.ledger.best_model(best), self.ledger.best_model(incumbent)
+        models = self.recorder.best_model(best), self.recorder.best_model(incumbent)
         return Job(best.id, Compare(*models, incumbent.id, range(sample), sample, 0), 1, seconds)

@@ -31,14 +31,16 @@ class Proposals:
         ticket = self._store.optuna.enter_config(params) if is_flat else None
         return self._trial(sampler, Suggestion(inner, origin, ticket))
 
-    def new_sampler(self, rival: TrialRecord, inherit: bool) -> TrialRecord | None:
-        """Ask the outer study for a sampler, to try with the predictor of `rival` and perhaps on its weights."""
+    def new_sampler(self, incumbent: TrialRecord, inherit: bool) -> TrialRecord | None:
+        """Ask the outer study for a sampler, to try with the predictor of `incumbent` and perhaps on its weights."""
         space = self._study.space
-        for _ in self._asks(space.within(OUTER), lambda point: _split(point)[1] == rival.params):
+        for _ in self._asks(space.within(OUTER), lambda point: _split(point)[1] == incumbent.params):
             suggestion = self._store.optuna.ask_sampler()
             sampler = self._sampler(suggestion)
-            if self._is_new(sampler, rival.params):
-                return self._trial(sampler, Suggestion(rival.params, suggestion.origin), rival if inherit else None)
+            if self._is_new(sampler, incumbent.params):
+                return self._trial(
+                    sampler, Suggestion(incumbent.params, suggestion.origin), incumbent if inherit else None
+                )
         return None
 
     def new_predictor(self, sampler: SamplerRecord) -> TrialRecord | None:
@@ -111,9 +113,12 @@ class Proposals:
         return not (sampler.skipped or is_tried)
 
     def _trial(self, sampler: SamplerRecord, predictor: Suggestion, parent: TrialRecord | None = None) -> TrialRecord:
-        rival = self._study.incumbent
+        incumbent = self._study.incumbent
         trial = TrialRecord(
-            id=len(self._study.trials), sampler=sampler.id, rival=rival.id if rival else None, **predictor._asdict()
+            id=len(self._study.trials),
+            sampler=sampler.id,
+            rival=incumbent.id if incumbent else None,
+            **predictor._asdict(),
         )
         if parent and parent.best:
             seconds = parent.best.metrics["train_seconds"]

@@ -13,18 +13,18 @@ from autosub.errors import InputError
 from autosub.tasks.task import Task
 from autosub.tasks.threads import expected_speedup
 from autosub.tuning import portfolio
-from autosub.tuning.budget import LEAST_JOB_SECONDS, STINT_SECONDS, check_budget, sample_size
-from autosub.tuning.jobs import Job, Outcome, Raced, Trained
+from autosub.tuning.budget import LEAST_JOB_SECONDS, SEGMENT_SECONDS, check_budget, sample_size
+from autosub.tuning.jobs import Job, Outcome, Raced, TrialTrained
 from autosub.tuning.objective import SCORE_NOISE
 from autosub.tuning.resources import Resources
-from autosub.tuning.strategies.courses import last_stretch, race_job, training_job
-from autosub.tuning.strategies.judging import Standings, has_stalled, hold_limit
+from autosub.tuning.strategies.standings import Standings, has_stalled, hold_limit
 from autosub.tuning.strategies.strategy import Running, Strategy
+from autosub.tuning.strategies.trial_jobs import last_stretch, race_job, training_job
 from autosub.tuning.study.records import Finalist, Race, TrialRecord
 
 EXPLORING_PHASE = 0.5
 """About this share of a budget is left for exploring by the start, the decay and the test."""
-EXPLORING_GAIN = 0.001
+EXPLORING_IMPROVEMENT = 0.001
 """What doubling the time for exploring adds. On the suite, one two-minute search in eight found 0.005 on validation."""
 SMALL_LOSS = 0.2
 """A fifth less training is a third of a doubling, which in a search of minutes is worth about 0.001."""
@@ -68,24 +68,24 @@ class RacingStrategy(Strategy):
         if self._must_wait_its_turn(standings) and (job := self._challenger_job(standings, running)):
             return job
         slots = min(self._incumbent_slots(standings), free)
-        return training_job(self.ledger, standings.incumbent, slots, self._seconds_to_explore())
+        return training_job(self.recorder, standings.incumbent, slots, self._seconds_to_explore())
 
     def tell(self, job: Job, outcome: Outcome) -> None:
         trial = self.study.trials[job.trial]
         if trial.state == "running":
             trial = trial.changed(spent=trial.spent + outcome.seconds * job.slots)
         match outcome.result:
-            case Trained(stint=None) as trained:
-                trial = self.ledger.record_training(trial, job, trained)
-                self.ledger.judge(trial, "pruned")  # it is too slow for the time that is left
-            case Trained() as trained:
-                self.ledger.record_training(trial, job, trained)
+            case TrialTrained(segment=None) as trained:
+                trial = self.recorder.record_training(trial, job, trained)
+                self.recorder.end_trial(trial, "pruned")  # it is too slow for the time that is left
+            case TrialTrained() as trained:
+                self.recorder.record_training(trial, job, trained)
             case Raced() as raced:
-                self.ledger.store.put_trial(trial.changed(races=[*trial.races, raced.record(trial.queries)]))
+                self.recorder.store.put_trial(trial.changed(races=[*trial.races, raced.record(trial.queries)]))
             case _ if trial.state == "running":
-                self.ledger.judge(trial, "failed", error=outcome.error, gain=None, spent=trial.spent)
+                self.recorder.end_trial(trial, "failed", error=outcome.error, gain=None, spent=trial.spent)
             case _:  # an incumbent keeps its best weights
-                self.ledger.change(trial, error=outcome.error)
+                self.recorder.change(trial, error=outcome.error)
 
     def finalists(self) -> list[Finalist]:
         """The incumbent; and as many of the best challengers as have slots that it cannot use."""
@@ -97,7 +97,7 @@ class RacingStrategy(Strategy):
         hopeful = [trial for trial in self._challengers() if trial.best and trial.parent is None]
         hopeful = sorted(filter(standings.is_promising, hopeful), key=standings.gain, reverse=True)
         room = resources.workers // self.budget.most_training_slots - 1
-        stretches = [last_stretch(self.ledger, trial) for trial in (standings.incumbent, *hopeful[:room])]
+        stretches = [last_stretch(self.recorder, trial) for trial in (standings.incumbent, *hopeful[:room])]
         return list(filter(None, stretches))
 
     def wants_scorers_now(self) -> bool:
@@ -108,7 +108,7 @@ class RacingStrategy(Strategy):
         standings = Standings(self.study, self.budget)
         if standings.incumbent_trains_on or not standings.incumbent_is_feasible:
             return False
-        return self._seconds_to_explore() < self.budget.scorers_job_seconds(incumbent) + STINT_SECONDS
+        return self._seconds_to_explore() < self.budget.scorers_job_seconds(incumbent) + SEGMENT_SECONDS
 
     def next_opening(self) -> TrialRecord | None:
         """The first of the study's opening configs that is still untried."""
@@ -125,7 +125,7 @@ class RacingStrategy(Strategy):
         by_count = len(self.study.trials) / (self.search.trials or math.inf)
         if self.study.incumbent is None or not self.study.space.base.budget:
             return by_count
-        by_time = self._spent() / max(self._allowance(Standings(self.study, self.budget)), LEAST_JOB_SECONDS)
+        by_time = self._spent() / max(self._challenger_seconds(Standings(self.study, self.budget)), LEAST_JOB_SECONDS)
         return max(by_count, by_time)
 
     # Judging
@@ -136,7 +136,7 @@ class RacingStrategy(Strategy):
             first = next(iter(self._challengers()), None)
             if first is None or first.best is None or first.id in running:
                 return
-            self.ledger.promote(first, gain=0.0)
+            self.recorder.promote(first, gain=0.0)
         for challenger in self._challengers():
             standings = Standings(self.study, self.budget)
             if challenger.id not in running and self._is_scored(challenger) and standings.can_judge(challenger):
@@ -145,23 +145,23 @@ class RacingStrategy(Strategy):
     def _judge_one(self, trial: TrialRecord, standings: Standings, running: Running) -> None:
         incumbent, gain, race = standings.incumbent, standings.gain(trial), self._present_race(trial)
         if trial.gain != gain:
-            trial = self.ledger.change(trial, gain=gain)
+            trial = self.recorder.change(trial, gain=gain)
         is_orphan = trial.parent is not None and trial.parent != incumbent.id
         if is_orphan or not self.study.within_limits(trial.costs):
-            self.ledger.judge(trial, "pruned", gain=gain)
+            self.recorder.end_trial(trial, "pruned", gain=gain)
         elif not standings.incumbent_is_feasible or incumbent.best is None or (race and race.outcome == "won"):
             if incumbent.id not in running:
                 self._replace(incumbent, trial, gain)
         elif race:
             can_improve = trial.parent is None and not has_stalled(trial) and trial.queries < hold_limit(self.budget)
             if race.outcome == "lost" or not can_improve:
-                self.ledger.judge(trial, "pruned", gain=gain)
+                self.recorder.end_trial(trial, "pruned", gain=gain)
         elif not standings.is_promising(trial):
-            self.ledger.judge(trial, "pruned", gain=gain)
+            self.recorder.end_trial(trial, "pruned", gain=gain)
 
     def _replace(self, incumbent: TrialRecord, trial: TrialRecord, gain: float) -> None:
-        self.ledger.promote(trial, gain=gain, **(_inheritance(incumbent, trial) if trial.parent is not None else {}))
-        self.ledger.change(incumbent, checkpoint=None, best_checkpoint=None)
+        self.recorder.promote(trial, gain=gain, **(_inheritance(incumbent, trial) if trial.parent is not None else {}))
+        self.recorder.change(incumbent, checkpoint=None, best_checkpoint=None)
 
     def _challengers(self) -> list[TrialRecord]:
         return [trial for trial in self.study.trials if trial.state == "running"]
@@ -184,7 +184,7 @@ class RacingStrategy(Strategy):
         """Until a trial has been scored there is nothing to compare with, and no deadline: a search needs a result."""
         unscored = [trial for trial in self._challengers() if trial.id not in running and trial.best is None]
         trial = unscored[0] if unscored else self._new_trial()
-        return training_job(self.ledger, trial, 1, self.budget.left / 4) if trial else None
+        return training_job(self.recorder, trial, 1, self.budget.left / 4) if trial else None
 
     def _challenger_job(self, standings: Standings, running: Running) -> Job | None:
         """Carry on with the best challenger that can, or else start a new one."""
@@ -193,17 +193,17 @@ class RacingStrategy(Strategy):
         for trial in sorted(idle, key=lambda trial: -(trial.gain or 0)):
             race = self._present_race(trial)
             if not self._is_scored(trial):
-                return training_job(self.ledger, trial, 1, seconds)
+                return training_job(self.recorder, trial, 1, seconds)
             if not standings.can_judge(trial) or (race and race.outcome == "won"):
                 continue
             if race or not standings.is_ready_to_race(trial):
-                return training_job(self.ledger, trial, 1, seconds)
-            if job := race_job(self.ledger, trial, standings.handicap(trial), seconds):
+                return training_job(self.recorder, trial, 1, seconds)
+            if job := race_job(self.recorder, trial, standings.handicap(trial), seconds):
                 return job
         one_score = self.budget.scoring_seconds(self.budget.speed(standings.incumbent, 1), "valid", self._sample)
         has_time = seconds > 2 * one_score + LEAST_JOB_SECONDS or not standings.incumbent_is_feasible
         new = self._new_trial() if has_time else None
-        return training_job(self.ledger, new, 1, seconds) if new else None
+        return training_job(self.recorder, new, 1, seconds) if new else None
 
     def _new_trial(self) -> TrialRecord | None:
         if not self.may_add_trial():
@@ -232,9 +232,9 @@ class RacingStrategy(Strategy):
         two gains. The incumbent's is measured. Exploring's is assumed.
         """
         least = self.search.explore or (0.5 if self.search.aim == "front" else 0)
-        return max(least, EXPLORING_GAIN / (EXPLORING_GAIN + standings.curve.doubling_gain))
+        return max(least, EXPLORING_IMPROVEMENT / (EXPLORING_IMPROVEMENT + standings.curve.doubling_improvement))
 
-    def _allowance(self, standings: Standings) -> float:
+    def _challenger_seconds(self, standings: Standings) -> float:
         """The slots' seconds that challengers may take in all, while the incumbent could use them."""
         return self._share(standings) * self.budget.total * self.budget.resources.workers * EXPLORING_PHASE
 
@@ -259,7 +259,7 @@ class RacingStrategy(Strategy):
         judged = [trial for trial in self._challengers() if trial.best and trial.gain is not None]
         if any(standings.advantage(trial) > SCORE_NOISE for trial in judged):
             return True
-        return self._has_challenges() and self._spent() < self._allowance(standings)
+        return self._has_challenges() and self._spent() < self._challenger_seconds(standings)
 
     def _may_challenge(self, standings: Standings, running: Running) -> bool:
         """Whether a free slot is not being kept for the incumbent's next job."""

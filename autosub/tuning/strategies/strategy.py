@@ -7,7 +7,7 @@ from typing import Any
 from autosub.config.space import Space
 from autosub.tasks.task import Task
 from autosub.tuning.jobs import Job, Outcome
-from autosub.tuning.ledger import Ledger
+from autosub.tuning.recorder import Recorder
 from autosub.tuning.resources import Resources
 from autosub.tuning.strategies.proposals import Proposals
 from autosub.tuning.study.records import Finalist
@@ -22,10 +22,10 @@ type Running = Mapping[int, Job]
 class Strategy(ABC):
     """Decides which trials there are, and what each is to do next, until it is time to finish."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger, self.study, self.budget = ledger, ledger.study, ledger.budget
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder, self.study, self.budget = recorder, recorder.study, recorder.budget
         self.search = self.study.space.base.search
-        self.proposals = Proposals(ledger.store, self.budget.task)
+        self.proposals = Proposals(recorder.store, self.budget.task)
         self._earlier_trials = len(self.study.trials)
 
     @classmethod

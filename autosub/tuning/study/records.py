@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from autosub.config.reading import parse_space
 from autosub.config.settings import Config
 from autosub.config.space import Params
-from autosub.tasks.allowance import Audition
+from autosub.tasks.scorer_budget import ScorerReport
 
 FORMAT = 2
 
@@ -159,7 +159,7 @@ class Winner(Record):
     valid: dict[str, Any]
     test: dict[str, Any] | None
     """Its two evaluations. The data may have no test split."""
-    auditions: list[Audition] = []
+    auditions: list[ScorerReport] = []
     scorer_gain: tuple[float, float] | None = None
     """What its scorers, if it has any, gain on validation; and half the width of that gain's 95% interval."""
     parts: dict[str, float] = {}
@@ -211,6 +211,6 @@ class StudyRecord(Record):
     incumbents: list[int] = []
     """The trials that have been the incumbent, in order."""
     finalists: list[Finalist] = []
-    auditions: list[Audition] | None = None
+    auditions: list[ScorerReport] | None = None
     """What became of each scorer in this round of finishing; None until they are trained."""
     winner: Winner | None = None

@@ -61,8 +61,8 @@ class Standings:
         """The trial's one value. A race at equal training replaces its score on the smaller sample."""
         race = trial.races[-1] if trial.races else None
         if race and race.trained == trial.queries and not self._training_deficit(trial):
-            rival = self.study.trials[race.against]
-            return (rival.gain or 0) + race.lead + self._speed_worth(trial, rival)
+            opponent = self.study.trials[race.against]
+            return (opponent.gain or 0) + race.lead + self._speed_worth(trial, opponent)
         return lead(self.study, trial, self.curve) + self._speed_worth(trial, self._first)
 
     def advantage(self, trial: TrialRecord) -> float:

@@ -5,22 +5,22 @@ from dataclasses import dataclass
 from typing import Any
 
 from autosub.tasks.costs import Speed
-from autosub.tasks.fit import Stint, thinned, training_metrics
+from autosub.tasks.fit import TrainingSegment, thinned, training_metrics
 from autosub.tuning.budget import Budget
-from autosub.tuning.jobs import Job, Model, Train, Trained
+from autosub.tuning.jobs import Job, Model, Train, TrialTrained
 from autosub.tuning.study.records import Measurement, TrialRecord
 from autosub.tuning.study.store import Store
 from autosub.tuning.study.study import Study
 
 CURVE_POINTS = 12
-"""Of the training loss, kept for each stint."""
+"""Of the training loss, kept for each segment."""
 MOST_CURVE_POINTS = 300
 SCORERS = "scorers"
 """The name of the checkpoint of the trained scorers; and the suffix for a finalist's, which have combiners too."""
 
 
 @dataclass
-class Ledger:
+class Recorder:
     store: Store
     checkpoints: MutableMapping[str, bytes]
     budget: Budget
@@ -39,21 +39,21 @@ class Ledger:
         config = self.study.config(trial).replace("training", **trial.best.schedule)
         return Model(config, self.checkpoints[trial.best_checkpoint])
 
-    def record_training(self, trial: TrialRecord, job: Job, trained: Trained) -> TrialRecord:
+    def record_training(self, trial: TrialRecord, job: Job, trained: TrialTrained) -> TrialRecord:
         """Add one job's costs, training and score to a trial."""
         assert isinstance(job.work, Train)
-        (costs, stint, scored), work, slots = trained, job.work, job.slots
+        (costs, segment, scored), work, slots = trained, job.work, job.slots
         if costs:
             trial = trial.changed(costs=costs.metrics, speeds=self.budget.speeds_with(trial, slots, costs.speed))
-        if stint is None:
+        if segment is None:
             return self.store.put_trial(trial)
-        trial = self.with_speed(trial, slots, stint, scored.seconds_a_query if scored else None)
-        name = self.checkpoint_name(trial, stint)
+        trial = self.with_speed(trial, slots, segment, scored.seconds_a_query if scored else None)
+        name = self.checkpoint_name(trial, segment)
         moved = trial.changed(
-            queries=stint.last,
+            queries=segment.last,
             checkpoint=name,
-            train_seconds=trial.train_seconds + stint.seconds * bool(stint.queries),
-            curve=thinned(trial.curve + thinned(stint.curve, CURVE_POINTS), MOST_CURVE_POINTS),
+            train_seconds=trial.train_seconds + segment.seconds * bool(segment.queries),
+            curve=thinned(trial.curve + thinned(segment.curve, CURVE_POINTS), MOST_CURVE_POINTS),
         )
         if scored:
             measurement = self._measurement(moved, work, scored.score, scored.metrics)
@@ -63,7 +63,7 @@ class Ledger:
             if trial.best is None or measurement.score >= trial.best.score:
                 moved = moved.changed(best=measurement, best_checkpoint=name)
         try:
-            self.checkpoints[name] = stint.checkpoint
+            self.checkpoints[name] = segment.checkpoint
         except OSError:
             self.store.put_trial(trial)  # the disk may be full: the score is still recorded, from a reserve
             raise
@@ -71,20 +71,22 @@ class Ledger:
         self.sweep()
         return moved
 
-    def with_speed(self, trial: TrialRecord, slots: int, stint: Stint | None, scoring: float | None) -> TrialRecord:
+    def with_speed(
+        self, trial: TrialRecord, slots: int, segment: TrainingSegment | None, scoring: float | None
+    ) -> TrialRecord:
         """The trial, with what a job on so many slots has shown of its speed."""
         speed = self.budget.speed(trial, slots)
-        if stint and stint.queries:
-            small = stint.seconds / stint.queries
+        if segment and segment.queries:
+            small = segment.seconds / segment.queries
             speed = Speed(small, speed.full * small / speed.small, speed.scoring)
         speed = speed._replace(scoring=scoring or speed.scoring)
         return trial.changed(speeds=self.budget.speeds_with(trial, slots, speed))
 
-    def checkpoint_name(self, trial: TrialRecord, stint: Stint) -> str:
+    def checkpoint_name(self, trial: TrialRecord, segment: TrainingSegment) -> str:
         """A new state gets a new name, so a crash never leaves a record with weights that it does not describe."""
-        return f"trial-{trial.id}-after-{stint.last}"
+        return f"trial-{trial.id}-after-{segment.last}"
 
-    def judge(self, trial: TrialRecord, state: str, **fields: Any) -> TrialRecord:
+    def end_trial(self, trial: TrialRecord, state: str, **fields: Any) -> TrialRecord:
         """End a trial's time as a challenger. Its gain is then final, and so is that of a sampler that it brought."""
         if state != "complete":
             fields |= {"checkpoint": None, "best_checkpoint": None}
@@ -97,13 +99,13 @@ class Ledger:
         """Make a trial the incumbent."""
         self.change(trial, **fields)
         self.store.update(incumbents=[*self.study.record.incumbents, trial.id])
-        self.judge(trial, "complete")
+        self.end_trial(trial, "complete")
 
     def close_all(self) -> None:
         """End what is still open when a search ends, such as a sampler that a crash left without a trial."""
         for trial in self.study.trials:
             if trial.state == "running":
-                self.judge(trial, "pruned")
+                self.end_trial(trial, "pruned")
         for sampler in self.study.samplers:
             if not sampler.closed:
                 self.store.put_sampler(sampler.changed(closed=True))
@@ -111,7 +113,7 @@ class Ledger:
     def catch_up(self) -> None:
         """Finish what a crash left undone."""
         if (incumbent := self.study.incumbent) and incumbent.state == "running":
-            self.judge(incumbent, "complete")
+            self.end_trial(incumbent, "complete")
         for trial in self.study.trials:
             if trial.state != "running":
                 self._close_sampler(trial)
@@ -134,8 +136,8 @@ class Ledger:
             return
         gain = trial.gain
         if gain is not None and trial.rival is not None:
-            rival = study.trials[trial.rival]
-            gain += (study.samplers[rival.sampler].gain or 0) - (rival.gain or 0)
+            opponent = study.trials[trial.rival]
+            gain += (study.samplers[opponent.sampler].gain or 0) - (opponent.gain or 0)
         self.store.put_sampler(sampler.changed(gain=gain, closed=True))
 
     def _measurement(self, trial: TrialRecord, work: Train, score: float, metrics: dict[str, float]) -> Measurement:

@@ -7,7 +7,7 @@ from typing import Any
 _LABELS = {"peak_memory_mb": "memory_mb", "train_seconds": "train_s"}
 
 
-def figure(key: str, value: float | None) -> str:
+def metric_text(key: str, value: float | None) -> str:
     """A metric, with as many decimals as its kind deserves, so that a column lines up."""
     if value is None:
         return "-"

@@ -19,7 +19,7 @@ COMBINING_SECONDS = 3
 """To fit the combiners, which take a fixed number of steps."""
 
 
-class Allowance(NamedTuple):
+class ScorerBudget(NamedTuple):
     sample: int
     """The validation queries that judge a scorer."""
     budget: float = math.inf
@@ -39,7 +39,7 @@ class Allowance(NamedTuple):
         """The most that training and judging the scorers should take, where the predictor scores at this pace."""
         return self.training_seconds + JUDGING_PASSES * self.sample * seconds_a_query
 
-    def within(self, limits: Limits, costs: dict[str, float]) -> "Allowance":
+    def within(self, limits: Limits, costs: dict[str, float]) -> "ScorerBudget":
         """With the room that a predictor of these `costs` leaves."""
         return self._replace(
             latency_ms=(limits.latency_ms or math.inf) - costs["latency_ms"],
@@ -47,7 +47,7 @@ class Allowance(NamedTuple):
         )
 
 
-class Audition(BaseModel):
+class ScorerReport(BaseModel):
     """What became of one scorer."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -61,7 +61,7 @@ class Audition(BaseModel):
     """What it adds to a query's time on one thread, and to the memory of training."""
 
 
-def outcomes(auditions: list[Audition], kept: tuple[str, ...]) -> list[Audition]:
-    """The `auditions` as they ended. The finished model has `kept` only some, or none, of the scorers that passed."""
+def outcomes(reports: list[ScorerReport], kept: tuple[str, ...]) -> list[ScorerReport]:
+    """The `reports` as they ended. The finished model has `kept` only some, or none, of the scorers that passed."""
     ending = {"dropped": "no gain within the limits, once the predictor was finished"}
-    return [each if each.name in kept or each.dropped else each.model_copy(update=ending) for each in auditions]
+    return [each if each.name in kept or each.dropped else each.model_copy(update=ending) for each in reports]

@@ -1,4 +1,4 @@
-"""A panel as safetensors, and back again on a graph that may be another."""
+"""A ensemble as safetensors, and back again on a graph that may be another."""
 
 import json
 from collections.abc import Container
@@ -11,32 +11,32 @@ from autosub.errors import InputError
 from autosub.scorers.combiner import Combiner
 from autosub.scorers.registry import scorer_class
 from autosub.scorers.scorer import Asked, Opinion, Scorer, State
-from autosub.tasks.link.panel import Panel
+from autosub.tasks.link.ensemble import ScorerEnsemble
 
 
-def panel_state(panel: Panel) -> bytes:
+def ensemble_state(ensemble: ScorerEnsemble) -> bytes:
     """An array's name is the number of its scorer or combiner, a slash, and its key. `contents` holds JSON."""
-    states = [each.state() for each in panel.scorers.values()] + [each.state() for each in panel.combiners]
+    states = [each.state() for each in ensemble.scorers.values()] + [each.state() for each in ensemble.combiners]
     arrays = {
         f"{number}/{key}": np.ascontiguousarray(array)
         for number, state in enumerate(states)
         for key, array in state.items()
     }
     contents = {
-        "scorers": list(panel.scorers),
-        "combiners": len(panel.combiners),
-        "fitted_on": panel.fitted_on,
-        "columns": {name: [own.start, own.stop] for name, own in panel.columns.items()},
+        "scorers": list(ensemble.scorers),
+        "combiners": len(ensemble.combiners),
+        "fitted_on": ensemble.fitted_on,
+        "columns": {name: [own.start, own.stop] for name, own in ensemble.columns.items()},
     }
     return safetensors.numpy.save(arrays | {"contents": np.frombuffer(json.dumps(contents).encode(), np.uint8)})
 
 
-def restore_panel(
+def restore_ensemble(
     saved: bytes, allowed: Container[str], table: EntityTable, seed: int
-) -> tuple[Panel | None, list[str]]:
-    """The `saved` panel on the graph of `table`, and a sentence for each scorer that cannot work there.
+) -> tuple[ScorerEnsemble | None, list[str]]:
+    """The `saved` ensemble on the graph of `table`, and a sentence for each scorer that cannot work there.
 
-    The panel is None if none can. Only scorers that are `allowed` are loaded, since a plugin's code runs on import.
+    The ensemble is None if none can. Only scorers that are `allowed` are loaded, since a plugin's code runs on import.
     """
     arrays = safetensors.numpy.load(saved)
     contents = json.loads(arrays["contents"].tobytes())
@@ -59,8 +59,8 @@ def restore_panel(
                 scorers[name] = _Silent(combiners[0].average_figures[columns[name]])
         else:
             scorers[name] = kind(table, seed, state)
-    panel = Panel(scorers, combiners, contents["fitted_on"], columns)
-    return (panel if len(remarks) < len(names) else None), remarks
+    ensemble = ScorerEnsemble(scorers, combiners, contents["fitted_on"], columns)
+    return (ensemble if len(remarks) < len(names) else None), remarks
 
 
 class _Silent(Scorer):

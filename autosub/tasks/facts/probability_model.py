@@ -16,7 +16,7 @@ SHORTLIST = 16
 """The fewest relations between two entities that the model is asked about."""
 
 
-class Judge:
+class ProbabilityModel:
     """Gives each triple one probability, whichever end was asked for and whatever else was asked.
 
     `saved` is a model on its own splits, which calibrate it on first use. `reasoning` is the same model on the graph

@@ -1,4 +1,4 @@
-"""A model's *panel*: its scorers, and the combiner that merges their opinions into the predictor's beliefs."""
+"""A model's *ensemble*: its scorers, and the combiner that merges their opinions into the predictor's distribution."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -13,7 +13,7 @@ from autosub.sampling.subgraph.lookup import has_edge, popularity
 from autosub.scorers.combiner import Combiner
 from autosub.scorers.lists import insert, new_lists
 from autosub.scorers.scorer import NOBODY, Asked, Opinion, Scorer
-from autosub.tasks.link.beliefs import Beliefs
+from autosub.tasks.link.answer_distribution import AnswerDistribution
 from autosub.tasks.link.leaning import leaned
 from autosub.tasks.link.ranking import Scored
 
@@ -24,7 +24,7 @@ _LEAST_PROBABILITY = 1e-7
 type AskPredictor = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
-class Hearing(NamedTuple):
+class DescribedCandidates(NamedTuple):
     """What the scorers say of the candidates of some queries."""
 
     candidates: np.ndarray
@@ -37,10 +37,10 @@ class Hearing(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Panel:
+class ScorerEnsemble:
     """Each combiner was fitted without one *fold* of validation's facts, and so can judge that fold fairly.
 
-    Any other query gets their mean. There are none until the panel is fitted.
+    Any other query gets their mean. There are none until the ensemble is fitted.
     """
 
     scorers: dict[str, Scorer]
@@ -50,31 +50,37 @@ class Panel:
     columns: dict[str, slice] = field(default_factory=dict)
     """By scorer, where the combiners expect its figures."""
 
-    def for_fold(self, fold: int) -> "Panel":
-        """This panel as it may judge one fold."""
+    def for_fold(self, fold: int) -> "ScorerEnsemble":
+        """This ensemble as it may judge one fold."""
         return replace(self, combiners=[self.combiners[fold]])
 
-    def ask(self, beliefs: Beliefs, entities: int, ask_predictor: AskPredictor) -> tuple[Asked, dict[str, Opinion]]:
-        """Each scorer's opinion of the queries of `beliefs`, whose answers must have an id below `entities`."""
-        asked = Asked(beliefs.queries.head, beliefs.queries.relation, _shortlist(beliefs), entities, ask_predictor)
+    def ask(
+        self, distribution: AnswerDistribution, entities: int, ask_predictor: AskPredictor
+    ) -> tuple[Asked, dict[str, Opinion]]:
+        """Each scorer's opinion of the queries of `distribution`, whose answers must have an id below `entities`."""
+        asked = Asked(
+            distribution.queries.head, distribution.queries.relation, _shortlist(distribution), entities, ask_predictor
+        )
         opinions = {name: scorer.consult(asked) for name, scorer in self.scorers.items()}
         for name, opinion in opinions.items():
             if opinion.proposals.ndim != 2 or len(opinion.proposals) != len(asked.head):
                 raise InputError(f"The scorer {name} must propose a row of entities for each query.")
         return asked, opinions
 
-    def hear(self, beliefs: Beliefs, entities: int, ask_predictor: AskPredictor) -> Hearing:
+    def describe(
+        self, distribution: AnswerDistribution, entities: int, ask_predictor: AskPredictor
+    ) -> DescribedCandidates:
         """The candidates of each query, with all that is known of them."""
-        asked, opinions = self.ask(beliefs, entities, ask_predictor)
+        asked, opinions = self.ask(distribution, entities, ask_predictor)
         proposals = np.concatenate([asked.shortlist[:, :0], *(each.proposals for each in opinions.values())], axis=1)
         candidates = np.concatenate([asked.shortlist, proposals], axis=1, dtype=np.int64, casting="unsafe")
-        width = _sift_proposals(beliefs.graph, asked.head, asked.relation, entities, candidates)
+        width = _sift_proposals(distribution.graph, asked.head, asked.relation, entities, candidates)
         candidates = candidates[:, :width].copy()
         # A scorer may have seen the edge that a query hides, so such a query gets the predictor's answer alone.
-        candidates[np.diff(beliefs.queries.hidden_ptr) > 0] = NOBODY
+        candidates[np.diff(distribution.queries.hidden_ptr) > 0] = NOBODY
         is_real = candidates != NOBODY
 
-        blocks, columns = [_predictor_figures(beliefs, np.where(is_real, candidates, asked.head[:, None]))], {}
+        blocks, columns = [_predictor_figures(distribution, np.where(is_real, candidates, asked.head[:, None]))], {}
         for name, opinion in opinions.items():
             block, first = opinion.figures(candidates), sum(each.shape[2] for each in blocks)
             if block.ndim != 3 or block.shape[:2] != candidates.shape or not np.isfinite(block[is_real]).all():
@@ -86,19 +92,23 @@ class Panel:
 
         own = np.where(is_real, figures[:, :, 0], -np.inf)
         others = np.log(np.maximum(1 - np.exp(own).sum(axis=1, keepdims=True), _LEAST_PROBABILITY))
-        return Hearing(candidates, figures, np.concatenate([own, others], axis=1, dtype=np.float32), columns)
+        return DescribedCandidates(
+            candidates, figures, np.concatenate([own, others], axis=1, dtype=np.float32), columns
+        )
 
-    def revise(self, beliefs: Beliefs, hearing: Hearing, explain: bool = False) -> Beliefs:
-        """`beliefs` with the scorers' evidence taken in. With `explain`, also what each scorer adds."""
-        query, place = np.nonzero(hearing.candidates != NOBODY)
-        entity, (nodes_query, nodes_entity, nodes_score) = hearing.candidates[query, place], beliefs.scored
-        position = beliefs.positions(query, entity)
+    def revise(
+        self, distribution: AnswerDistribution, described: DescribedCandidates, explain: bool = False
+    ) -> AnswerDistribution:
+        """`distribution` with the scorers' evidence taken in. With `explain`, also what each scorer adds."""
+        query, place = np.nonzero(described.candidates != NOBODY)
+        entity, (nodes_query, nodes_entity, nodes_score) = described.candidates[query, place], distribution.scored
+        position = distribution.positions(query, entity)
         is_new = position < 0
         position[is_new] = len(nodes_entity) + np.arange(np.count_nonzero(is_new))
-        new_score = hearing.prior[query, place][is_new] + beliefs.normaliser[query[is_new]]
+        new_score = described.prior[query, place][is_new] + distribution.normaliser[query[is_new]]
 
         def shifts(without: slice = slice(0)) -> np.ndarray:
-            each = [one.shifts(hearing.figures, beliefs.queries.relation, without) for one in self.combiners]
+            each = [one.shifts(described.figures, distribution.queries.relation, without) for one in self.combiners]
             result = np.zeros(len(nodes_entity) + len(new_score), np.float32)
             result[position] = np.mean(each, axis=0)[query, place]
             return result
@@ -109,17 +119,17 @@ class Panel:
             np.concatenate([nodes_entity, entity[is_new]], dtype=np.uint32, casting="unsafe"),
             np.concatenate([nodes_score, new_score], dtype=np.float32) + whole,
         )
-        taken = np.bincount(query[is_new], np.exp(new_score - beliefs.rest[query[is_new]]), len(beliefs.rest))
-        rest = beliefs.rest + np.log(np.maximum(1 - taken, _LEAST_PROBABILITY))
-        parts = {name: whole - shifts(own) for name, own in hearing.columns.items()} if explain else {}
-        revised = replace(beliefs, scored=scored, rest=rest, parts=parts)
+        taken = np.bincount(query[is_new], np.exp(new_score - distribution.rest[query[is_new]]), len(distribution.rest))
+        rest = distribution.rest + np.log(np.maximum(1 - taken, _LEAST_PROBABILITY))
+        parts = {name: whole - shifts(own) for name, own in described.columns.items()} if explain else {}
+        revised = replace(distribution, scored=scored, rest=rest, parts=parts)
         leans = [one.lean for one in self.combiners if one.lean is not None]
         return leaned(revised, np.mean(leans, axis=0)) if leans else revised
 
 
-def _shortlist(beliefs: Beliefs) -> np.ndarray:
-    query, entity, score = beliefs.scored
-    return _best_unknown(query, entity, score, beliefs.known, len(beliefs.rest))
+def _shortlist(distribution: AnswerDistribution) -> np.ndarray:
+    query, entity, score = distribution.scored
+    return _best_unknown(query, entity, score, distribution.known, len(distribution.rest))
 
 
 @kernel
@@ -150,20 +160,20 @@ def _sift_proposals(graph: Graph, head: np.ndarray, relation: np.ndarray, entiti
     return widest
 
 
-def _predictor_figures(beliefs: Beliefs, candidates: np.ndarray) -> np.ndarray:
+def _predictor_figures(distribution: AnswerDistribution, candidates: np.ndarray) -> np.ndarray:
     """`[queries, n, figures]` that need no scorer. The first is the predictor's log-probability."""
-    graph, (queries, width) = beliefs.graph, candidates.shape
+    graph, (queries, width) = distribution.graph, candidates.shape
     query, entity = np.repeat(np.arange(queries), width), candidates.ravel()
-    head, relation = beliefs.queries.head[query], beliefs.queries.relation[query]
+    head, relation = distribution.queries.head[query], distribution.queries.relation[query]
 
     def log_count(entity: np.ndarray, relation: np.ndarray) -> np.ndarray:
         return np.log1p(popularity(graph, entity, relation) >> 32)
 
-    log_probability = beliefs.log_probability(query, entity)
+    log_probability = distribution.log_probability(query, entity)
     columns = [
         log_probability,
         np.repeat(log_probability[::width], width),  # of the predictor's first answer
-        beliefs.positions(query, entity) >= 0,
+        distribution.positions(query, entity) >= 0,
         entity == head,
         log_count(entity, relation),
         log_count(entity, relation ^ 1),

@@ -19,7 +19,7 @@ _LEAST_WEIGHT = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
-class Beliefs:
+class AnswerDistribution:
     """A query's *candidates* are the entities of its subgraph, and those that a scorer proposed.
 
     Each has a score of its own. All other entities share one score, `rest`, in proportion to their popularity.
@@ -36,7 +36,7 @@ class Beliefs:
     parts: dict[str, np.ndarray] = field(default_factory=dict)
     """By scorer, `[candidates]`: how much it adds to each score. Empty unless it was asked for."""
 
-    def without_edges(self) -> "Beliefs":
+    def without_edges(self) -> "AnswerDistribution":
         """A copy that takes far less memory, and cannot be explained."""
         batch = self.batch
         edges = Edges(*(column[:0].copy() for column in batch.edges))

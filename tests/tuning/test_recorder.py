@@ -7,7 +7,7 @@ import pytest
 from optuna.storages import InMemoryStorage
 
 from autosub.tuning.budget import Budget
-from autosub.tuning.ledger import Ledger
+from autosub.tuning.recorder import Recorder
 from autosub.tuning.study.folder import StudyFolder
 from autosub.tuning.study.records import SamplerRecord, TrialRecord
 from autosub.tuning.study.store import Store
@@ -30,13 +30,13 @@ def outer_trials(storage):
 def test_a_sampler_s_value_waits_for_its_first_trial(state, gain):
     storage = InMemoryStorage()
     store = new_store({"budget": "5m"}, storage=storage)
-    ledger = Ledger(store, {}, Budget(store.study, MadeUpTask(), cpus(2), lambda: 0))
+    recorder = Recorder(store, {}, Budget(store.study, MadeUpTask(), cpus(2), lambda: 0))
     store.put_sampler(SAMPLER)
     first, second = store.put_trial(trial(0)), store.put_trial(trial(1, costs=COSTS))
 
-    ledger.judge(second, state, gain=gain)
+    recorder.end_trial(second, state, gain=gain)
     assert not store.study.samplers[0].closed
-    ledger.judge(first, "pruned", gain=0.02, costs=COSTS)
+    recorder.end_trial(first, "pruned", gain=0.02, costs=COSTS)
     assert store.study.samplers[0].gain == outer_trials(storage)[0].value == 0.02
 
 

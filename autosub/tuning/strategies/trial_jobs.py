@@ -3,10 +3,10 @@
 import math
 
 from autosub.config.settings import Training
-from autosub.tuning.budget import DECAY_SHARE, LEAST_JOB_SECONDS, STINT_SECONDS, Budget
+from autosub.tuning.budget import DECAY_SHARE, LEAST_JOB_SECONDS, SEGMENT_SECONDS, Budget
 from autosub.tuning.jobs import Compare, Job, Model, Train
-from autosub.tuning.ledger import Ledger
-from autosub.tuning.strategies.judging import has_stalled, hold_limit
+from autosub.tuning.recorder import Recorder
+from autosub.tuning.strategies.standings import has_stalled, hold_limit
 from autosub.tuning.study.records import Finalist, TrialRecord
 
 FIRST_QUERIES = 4096
@@ -19,32 +19,34 @@ MOST_RACE_SAMPLES = 8
 """A race goes on for at most so many times the sample that scores a trial."""
 
 
-def training_job(ledger: Ledger, trial: TrialRecord, slots: int, seconds: float) -> Job:
-    """One stint towards the trial's next score, which must fit in `seconds`."""
-    study, budget = ledger.study, ledger.budget
+def training_job(recorder: Recorder, trial: TrialRecord, slots: int, seconds: float) -> Job:
+    """One segment towards the trial's next score, which must fit in `seconds`."""
+    study, budget = recorder.study, recorder.budget
     config, sample = study.config(trial), study.record.sample
     length = _next_length(budget, trial)
     config = config.replace("training", **_constant_rate(budget, config.training, length))
-    model = Model(config, ledger.checkpoints[trial.checkpoint] if trial.checkpoint else None)
+    model = Model(config, recorder.checkpoints[trial.checkpoint] if trial.checkpoint else None)
 
     scoring = budget.scoring_seconds(budget.speed(trial, slots), "valid", sample) if trial.speeds else 0
-    is_last = seconds < STINT_SECONDS
+    is_last = seconds < SEGMENT_SECONDS
     # Exploring must end sooner as the incumbent trains, since its last stretch grows. So it goes only halfway there.
-    stint = min(max(seconds / 2 if trial.state == "complete" else seconds - scoring, LEAST_JOB_SECONDS), STINT_SECONDS)
+    segment = min(
+        max(seconds / 2 if trial.state == "complete" else seconds - scoring, LEAST_JOB_SECONDS), SEGMENT_SECONDS
+    )
     work = Train(
         model,
         sample,
-        stint,
+        segment,
         needs_costs=not trial.speeds,
         needs_score=is_last and trial.best is None,
         most_seconds=seconds if study.incumbent and trial.state == "running" else math.inf,
     )
-    return Job(trial.id, work, slots if trial.speeds else 1, stint + (scoring or STINT_SECONDS))
+    return Job(trial.id, work, slots if trial.speeds else 1, segment + (scoring or SEGMENT_SECONDS))
 
 
-def race_job(ledger: Ledger, trial: TrialRecord, handicap: float, seconds: float) -> Job | None:
+def race_job(recorder: Recorder, trial: TrialRecord, handicap: float, seconds: float) -> Job | None:
     """The trial's best weights against the incumbent's. None if `seconds` are too few for a fair race."""
-    study, budget, incumbent = ledger.study, ledger.budget, ledger.study.incumbent
+    study, budget, incumbent = recorder.study, recorder.budget, recorder.study.incumbent
     assert incumbent is not None
     sample, valid = study.record.sample, budget.task.size("valid")
     # The challenger got here by doing well on the first queries, so race on others if there are enough.
@@ -53,27 +55,27 @@ def race_job(ledger: Ledger, trial: TrialRecord, handicap: float, seconds: float
     count = int(min(valid - first, MOST_RACE_SAMPLES * sample, seconds / seconds_a_query))
     if count < sample:
         return None
-    challenger, rival = ledger.best_model(trial), ledger.best_model(incumbent)
+    challenger, defender = recorder.best_model(trial), recorder.best_model(incumbent)
     if trial.parent is not None:  # the incumbent may have better weights by now, and both samplers get them
-        challenger = Model(challenger.config, rival.checkpoint)
-    work = Compare(challenger, rival, incumbent.id, range(first, first + count), sample, handicap)
+        challenger = Model(challenger.config, defender.checkpoint)
+    work = Compare(challenger, defender, incumbent.id, range(first, first + count), sample, handicap)
     return Job(trial.id, work, 1, count * seconds_a_query)
 
 
-def last_stretch(ledger: Ledger, trial: TrialRecord) -> Finalist | None:
+def last_stretch(recorder: Recorder, trial: TrialRecord) -> Finalist | None:
     """The decay that finishes a trial. One that has stopped improving goes back to its best weights for it."""
-    fixed_length = ledger.study.space.base.training.queries
+    fixed_length = recorder.study.space.base.training.queries
     if trial.best and trial.best_checkpoint and has_stalled(trial) and (trial.error or not fixed_length):
         first, checkpoint = trial.best.queries, trial.best_checkpoint
         most = fixed_length or round(first / (1 - DECAY_SHARE))
     elif trial.checkpoint:
         first, checkpoint = trial.queries, trial.checkpoint
-        most = fixed_length or max(ledger.budget.longest, round(first / (1 - DECAY_SHARE)))
+        most = fixed_length or max(recorder.budget.longest, round(first / (1 - DECAY_SHARE)))
     else:
         return None
     if first >= most and trial.best:  # an extension of a study whose model already has the fixed length
         return Finalist(trial=trial.id, checkpoint=checkpoint, first=first, most=first, schedule=trial.best.schedule)
-    warmed = _warmup_queries(ledger.budget, ledger.study.config(trial).training)
+    warmed = _warmup_queries(recorder.budget, recorder.study.config(trial).training)
     return Finalist(trial=trial.id, checkpoint=checkpoint, first=first, most=max(most, first + 1), warmed=warmed)
 
 

@@ -17,12 +17,12 @@ from autosub.scorers.combiner import log_likelihoods
 from autosub.scorers.encoding import prepare_encoder
 from autosub.scorers.registry import SCORERS, scorer_class
 from autosub.scorers.scorer import Scorer
-from autosub.tasks.allowance import Allowance, Audition
 from autosub.tasks.link import leaning
-from autosub.tasks.link.beliefs import Beliefs
-from autosub.tasks.link.combining import fit_folds, joined, lessons_of, relations_to_lean, survey
-from autosub.tasks.link.panel import Panel
+from autosub.tasks.link.answer_distribution import AnswerDistribution
+from autosub.tasks.link.combining import combiner_data, fit_folds, joined, relations_to_lean, survey
+from autosub.tasks.link.ensemble import ScorerEnsemble
 from autosub.tasks.memory import MemoryMeter
+from autosub.tasks.scorer_budget import ScorerBudget, ScorerReport
 from autosub.tasks.threads import expected_speedup, thread_pool
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from autosub.tasks.link.task import LinkTask
 
 MOST_QUERIES = 3000
-"""The validation queries that judge a scorer. The predictor's beliefs about them are kept in memory."""
+"""The validation queries that judge a scorer. The predictor's distribution about them are kept in memory."""
 QUICK_FOLDS, QUICK_STEPS = 2, 50
 """A rough combiner is enough to tell whether a scorer helps."""
 PROBABILITY_FLOOR = 0.02
@@ -74,52 +74,52 @@ def prepare_scorers(learner: "LinkLearner", seconds: float) -> None:
             f"Encoding the texts would take about {needed:.0f}s, once. Give at least "
             f"--budget {math.ceil(1.2 * needed / ENCODING_SHARE / 60)}m, or leave `entities.encoder` out."
         )
-    panel = Panel({name: scorer_class(name)(table, learner.config.seed) for name in names})
-    beliefs = learner.believe_alone(make_queries(learner.dataset.graph, *learner.task.probe(2)[:2]))
-    panel.hear(beliefs, learner.dataset.valid_entities, learner.ask_predictor)
-    for scorer in panel.scorers.values():
+    ensemble = ScorerEnsemble({name: scorer_class(name)(table, learner.config.seed) for name in names})
+    distribution = learner.predict_alone(make_queries(learner.dataset.graph, *learner.task.probe(2)[:2]))
+    ensemble.describe(distribution, learner.dataset.valid_entities, learner.ask_predictor)
+    for scorer in ensemble.scorers.values():
         scorer.train(1)
 
 
-class Auditions:
+class ScorerSelector:
     """Takes the scorers in turn. Each must add something to those that were kept before it."""
 
-    def __init__(self, learner: "LinkLearner", allowance: Allowance, threads: int) -> None:
-        self._learner, self._allowance, self._threads = learner, allowance, threads
+    def __init__(self, learner: "LinkLearner", scorer_budget: ScorerBudget, threads: int) -> None:
+        self._learner, self._scorer_budget, self._threads = learner, scorer_budget, threads
         self._is_choosing = learner.config.scorers == "auto"
-        self._deadline = time.monotonic() + (allowance.most_seconds if self._is_choosing else math.inf)
-        queries = min(allowance.sample, MOST_QUERIES) if self._is_choosing else _TIMED_BATCHES * 16
+        self._deadline = time.monotonic() + (scorer_budget.most_seconds if self._is_choosing else math.inf)
+        queries = min(scorer_budget.sample, MOST_QUERIES) if self._is_choosing else _TIMED_BATCHES * 16
         self._held = learner.task.held_out("valid", None, queries)
-        self._beliefs = survey(learner, self._held, threads, Beliefs.without_edges)[1]
+        self._distributions = survey(learner, self._held, threads, AnswerDistribution.without_edges)[1]
         self._kept: dict[str, Scorer] = {}
-        self._results: list[Audition] = []
+        self._results: list[ScorerReport] = []
 
-    def run(self) -> tuple[Panel, list[Audition]]:
+    def run(self) -> tuple[ScorerEnsemble, list[ScorerReport]]:
         """The scorers to keep, trained but not yet combined; and what became of each."""
         waiting = wanted_scorers(self._learner.config, self._learner.task)
-        training_seconds = self._allowance.training_seconds
+        training_seconds = self._scorer_budget.training_seconds
         while waiting:
             to_train = sum(scorer_class(name).train is not Scorer.train for name in waiting)
             name = waiting.pop(0)
             try:
-                result = self._audition(name, training_seconds / max(to_train, 1))
+                result = self._try(name, training_seconds / max(to_train, 1))
             except AutosubError as error:
                 if not self._is_choosing:
                     raise
-                result = Audition(name=name, dropped=str(error).rstrip("."), latency_ms=0, memory_mb=0)
+                result = ScorerReport(name=name, dropped=str(error).rstrip("."), latency_ms=0, memory_mb=0)
             self._results.append(result)
             training_seconds -= result.train_seconds
-        return Panel(self._kept), self._results
+        return ScorerEnsemble(self._kept), self._results
 
-    def _audition(self, name: str, seconds: float) -> Audition:
+    def _try(self, name: str, seconds: float) -> ScorerReport:
         if time.monotonic() > self._deadline:
-            return Audition(name=name, dropped="no time was left", latency_ms=0, memory_mb=0)
+            return ScorerReport(name=name, dropped="no time was left", latency_ms=0, memory_mb=0)
         meter = MemoryMeter(torch.device("cpu"))
         scorer = scorer_class(name)(self._learner.task.table, self._learner.config.seed)
         megabytes = max(
             meter.peak_mb, _COPIES_IN_TRAINING * sum(array.nbytes for array in scorer.state().values()) / 1e6
         )
-        result = Audition(name=name, latency_ms=self._latency_ms(name, scorer), memory_mb=megabytes)
+        result = ScorerReport(name=name, latency_ms=self._latency_ms(name, scorer), memory_mb=megabytes)
         if self._is_choosing and (obstacle := self._obstacle(result, scorer)):
             return result.model_copy(update={"dropped": obstacle})
 
@@ -131,41 +131,43 @@ class Auditions:
             before, value = self._value, self._judge(self._kept | {name: scorer})
             if (value - before).mean() > 0 and trainer.run(1.0):
                 value = self._judge(self._kept | {name: scorer})
-            gains = value - before
-            if gains.mean() <= gains.std() / len(gains) ** 0.5:
+            improvement = value - before
+            if improvement.mean() <= improvement.std() / len(improvement) ** 0.5:
                 return result.model_copy(update={"dropped": "no gain", "train_seconds": trainer.seconds})
             self._value = value
         self._kept[name] = scorer
         return result.model_copy(update={"train_seconds": trainer.seconds})
 
-    def _obstacle(self, result: Audition, scorer: Scorer) -> str | None:
+    def _obstacle(self, result: ScorerReport, scorer: Scorer) -> str | None:
         """Why a scorer costs too much, with those that are kept already."""
-        allowance, kept = self._allowance, [each for each in self._results if not each.dropped]
+        scorer_budget, kept = self._scorer_budget, [each for each in self._results if not each.dropped]
         latency_ms = result.latency_ms + sum(each.latency_ms for each in kept)
-        if latency_ms > allowance.latency_ms:
+        if latency_ms > scorer_budget.latency_ms:
             return "over the latency limit"
-        if result.memory_mb + sum(each.memory_mb for each in kept) > allowance.memory_mb:
+        if result.memory_mb + sum(each.memory_mb for each in kept) > scorer_budget.memory_mb:
             return "over the memory limit"
-        share_a_ms = allowance.queries / 1000 / expected_speedup(allowance.threads) / allowance.budget
+        share_a_ms = scorer_budget.queries / 1000 / expected_speedup(scorer_budget.threads) / scorer_budget.budget
         is_slow = result.latency_ms * share_a_ms > scorer.most_share or latency_ms * share_a_ms > Scorer.most_share
         return "too slow for the budget" if is_slow else None
 
     def _latency_ms(self, name: str, scorer: Scorer) -> float:
         """What a scorer adds to a query. The first to be kept also pays for choosing the candidates."""
-        whole = self._hearing_ms({name: scorer})
-        return max(whole - self._hearing_ms({}), 0) if self._kept else whole
+        whole = self._describing_ms({name: scorer})
+        return max(whole - self._describing_ms({}), 0) if self._kept else whole
 
-    def _hearing_ms(self, scorers: dict[str, Scorer]) -> float:
-        learner, batches = self._learner, self._beliefs[:: math.ceil(len(self._beliefs) / _TIMED_BATCHES)]
-        hear = partial(
-            Panel(scorers).hear, entities=learner.dataset.valid_entities, ask_predictor=learner.ask_predictor
+    def _describing_ms(self, scorers: dict[str, Scorer]) -> float:
+        learner, batches = self._learner, self._distributions[:: math.ceil(len(self._distributions) / _TIMED_BATCHES)]
+        describe = partial(
+            ScorerEnsemble(scorers).describe,
+            entities=learner.dataset.valid_entities,
+            ask_predictor=learner.ask_predictor,
         )
         with thread_pool(1):
-            hear(batches[0])  # the first time, this also loads code
+            describe(batches[0])  # the first time, this also loads code
             start = time.thread_time()
-            for beliefs in batches:
-                hear(replace(beliefs))  # a copy has worked nothing out yet
-            return 1000 * (time.thread_time() - start) / sum(len(beliefs.rest) for beliefs in batches)
+            for distribution in batches:
+                describe(replace(distribution))  # a copy has worked nothing out yet
+            return 1000 * (time.thread_time() - start) / sum(len(distribution.rest) for distribution in batches)
 
     @cached_property
     def _value(self) -> np.ndarray:
@@ -174,9 +176,9 @@ class Auditions:
 
     def _judge(self, scorers: dict[str, Scorer]) -> np.ndarray:
         """By query, how good the answer's probability is under a combiner that has not seen its fact."""
-        read: Callable = partial(lessons_of, self._learner, Panel(scorers), self._held)
+        read: Callable = partial(combiner_data, self._learner, ScorerEnsemble(scorers), self._held)
         with thread_pool(self._threads) as pool:
-            examples, row, prior, _ = joined(list(pool.map(read, self._beliefs)))
+            examples, row, prior, _ = joined(list(pool.map(read, self._distributions)))
         fold = self._held.row[row] % QUICK_FOLDS
         combiners = fit_folds(self._learner, examples, fold, QUICK_FOLDS, self._threads, QUICK_STEPS)
         revised = np.choose(fold, [combiner.log_likelihoods(examples) for combiner in combiners])

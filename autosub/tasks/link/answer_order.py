@@ -7,7 +7,7 @@ import numpy as np
 
 from autosub.data.graph import Graph
 from autosub.sampling.subgraph.lookup import popularity
-from autosub.tasks.link.beliefs import Beliefs
+from autosub.tasks.link.answer_distribution import AnswerDistribution
 from autosub.tasks.link.known import sources
 
 
@@ -19,7 +19,7 @@ class Allowed(NamedTuple):
     total: int
 
 
-class Standing(NamedTuple):
+class SortedAnswers(NamedTuple):
     """The chosen answers of a query, best first. Arrays are `[answers]`."""
 
     entity: np.ndarray
@@ -32,7 +32,7 @@ class Standing(NamedTuple):
     """For a given answer, how many others have its score."""
 
 
-class Standings:
+class AnswerSorter:
     """Ranks on `graph`. Entities that are no candidates go `by_popularity`, or else are all tied."""
 
     def __init__(self, graph: Graph, by_popularity: bool) -> None:
@@ -40,10 +40,16 @@ class Standings:
         self._all_below = lru_cache(8)(self._below_candidates)
 
     def of(
-        self, beliefs: Beliefs, query: int, allowed: Allowed, top: int, include_known: bool, target: int | None
-    ) -> Standing:
-        """The `top` answers of one `query` of `beliefs`; or, whether it is allowed or not, the place of `target`."""
-        queries, mask = beliefs.queries, allowed.mask
+        self,
+        distribution: AnswerDistribution,
+        query: int,
+        allowed: Allowed,
+        top: int,
+        include_known: bool,
+        target: int | None,
+    ) -> SortedAnswers:
+        """The `top` answers of one `query`. With a `target`, the place of that entity instead, allowed or not."""
+        queries, mask = distribution.queries, allowed.mask
         relation = int(queries.relation[query])
         known = sources(self._graph, int(queries.head[query]), relation ^ 1)
         given = -1 if target is None else target
@@ -54,8 +60,11 @@ class Standings:
             kept = (mask[entity] & ~np.isin(entity, hidden)) | (entity == given)
             return entity[kept], score[kept]
 
-        own = beliefs.scored.query == query
-        candidates, scores = beliefs.scored.entity[own].astype(np.int64), beliefs.scored.score[own].astype(np.float64)
+        own = distribution.scored.query == query
+        candidates, scores = (
+            distribution.scored.entity[own].astype(np.int64),
+            distribution.scored.score[own].astype(np.float64),
+        )
         entity, score = competing(candidates, scores)
         needs_the_rest = len(entity) < min(top, total) if target is None else target not in entity
         if needs_the_rest:
@@ -66,7 +75,7 @@ class Standings:
             entity, score = competing(np.arange(len(mask)), everyone)
 
         chosen, first_rank, tied = _best(entity, score, top) if target is None else _place(entity, score, target)
-        return Standing(entity[chosen], score[chosen], np.isin(entity[chosen], known), first_rank, total, tied)
+        return SortedAnswers(entity[chosen], score[chosen], np.isin(entity[chosen], known), first_rank, total, tied)
 
     def _below_candidates(self, relation: int, entity: np.ndarray | None = None, left_out: int = 0) -> np.ndarray:
         """How far below the lowest candidate each other entity stands, having lost `left_out` edges."""
