@@ -27,7 +27,7 @@ from autosub.tuning.jobs import (
     Validate,
     Validated,
 )
-from autosub.tuning.objective import NEGLIGIBLE, SCORE_NOISE, decide
+from autosub.tuning.objective import SCORE_NOISE, decide
 from autosub.tuning.recorder import CURVE_POINTS, MOST_CURVE_POINTS, SCORERS, Recorder
 from autosub.tuning.strategies.strategy import Running
 from autosub.tuning.study.records import Finalist, Result, TrialRecord, Winner
@@ -145,7 +145,7 @@ class Finisher:
 
     def _record_decay(self, finalist: Finalist, job: Job, decayed: Decayed) -> None:
         trial, segment = self.study.trials[finalist.trial], decayed.segment
-        has_overfitted = trial.best and decayed.score is not None and decayed.score < trial.best.score - NEGLIGIBLE
+        has_overfitted = decayed.score is not None and _is_worse_than_before(decayed.score, trial)
         if has_overfitted and (earlier := _at_its_best(trial)):
             self._change(finalist, **dict(earlier))
             self.recorder.sweep()
@@ -210,7 +210,7 @@ class Finisher:
             is_fixed = self.study.space.base.training.queries is not None
             scorer_gain = own[0].scorer_gain[0] if own[0].scorer_gain else 0  # its best weights were scored alone
             finished = self._scores(own[0]).value[: self.study.record.sample].mean() - scorer_gain
-            if is_fixed or finished > trial.best.score - SCORE_NOISE:
+            if is_fixed or not _is_worse_than_before(finished, trial):
                 return None
         return _at_its_best(trial)
 
@@ -274,6 +274,14 @@ class Finisher:
     def _change(self, finalist: Finalist, **fields: Any) -> None:
         finalists = [each.changed(**fields) if each is finalist else each for each in self.finalists]
         self.recorder.store.update(finalists=finalists, used=self.budget.clock())
+
+
+def _is_worse_than_before(score: float, trial: TrialRecord) -> bool:
+    """Whether a decay that ends at this `score` did harm.
+
+    Decays usually help, and the best of several noisy scores flatters a trial. So a loss within the noise is none.
+    """
+    return trial.best is not None and score < trial.best.score - SCORE_NOISE
 
 
 def _at_its_best(trial: TrialRecord) -> Finalist | None:

@@ -159,3 +159,23 @@ def test_groups_hold_the_queries_that_they_name():
         for band in bands:
             inside = [band.least_degree <= degree[entity] <= band.most_degree for entity in entities.tolist()]
             assert band.mrr == pytest.approx(np.mean(1 / result.rank[inside]))
+
+
+@pytest.mark.parametrize(("in_training", "expected"), [(0, 1 / 5), (1, 1 / 3), (3, 1 / 2), (9, 1 / 2)])
+def test_a_rank_is_corrected_only_for_answers_that_the_test_could_hold(in_training, expected):
+    """Validation has four answers of one query, and ranks each behind the same four other entities."""
+    wrong = [(f"wrong{i}", "other", "drug") for i in range(4)]
+    held = [("drug", "binds", f"held{i}") for i in range(4)]
+    known = [("drug", "binds", f"known{i}") for i in range(in_training)]
+    elsewhere = [("another", "binds", tail) for _, _, tail in held]
+    dataset = from_triples(wrong + known + elsewhere, held, [("another", "other", "drug")])
+    leaders = np.unique(dataset.train[dataset.train[:, 1] == dataset.relations.index("other"), 0])
+    candidates = np.r_[leaders, dataset.valid[:, 2]].astype(np.uint32)
+
+    def score(heads, relations):
+        query = np.repeat(np.arange(len(heads), dtype=np.int32), len(candidates))
+        scores = np.tile(np.isin(candidates, leaders).astype(np.float32), len(heads))
+        return Scored(query, np.tile(candidates, len(heads)), scores), np.zeros(len(heads))
+
+    result = rank_split(dataset, "valid", hold_out(dataset, "valid", direction="tail"), score, True, 5, 1)
+    assert result.corrected_scores().value == pytest.approx([expected] * 4)

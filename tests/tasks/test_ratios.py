@@ -19,8 +19,9 @@ NEEDS = {0: (20000, 10), 1: (20000, 100), 2: (5, 10)}
 
 
 def ranked_of(relation, held_answers, ranks, covered, entities, edges):
-    unread = dict.fromkeys(["answer", "rivals", "known_answers", "head_degree", "answer_degree"])
-    return Ranked(relation, relation, relation, held_answers, ranks, covered, ranks, entities, edges, **unread)
+    unread = dict.fromkeys(["answer", "rivals", "head_degree", "answer_degree"])
+    counts = unread | {"known_answers": 18 * held_answers}
+    return Ranked(relation, relation, relation, held_answers, ranks, covered, ranks, entities, edges, **counts)
 
 
 def rank(sizes):

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autosub.tuning import jobs
+from autosub.tuning.objective import SCORE_NOISE
 from tests.tuning.simulation import MadeUpTask, cpus, gpus, new_store, simulate
 
 LARGE = 10**8
@@ -92,7 +93,7 @@ def test_a_longer_search_ends_no_worse_where_training_overfits(peak):
         simulate({"budget": each, "search.trials": 1}, task=task).study.record.winner for each in range(30, 151, 10)
     ]
     scores = [winner.result.metrics["valid_mrr"] for winner in winners]
-    assert all(score > max(scores[:index]) - 0.004 for index, score in enumerate(scores) if index), scores
+    assert all(score > max(scores[:index]) - SCORE_NOISE for index, score in enumerate(scores) if index), scores
 
 
 def test_a_workstation_keeps_exploring_though_one_training_could_take_every_core():

@@ -49,8 +49,12 @@ class Ranked:
         A query with m answers in validation has about as many in the test, and those count as its rivals. So its
         rank is poor whatever the model does, and plain MRR barely notices if its answers leave the subgraph. Counting
         the rivals ahead in units of m restores that. With one answer, this is the plain reciprocal rank.
+
+        That holds where a query's answers were dealt among the splits, and training then has the most. If training
+        has fewer, as for an entity that was held out whole, the test is taken to have as few.
         """
-        return Scores(1 / (1 + (self.rank - 1) / self.held_answers), self.head, self.row)
+        unit = np.minimum(self.held_answers, self.known_answers + 1)
+        return Scores(1 / (1 + (self.rank - 1) / unit), self.head, self.row)
 
     def metrics(self) -> dict[str, np.ndarray]:
         """By metric, each query's part in it."""
