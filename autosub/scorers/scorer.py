@@ -78,9 +78,10 @@ class Scorer(ABC):
     """
 
     most_examples = 0
-    """Training for longer than this gains nothing. Zero for a scorer that needs no training."""
+    """The number of examples after which more training does not help. Zero for a scorer that needs no training."""
     most_share = 0.3
-    """`scorers: auto` leaves it out if consulting it for validation and the test would take more of the budget."""
+    """Under `scorers: auto`, the largest share of the budget that consulting it for validation and the test may take.
+    """
 
     def __init__(self, table: EntityTable, seed: int, state: State | None = None) -> None:
         """A new scorer; or, with the `state` of a trained one, that scorer on a graph that may be another."""
@@ -108,7 +109,7 @@ class Scorer(ABC):
 
     @abstractmethod
     def consult(self, asked: Asked) -> Opinion:
-        """Judge some queries.
+        """Propose answers to some queries, and describe candidates.
 
         Args:
             asked: A batch of queries, with the predictor's best answers.

@@ -19,7 +19,7 @@ Curve = list[tuple[int, float]]
 
 
 class TrainingSegment(NamedTuple):
-    """One stretch of training."""
+    """What one call of `Fit.train` did. A search trains in many short segments, and saves a checkpoint after each."""
 
     first: int
     last: int
@@ -63,11 +63,10 @@ class Fit:
     def train(
         self,
         schedule: Schedule,
-        until: float = math.inf,
         seconds: float = math.inf,
         report: Callable[[LossPoint], object] = lambda point: None,
     ) -> TrainingSegment:
-        """Train to the end of `schedule`, or to `until` queries in all, or for `seconds`, whichever comes first."""
+        """Train to the end of `schedule` or for `seconds`, whichever comes first. `report` is told the loss."""
         points: list[LossPoint] = []
 
         def observe(point: LossPoint) -> None:
@@ -75,7 +74,7 @@ class Fit:
             report(point)
 
         first, start = self._trainer.queries, time.monotonic()
-        self._trainer.run(schedule, until, observe, seconds)
+        self._trainer.run(schedule, report=observe, seconds=seconds)
         took, curve = time.monotonic() - start, [(point.queries, point.loss) for point in points]
         return TrainingSegment(first, self._trainer.queries, took, curve, self._trainer.checkpoint())
 
@@ -93,8 +92,8 @@ class Fit:
     def combine_scorers(self, limit: int) -> tuple[Assessment, Estimate | None]:
         """Fit the learner's scorers, if it has any, to the finished predictor on `limit` validation queries.
 
-        Gives the model's results on those queries, and what its scorers gain over the predictor alone. Under
-        `scorers: auto`, scorers that gain nothing are dropped.
+        Gives the model's results on those queries, and how much better they are than the predictor's alone. Under
+        `scorers: auto`, scorers that do not improve them are dropped.
         """
         learner = self.learner
         alone = learner.combine_scorers(limit, self.threads)
@@ -111,13 +110,13 @@ class Fit:
         return self.drop_scorers(limit), None
 
     def drop_scorers(self, limit: int) -> Assessment:
-        """Leave the predictor alone, and give its results on `limit` validation queries."""
+        """Remove all scorers, and give the predictor's own results on `limit` validation queries."""
         self.learner.restore_scorers(None)
         return self.validate(slice(limit)).assessment
 
 
 def training_metrics(config: Config, queries: int, seconds: float) -> dict[str, float]:
-    """The figures of a training of so many `queries`."""
+    """The metrics of a training that took `seconds` for so many `queries`."""
     steps = queries / config.training.batch_size
     return {"train_seconds": seconds, "queries": queries, "iterations_per_second": steps / max(seconds, 1e-9)}
 

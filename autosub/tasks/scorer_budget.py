@@ -1,4 +1,4 @@
-"""What a model's scorers may cost, and what each turned out to cost."""
+"""The time and memory that a model's scorers may take, and the report of what each did take."""
 
 import math
 from typing import NamedTuple
@@ -12,20 +12,22 @@ TRAINING_SHARE = 0.2
 USUAL_SLOWDOWN = 0.4
 """The share by which scorers are expected to lengthen a query, until that is measured."""
 JUDGING_PASSES = 4
-"""Judging the scorers takes about as long as scoring the sample so many times."""
+"""Choosing among the scorers takes about as long as scoring the sample this many times."""
 PARTS_QUERIES = 1000
-"""The test queries on which each part of the model is also scored alone."""
+"""On this many test queries, the predictor and each scorer are also scored alone."""
 COMBINING_SECONDS = 3
-"""To fit the combiners, which take a fixed number of steps."""
+"""The time to fit the combiners, which take a fixed number of steps."""
 
 
 class ScorerBudget(NamedTuple):
+    """What all of a model's scorers together may cost."""
+
     sample: int
-    """The validation queries that judge a scorer."""
+    """The number of validation queries on which a scorer is kept or dropped."""
     budget: float = math.inf
     """The seconds of the whole command."""
     training_seconds: float = math.inf
-    """For all the scorers that need training."""
+    """The time that the scorers which need training share."""
     queries: int = 0
     threads: int = 1
     """How many queries the finished model must still score within that budget, and on how many threads."""
@@ -40,7 +42,7 @@ class ScorerBudget(NamedTuple):
         return self.training_seconds + JUDGING_PASSES * self.sample * seconds_a_query
 
     def within(self, limits: Limits, costs: dict[str, float]) -> "ScorerBudget":
-        """With the room that a predictor of these `costs` leaves."""
+        """A copy whose latency and memory are what a predictor of these `costs` leaves of the `limits`."""
         return self._replace(
             latency_ms=(limits.latency_ms or math.inf) - costs["latency_ms"],
             memory_mb=(limits.memory_mb or math.inf) - costs["peak_memory_mb"],
@@ -48,13 +50,13 @@ class ScorerBudget(NamedTuple):
 
 
 class ScorerReport(BaseModel):
-    """What became of one scorer."""
+    """Whether one scorer was kept, and what it cost."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     name: str
     dropped: str | None = None
-    """Why the model does without it."""
+    """Why it was dropped; None if it was kept."""
     train_seconds: float = 0
     latency_ms: float
     memory_mb: float
@@ -62,6 +64,6 @@ class ScorerReport(BaseModel):
 
 
 def outcomes(reports: list[ScorerReport], kept: tuple[str, ...]) -> list[ScorerReport]:
-    """The `reports` as they ended. The finished model has `kept` only some, or none, of the scorers that passed."""
+    """The final `reports`: a scorer that passed at first, but was not `kept` in the end, is marked as dropped."""
     ending = {"dropped": "no gain within the limits, once the predictor was finished"}
     return [each if each.name in kept or each.dropped else each.model_copy(update=ending) for each in reports]

@@ -1,4 +1,7 @@
-"""What a task gives the training loop and the search, which know nothing else about it."""
+"""The interface between a task, such as link prediction, and the training loop and the search.
+
+A `Task` holds the data. A `Learner` is one config's sampler and model on that data.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -57,7 +60,7 @@ class Assessment:
     scores: Scores
     """What a search compares models by, for each query."""
     evaluate: Callable[[], Evaluation]
-    """The metrics for people. They take a moment where there are thousands of relations."""
+    """Works out the full `Evaluation`. It is deferred, since it is slow where there are thousands of relations."""
     metrics: dict[str, float]
     """As `Evaluation.metrics` gives them."""
 
@@ -113,7 +116,7 @@ class Learner(ABC):
 
     @property
     def scorers(self) -> tuple[str, ...]:
-        """The names of the scorers that it has. A task without scorers leaves this and the next seven as they are."""
+        """The names of its scorers. A task without scorers overrides neither this nor the next seven methods."""
         return ()
 
     def prepare_scorers(self, seconds: float) -> None:  # noqa: B027 (optional)
@@ -157,7 +160,7 @@ class Task(ABC):
     profile_each_trial: ClassVar[bool] = False
     """Whether what a sampler yields depends on inner settings too, such as the depth or the batch size."""
     can_inherit: ClassVar[bool] = False
-    """Whether weights trained under another sampler show a sampler's worth. Not so if it matters only to training."""
+    """Whether a sampler can be tried on weights that were trained with another. Not if only training uses it."""
     training_threads: ClassVar[int] = 2
     """The most threads that one training keeps busy. Where a step is one part, one computes and one samples ahead."""
 

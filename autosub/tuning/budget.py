@@ -1,4 +1,7 @@
-"""The one model of time. Every speed in it was measured on the device that does the work."""
+"""Plans the time of a search: how long each piece of work will take, and how much must be kept for the end.
+
+Every speed in it was measured on the device that does the work.
+"""
 
 import math
 import operator
@@ -17,13 +20,13 @@ from autosub.tuning.study.records import TrialRecord
 from autosub.tuning.study.study import Study
 
 START_SECONDS = 12
-"""To import the libraries and start Ray, on a quick machine. No budget can be shorter."""
+"""The time to import the libraries and start Ray, on a quick machine. No budget can be shorter."""
 CLOSING_SECONDS = 4.5
-"""To save the model, stop Ray, and log the model and the report."""
+"""The time to save the model, stop Ray, and log the model and the report."""
 SEGMENT_SECONDS = 15
 """The longest that a job trains, and so the most that a crash can lose."""
 LEAST_JOB_SECONDS = 1
-"""A shorter job would spend most of its time on being handed over."""
+"""The shortest job that is worth sending to a worker."""
 DECAY_SHARE = 0.4
 """The last share of the winner's queries, over which its learning rate falls to zero."""
 FINAL_SAMPLES = 3
@@ -41,7 +44,7 @@ OVERRUN = 0.02
 
 
 def sample_size(budget: float | None) -> int:
-    """The validation queries that score a trial. Ten for each second of the budget take a hundredth or two of it."""
+    """How many validation queries score a trial: ten for each second of `budget`, which takes 1 or 2% of it."""
     return max(1000, round(10 * (budget or 0)))
 
 
@@ -90,7 +93,7 @@ class Budget:
 
     @property
     def final_sample(self) -> int:
-        """The validation queries of a finished model: as many as the study's model had, to compare fairly."""
+        """How many queries validate a finished model. An extended study uses as many as before, to compare fairly."""
         record = self.study.record
         return record.winner.valid["queries"] if record.winner else FINAL_SAMPLES * record.sample
 
@@ -100,13 +103,13 @@ class Budget:
         return min(self.resources.widest, max(self.task.training_threads // self.resources.threads, 1))
 
     def training_slots(self, trial: TrialRecord) -> int:
-        """The slots that the trial may train on. Each adds up to the trial's memory, so a limit bounds them."""
+        """The most slots that the trial may train on. Memory grows with each, so a memory limit bounds them."""
         limit = self.study.space.base.limits.memory_mb or math.inf
         affordable = limit / max(trial.costs.get("peak_memory_mb", 1), 1)
         return int(max(1, min(self.most_training_slots, affordable)))
 
     def speed(self, trial: TrialRecord, slots: int) -> Speed:
-        """As it was last measured on so many slots; or else on the most, scaled."""
+        """The trial's speed on this many `slots`. If that was never measured, it is scaled from the most that were."""
         measured = slots if slots in trial.speeds else max(trial.speeds)
         threads = self.resources.threads_of
         factor = expected_speedup(threads(slots)) / expected_speedup(threads(measured))
@@ -121,6 +124,7 @@ class Budget:
         return queries >= self.task.examples
 
     def scoring_seconds(self, speed: Speed, split: str, limit: int | None) -> float:
+        """The time to score the first `limit` queries of `split`, or all of them."""
         return speed.scoring * self._distinct(split, limit)
 
     def for_scorers(self, trial: TrialRecord) -> ScorerBudget:
@@ -142,9 +146,10 @@ class Budget:
         return bool(self.study.space.base.scorers) and self.study.record.auditions is None
 
     def affords_scorers(self, trial: TrialRecord) -> bool:
-        """Whether the costs that scorers have however little they train would leave the predictor its due.
+        """Whether there is time for scorers, even with no training.
 
-        Scorers that the user named are afforded in any case.
+        There is not if choosing and running them would take too much from the predictor, or make the search late.
+        Scorers that the user named are always kept.
         """
         if self.study.space.base.scorers != "auto" or math.isinf(self.total):
             return True
@@ -156,7 +161,7 @@ class Budget:
         return not starves and alone + running + judging <= self.left + self._leeway(running)
 
     def scorers_job_seconds(self, trial: TrialRecord) -> float:
-        """The most that one slot should take to train and judge the scorers; 0 if none are to come, or time is free."""
+        """The longest that one slot takes to train and choose the scorers; 0 if none are due, or with no budget."""
         if not (self.awaits_scorers and math.isfinite(self.total) and self.affords_scorers(trial)):
             return 0
         return self.for_scorers(trial).training_seconds + self._judging_seconds(trial)
@@ -190,15 +195,15 @@ class Budget:
         return seconds + self.check_seconds(trial, length)
 
     def finishing_seconds(self, trial: TrialRecord, trained: int) -> float:
-        """The time to finish such a model: its decay, with the scorers on one slot beside it, and its reserve."""
+        """The time to finish a trial that has `trained` on so many queries: its decay, the scorers and `reserve`."""
         scorers = self.scorers_job_seconds(trial)
         shared = self.decay_seconds(trial, trained) + scorers / self.resources.workers
         return max(shared, scorers + AFTER_SCORERS_SECONDS if scorers else 0) + self.reserve(trial)
 
     def reach(self, trial: TrialRecord, seconds: float, trained: int = 0) -> float:
-        """The queries that the trial would have trained on in the end, if it had the next so many `seconds` to itself.
+        """The trial's total of training queries, if it has `trained` on so many and gets all of the next `seconds`.
 
-        Only its speed on one slot counts, which every trial has, so that trials compare fairly.
+        It is scaled from the speed on one slot, which every trial has measured, so that trials compare fairly.
         """
         slots, alone = self.most_training_slots, self.speed(trial, 1)
         threads = self.resources.threads_of
@@ -207,14 +212,14 @@ class Budget:
         return min(self.longest, trained + training / speed.training(self.study.config(trial).training.full_size))
 
     def _reserve_alone(self, trial: TrialRecord, speed: Speed) -> float:
-        """The reserve of a predictor without scorers."""
+        """The `reserve` of a model that has no scorers."""
         validating = self.scoring_seconds(speed, "valid", self.final_sample)
         refining = validating * REFINE_PASSES * self.task.can_refine(self.study.space, self.final_sample)
         timing = self._timed_queries * trial.costs["latency_ms"] / 1000 * self._contention(trial, speed)
         return refining + timing + self._final_queries * speed.scoring + CLOSING_SECONDS
 
     def _scorer_seconds(self, trial: TrialRecord, speed: Speed) -> float:
-        """What scorers add to that: one more validation to fit the combiners, one more timing, and slower queries."""
+        """What scorers add to the `reserve`: a validation to fit the combiners, a second timing, and slower queries."""
         latency_ms = trial.costs["latency_ms"]
         kept_ms = sum(each.latency_ms for each in self.study.record.auditions or () if not each.dropped)
         scorer_ms = USUAL_SLOWDOWN * latency_ms if self.awaits_scorers else kept_ms
@@ -236,14 +241,17 @@ class Budget:
         return ScorerBudget(self.study.record.sample, training_seconds=0).expected_seconds(a_query)
 
     def _contention(self, trial: TrialRecord, speed: Speed) -> int:
-        """How many busy programs share a core: scoring is timed by the wall's clock, and latency by the thread's."""
+        """An estimate of how many busy programs share a core, which slows all work by that factor.
+
+        Scoring is timed by the wall clock and latency by the thread's own, so their ratio shows it.
+        """
         if self.resources.trial_device.type != "cpu":
             return 1
         on_one_thread = speed.scoring * expected_speedup(self.resources.threads_of(self.resources.widest))
         return max(round(1000 * on_one_thread / trial.costs["latency_ms"]), 1)
 
     def _leeway(self, scorer_seconds: float) -> float:
-        """By how much scorers may seem not to fit, and still be kept: their time is only roughly known."""
+        """How many seconds late scorers may be expected to make the search, and still be kept. Estimates are rough."""
         return max(OVERRUN * self.total, scorer_seconds / 3)
 
     @property

@@ -1,4 +1,4 @@
-"""Hands out a study's jobs and takes their outcomes, knowing nothing of what runs them."""
+"""Decides which job comes next, and records how each ended. It does not run them, so tests need no Ray."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,7 +15,7 @@ from autosub.tuning.study.records import TrialRecord
 
 
 class Coordinator:
-    """First the strategy explores, and then the finisher finishes.
+    """Takes jobs from the strategy while the study is exploring, and from the `Finisher` after that.
 
     `save` stores the winner's model. `report` takes the stage, and any other fields of a `Progress`.
     """
@@ -36,7 +36,10 @@ class Coordinator:
         self._report(self._stage, note=note)
 
     def ask(self, free: int) -> Job | None:
-        """The next job, for up to `free` slots. None means wait for a running one; if there is none, the end."""
+        """The next job, for up to `free` slots.
+
+        None means that a running job must end first or, if no job is running, that the search is over.
+        """
         job = self._speed_job()
         if job and self.running:
             return None
@@ -72,7 +75,7 @@ class Coordinator:
         return early or self._strategy.next_job(self.running, free)
 
     def _speed_job(self) -> Job | None:
-        """On another device the recorded speeds are wrong, so before all else one trial is timed again."""
+        """A job that times one trial again, if the study is resumed on another device than its speeds came from."""
         if self.study.record.device == self._device:
             return None
         trials = [self.study.incumbent, *self.study.trials]
@@ -82,12 +85,13 @@ class Coordinator:
         return None
 
     def _record_speed(self, trial: TrialRecord, speed: Speed | None) -> None:
-        """All trials are taken to change as this one did. If the timing failed, they keep their speeds."""
+        """Scale all recorded speeds by as much as this trial's has changed. If the timing failed, change none."""
         before, slowdown = self.recorder.budget.speed(trial, 1), self.study.record.slowdown
         changed = tuple(each * new / old for each, new, old in zip(slowdown, speed or before, before, strict=True))
         self.recorder.store.update(device=self._device, slowdown=changed)
 
     def _end_exploring(self) -> None:
+        """Choose the finalists, prune all other challengers, and move the study on to finishing."""
         finalists = self._strategy.finalists()
         finishing = {finalist.trial for finalist in finalists}
         for trial in self.study.trials:

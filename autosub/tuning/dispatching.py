@@ -1,4 +1,4 @@
-"""Puts the coordinator's jobs on slot_groups, and tells a failing job from a failing group. It knows nothing of Ray."""
+"""Assigns jobs to slot groups, and tells a failing job from a failing GPU or node. It knows nothing of Ray."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -8,12 +8,12 @@ from autosub.tuning.jobs import Job, Outcome
 from autosub.tuning.slots import Address, SlotGroup
 
 STRIKES = 2
-"""A group is retired once so many failures in a row were its own fault."""
+"""A slot group is no longer used once this many failures in a row were its own fault."""
 
 
 @dataclass(eq=False)
 class Assignment:
-    """A job that has not ended for good."""
+    """A job that is waiting, running, or to be tried again."""
 
     job: Job
     dated: float

@@ -1,4 +1,8 @@
-"""The kinds of work that travel to a worker, and what comes back. None of them knows of the study or of Ray."""
+"""The kinds of work that a worker can be sent, and their results. None of them knows of the study or of Ray.
+
+While a search explores, the work is `Train` and `Compare`. To finish, it is `TrainScorers`, `Decay`, `Validate` and
+`Test`. Each has a method `run`, and the type of its result stands just above it.
+"""
 
 import math
 import time
@@ -25,9 +29,9 @@ from autosub.tuning.objective import decide
 from autosub.tuning.study.records import Race
 
 TIMING_QUERIES = 256
-"""SampleScore after each segment of a decay, to learn how long the test will take."""
+"""How many queries are scored after a segment of a decay, to learn how long the test will take."""
 PROVISIONAL_SECONDS = 5
-"""A segment of a decay beside the scorers is this short, so that it soon gets the slot and the time that they leave."""
+"""The longest segment of a decay while the scorers train. It is short, so that their slot is soon taken up again."""
 GRACE_SECONDS = 60
 PATIENCE = 10
 """A job hangs once it has taken PATIENCE times as long as expected, and GRACE_SECONDS more."""
@@ -49,6 +53,8 @@ class Worker(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
+    """A config and its weights, as they travel to a worker."""
+
     config: Config
     checkpoint: bytes | None = field(repr=False)
     """None for new weights."""
@@ -62,6 +68,8 @@ class Work(Protocol):
 
 @dataclass(frozen=True)
 class Job:
+    """Some `work` for the trial with this id, and the number of `slots` that it takes."""
+
     trial: int
     work: Work
     slots: int
@@ -74,7 +82,7 @@ class Job:
         return GRACE_SECONDS + PATIENCE * self.seconds
 
     def delayed(self, seconds: float) -> Job:
-        """The job as it must be if it begins so much later than was planned."""
+        """The job if it starts `seconds` later than planned. Only a decay changes, so that its deadline holds."""
         if not isinstance(self.work, Decay):
             return self
         return replace(self, work=replace(self.work, left=max(self.work.left - seconds, 0)))
@@ -82,6 +90,8 @@ class Job:
 
 @dataclass(frozen=True)
 class Outcome:
+    """How a job ended: with the `result` of its work, or with an `error`."""
+
     result: Any = None
     error: str | None = None
     seconds: float = 0
@@ -122,6 +132,8 @@ class MeasureSpeed:
 
 
 class SampleScore(NamedTuple):
+    """A trial's results on the sample of validation queries."""
+
     score: float
     metrics: dict[str, float]
     seconds_a_query: float
@@ -145,7 +157,7 @@ class Train:
     needs_score: bool = False
     """Score it after this segment in any case."""
     most_seconds: float = math.inf
-    """Do not begin if, by its costs, scoring alone would take longer."""
+    """The job gives up before training if scoring the sample alone would take longer than this."""
 
     def run(self, worker: Worker) -> TrialTrained:
         config = self.model.config
@@ -163,6 +175,8 @@ class Train:
 
 
 class Raced(NamedTuple):
+    """A race's result: the challenger's `difference` to the trial that it ran `against`, on `sample` queries."""
+
     against: int
     sample: int
     difference: Estimate

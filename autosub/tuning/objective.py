@@ -1,9 +1,13 @@
-"""A trial's one value, and the paired comparison that decides who leads.
+"""A trial's *gain*, which is the value that Optuna is told; and the rule that decides a race.
 
-Trials are scored after very different amounts of training, so their scores do not compare. Their *gains* do. A trial's
-gain is the validation score by which it would beat the study's first config, had each been trained for the whole
-budget. It has two parts: the lead at equal training, and what the queries are worth that a quicker config gains, or a
-slower one loses, in that time. Both are read off the first config's learning curve.
+Trials are scored after very different amounts of training, so their scores cannot be compared directly. A trial's gain
+estimates the validation score by which it would beat the study's first config, had each been trained for the whole
+budget. It is the sum of two parts, both read off the first config's `LearningCurve`:
+
+- Its *lead*: its score, less the first config's score after as many training queries.
+- What its speed is worth: a quicker config would train on more queries within the budget, and a slower one on fewer.
+
+`Standings.gain`, in `strategies/standings.py`, adds them up.
 """
 
 import math
@@ -23,12 +27,15 @@ NEGLIGIBLE = 0.002
 SCORE_NOISE = 0.005
 """The standard error of a difference between two trained models, on a sample of one or two thousand queries."""
 STEEP = 0.02
-"""The gain from doubling the training that is assumed until it is measured. Early doublings give this or more."""
+"""How much a doubling of training is assumed to add to the score, until that is measured. Early ones add as much."""
 
 
 @dataclass(frozen=True)
 class LearningCurve:
-    """The best score of the first config, by the queries trained. Each later incumbent continues it, less its gain."""
+    """The first config's best score so far, as a function of the queries trained.
+
+    Once it is replaced, each later incumbent extends the curve with its own scores, less its gain.
+    """
 
     doublings: list[float]
     """log2 of the queries."""
@@ -36,7 +43,7 @@ class LearningCurve:
 
     @classmethod
     def of(cls, study: Study) -> LearningCurve:
-        """The study must have an incumbent."""
+        """The curve from the scores of the study's incumbents, of which it must have at least one."""
         doublings: list[float] = []
         scores: list[float] = []
         for incumbent in (study.trials[number] for number in study.record.incumbents):
@@ -49,7 +56,7 @@ class LearningCurve:
 
     @property
     def doubling_improvement(self) -> float:
-        """What twice the training would add. A doubling adds about half as much as the mean of the two before it."""
+        """What doubling the training should add to the score: half of what the last two doublings added on average."""
         span = min(self.doublings[-1] - self.doublings[0], 2)
         if span < 0.5:
             return STEEP
@@ -61,6 +68,7 @@ class LearningCurve:
         return math.log2(queries) <= self.doublings[-1] + 0.1  # batch sizes round a length differently
 
     def __call__(self, queries: float) -> float:
+        """The score after so many training `queries`: interpolated between measurements, and extrapolated beyond."""
         place = math.log2(max(queries, 1))
         if place < self.doublings[0]:
             return self.scores[0] - STEEP * (self.doublings[0] - place)
@@ -70,7 +78,10 @@ class LearningCurve:
 
 
 def lead(study: Study, trial: TrialRecord, curve: LearningCurve) -> float:
-    """By how much a scored trial beats the first config at equal training."""
+    """By how much a scored trial beats the first config after the same number of training queries.
+
+    A trial that took its parent's weights is compared with the parent on those weights, and adds the parent's gain.
+    """
     assert trial.best is not None
     if trial.parent is None:
         return trial.best.score - curve(trial.measurements[-1].queries)
@@ -80,10 +91,19 @@ def lead(study: Study, trial: TrialRecord, curve: LearningCurve) -> float:
 
 
 def decide(difference: Estimate, handicap: float, is_final: bool) -> Literal["won", "lost", "undecided"] | None:
-    """The outcome of a race, from the challenger's paired `difference` so far. None asks for more queries.
+    """Decide a race, or ask for more queries.
 
-    `handicap` is what the challenger must make up, since it has less training ahead of it. Once the sample cannot grow,
-    or need not, a lead of one standard error wins: the challenger was already ahead on the queries that screened it.
+    A challenger's *advantage* is its lead less its handicap. The race is decided as soon as the 95% interval of that
+    excludes zero. If the queries run out first, or the interval is negligibly narrow, an advantage of about one
+    standard error wins: weaker evidence is enough, because the challenger was already ahead on the sample.
+
+    Args:
+        difference: The challenger's score less the incumbent's, on the queries so far.
+        handicap: The lead that the challenger needs to break even. See `Standings.handicap`.
+        is_final: Whether no more queries are left.
+
+    Returns:
+        The outcome for the challenger, or None if the race should go on with more queries.
     """
     advantage = difference.mean - handicap
     if abs(advantage) > difference.margin:

@@ -1,4 +1,4 @@
-"""Writes down what becomes of trials, and keeps the checkpoints that their records name."""
+"""Writes the trials' results into the study's records, and deletes checkpoints that no record needs."""
 
 from collections.abc import MutableMapping
 from dataclasses import dataclass
@@ -13,14 +13,19 @@ from autosub.tuning.study.store import Store
 from autosub.tuning.study.study import Study
 
 CURVE_POINTS = 12
-"""Of the training loss, kept for each segment."""
+"""How many points of the training loss are kept for each segment."""
 MOST_CURVE_POINTS = 300
 SCORERS = "scorers"
-"""The name of the checkpoint of the trained scorers; and the suffix for a finalist's, which have combiners too."""
+"""The name of the checkpoint that holds the trained scorers.
+
+It is also the suffix of a finalist's copy, which has the combiners that were fitted to that finalist.
+"""
 
 
 @dataclass
 class Recorder:
+    """Changes the records in `store`, and keeps the `checkpoints`, by name, in step with them."""
+
     store: Store
     checkpoints: MutableMapping[str, bytes]
     budget: Budget
@@ -65,7 +70,7 @@ class Recorder:
         try:
             self.checkpoints[name] = segment.checkpoint
         except OSError:
-            self.store.put_trial(trial)  # the disk may be full: the score is still recorded, from a reserve
+            self.store.put_trial(trial)  # the disk may be full, but the study keeps room to record the score
             raise
         self.store.put_trial(moved)
         self.sweep()
@@ -74,7 +79,7 @@ class Recorder:
     def with_speed(
         self, trial: TrialRecord, slots: int, segment: TrainingSegment | None, scoring: float | None
     ) -> TrialRecord:
-        """The trial, with what a job on so many slots has shown of its speed."""
+        """The trial with its speeds on `slots` updated from a job's `segment` and its seconds for `scoring` a query."""
         speed = self.budget.speed(trial, slots)
         if segment and segment.queries:
             small = segment.seconds / segment.queries
@@ -83,11 +88,14 @@ class Recorder:
         return trial.changed(speeds=self.budget.speeds_with(trial, slots, speed))
 
     def checkpoint_name(self, trial: TrialRecord, segment: TrainingSegment) -> str:
-        """A new state gets a new name, so a crash never leaves a record with weights that it does not describe."""
+        """A name that differs for each length of training.
+
+        A checkpoint is then never overwritten with later weights, which after a crash its record would not describe.
+        """
         return f"trial-{trial.id}-after-{segment.last}"
 
     def end_trial(self, trial: TrialRecord, state: str, **fields: Any) -> TrialRecord:
-        """End a trial's time as a challenger. Its gain is then final, and so is that of a sampler that it brought."""
+        """Mark a challenger as `complete`, `pruned` or `failed`. Its gain is then final, and Optuna is told."""
         if state != "complete":
             fields |= {"checkpoint": None, "best_checkpoint": None}
         trial = self.change(trial, state=state, **fields)
@@ -111,7 +119,7 @@ class Recorder:
                 self.store.put_sampler(sampler.changed(closed=True))
 
     def catch_up(self) -> None:
-        """Finish what a crash left undone."""
+        """Make the records and Optuna's trials agree again, if a crash came between two writes."""
         if (incumbent := self.study.incumbent) and incumbent.state == "running":
             self.end_trial(incumbent, "complete")
         for trial in self.study.trials:
@@ -129,7 +137,11 @@ class Recorder:
                 del self.checkpoints[name]
 
     def _close_sampler(self, trial: TrialRecord) -> None:
-        """A sampler's gain is its rival's sampler's, plus what its first trial gained over that rival."""
+        """If `trial` is the first to use its sampler, give that sampler its final value in the outer study.
+
+        That is the value of the sampler of the incumbent that the trial challenged, plus the difference between the two
+        trials' gains.
+        """
         study, sampler = self.study, self.study.samplers[trial.sampler]
         first = next(each for each in study.trials if each.sampler == sampler.id)
         if sampler.closed or trial.id != first.id:

@@ -1,4 +1,11 @@
-"""One run of the search command on a study: prepare, explore, finish. Each part carries on after a crash."""
+"""One run of the search command. If the study exists already, the run carries on where the last one stopped.
+
+1. *Prepare* (`preparing.py`): load the data, fit the space to it, and create the study if it is new.
+2. *Explore* (`strategies/`): train the first config, and try others against it.
+3. *Finish* (`finishing.py`): end the best trial's training, add the scorers, validate, test and save.
+
+In the last two, the `Coordinator` decides which job comes next, and Ray Tune runs the jobs on workers.
+"""
 
 import time
 from collections.abc import Callable
@@ -30,14 +37,16 @@ from autosub.tuning.study.study import Study
 from autosub.tuning.study.weights import restore_incumbent
 
 HEARTBEAT_SECONDS = 2
-"""How often the time used is written down."""
+"""How often the time used is saved, so that a search that is killed and resumed knows how much budget is left."""
 
 type Mirror = Callable[[StudyFolder, Study, Callable[[str], object]], AbstractContextManager[Any]]
-"""Follows a study while it is open, and may pass a warning to its last argument."""
+"""Copies a study to MLflow while its context is open. It takes the folder, the study and a function for warnings."""
 
 
 @dataclass
 class Search:
+    """A search of `space` on `resources`, which keeps its study in `folder` and reports its progress to `watch`."""
+
     space: Space
     folder: StudyFolder
     resources: Resources
@@ -51,14 +60,19 @@ class Search:
     """Closing it stops Ray, if that has started."""
 
     def run(self) -> None:
-        """Bring the study to its end."""
+        """Search until the study has a model.
+
+        Raises:
+            InputError: The data, the space or the budget is refused, or does not match the existing study.
+            AutosubError: The study ends with no model, because every trial failed or none met the limits.
+        """
         self._report("preparing")
         with self._ray:
             task, fitted = self._prepare()
             self._carry_on(task, fitted)
 
     def _prepare(self) -> tuple[Task, Space]:
-        """The data and the space that is fitted to it. Makes the study, if it is new."""
+        """Load the data, and create the study if it is new. Gives the task, and the space with ranges fitted to it."""
         if self.folder.exists():
             return preparing.load_data(self.space, self.folder, self._say)
         self.folder.check_vacant()
@@ -79,6 +93,7 @@ class Search:
         return self._ray.enter_context(local_ray(resources.cores, resources.gpus, resources.workers))
 
     def _carry_on(self, task: Task, fitted: Space) -> None:
+        """Do whatever the study still needs. The lock keeps a second search out of its folder meanwhile."""
         with self.folder.lock():
             store = self._resume(task, fitted)
             with self.mirror(self.folder, store.study, self._say):
@@ -95,6 +110,7 @@ class Search:
         return time.monotonic() - self.started
 
     def _resume(self, task: Task, fitted: Space) -> Store:
+        """Open the study, and check that it is of this space and data. A larger budget extends it."""
         resume.check_same(
             self.folder.read(), self.space, task.fingerprint, preparing.table_fingerprint(task), self.folder.path
         )
@@ -131,6 +147,7 @@ class Search:
             run_jobs(coordinator, resources, scratch, self._heartbeat)
 
     def _save(self, task: Task, model: Model) -> None:
+        """Save the winner in a staging folder. `StudyFolder.install` moves it into place once the record names it."""
         self.folder.discard_staged()
         save_model(Worker(task, torch.device("cpu"), 1).fit(model).learner, self.folder.staged)
 

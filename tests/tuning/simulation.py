@@ -88,7 +88,7 @@ class MadeUpTask:
         result, seconds = getattr(self, f"_{type(job.work).__name__.lower()}")(job.work, job.slots)
         return jobs.Outcome(result, seconds=seconds + 0.1)
 
-    def _stint(self, model, last, seconds):
+    def _segment(self, model, last, seconds):
         first = trained(model)
         return TrainingSegment(first, last, seconds, [(last, 1.0)] * (last > first), json.dumps(last).encode())
 
@@ -98,7 +98,7 @@ class MadeUpTask:
             return jobs.TrialTrained(costs, None, None), 0
         first, length = trained(work.model), config.training.queries
         last = max(first, min(length, first + 1 + int(work.seconds / costs.speed.small)))
-        segment, scored = self._stint(work.model, last, (last - first) * costs.speed.small), None
+        segment, scored = self._segment(work.model, last, (last - first) * costs.speed.small), None
         if last >= length or work.needs_score:
             score = self.score(config, last)
             scored = jobs.SampleScore(score, {"valid_mrr": score}, costs.speed.scoring)
@@ -119,7 +119,7 @@ class MadeUpTask:
         seconds = min(work.left, work.segment_seconds, (work.schedule.most - first) * a_query)
         last = min(first + 1 + int(seconds / a_query), work.schedule.most)
         has_ended = seconds == work.left or last == work.schedule.most
-        segment = self._stint(work.model, last, seconds)
+        segment = self._segment(work.model, last, seconds)
         if not has_ended:
             return jobs.Decayed(segment, 0.5, None, 0 if work.is_provisional else speed.scoring, None), seconds
         score = self.score(work.model.config, last) if work.sample else None

@@ -4,7 +4,7 @@ Nearly all such triples are absurd, and a uniform sample would hold none that ma
 three routes, and its chance of each is recorded:
 
 1. It is among the best answers of a query that was drawn by its gap.
-2. It was drawn from the model's distribution about such a query.
+2. It was drawn from the model's answers to such a query, by their probabilities.
 3. It was drawn from validation.
 """
 

@@ -1,4 +1,4 @@
-"""The figures from which a triple's probability is made: what the model believes at its ends, and counts."""
+"""The features from which a triple's probability is made: the model's scores from both of its ends, and counts."""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""What a model makes of some queries: for each, a probability for every entity of being its missing answer."""
+"""A model's output for a batch of queries: for each query, every entity's probability of being its missing answer."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -32,7 +32,7 @@ class AnswerDistribution:
     """The subgraphs. Their nodes are the first candidates, in the same order."""
     scored: Scored
     rest: np.ndarray
-    """`[queries]`."""
+    """`[queries]`: one score for all the entities that are not candidates, taken together."""
     parts: dict[str, np.ndarray] = field(default_factory=dict)
     """By scorer, `[candidates]`: how much it adds to each score. Empty unless it was asked for."""
 
@@ -55,7 +55,7 @@ class AnswerDistribution:
 
     @cached_property
     def normaliser(self) -> np.ndarray:
-        """`[queries]`: what to take from a score to make it a log-probability."""
+        """`[queries]`: what to subtract from a score to make it a log-probability."""
         query, score = self.scored.query[~self.known], self.scored.score[~self.known]
         highest = self.rest.astype(np.float32)
         np.maximum.at(highest, query, score)

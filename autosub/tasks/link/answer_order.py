@@ -33,7 +33,7 @@ class SortedAnswers(NamedTuple):
 
 
 class AnswerSorter:
-    """Ranks on `graph`. Entities that are no candidates go `by_popularity`, or else are all tied."""
+    """Sorts answers on `graph`. Entities that are not candidates come last: `by_popularity`, or else all tied."""
 
     def __init__(self, graph: Graph, by_popularity: bool) -> None:
         self._graph, self._by_popularity = graph, by_popularity

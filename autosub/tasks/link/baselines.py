@@ -41,7 +41,7 @@ def parts_alone(learner: "LinkLearner", split: str, limit: int, threads: int) ->
     if ensemble is None:
         return {"model": results["predictor"], "paths": by_paths}
     for name, scorer in ensemble.scorers.items():
-        # One only checks the predictor's answers, and every evaluation gives the other's figure already.
+        # `reverse` has no ranking of its own, and every evaluation gives popularity's MRR already.
         if name not in ("reverse", "popularity"):
             results[name] = mrr(partial(_scorer_alone, learner, ScorerEnsemble({name: scorer}), entities))
     whole = mrr(

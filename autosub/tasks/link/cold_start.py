@@ -1,4 +1,4 @@
-"""Chooses the training queries that are asked as if their entity had no known answer.
+"""Chooses the *cold* training queries: those that are asked as if their entity had no known answer.
 
 An ordinary query hides one edge, so a drug with fifty targets is always seen with forty-nine. A predictor trained on
 those alone learns to rely on them, and is lost when a drug has none.
@@ -15,7 +15,8 @@ MOST_HIDDEN = 1000
 MOST_RAISED = 0.5
 """Validation raises a relation's share of cold queries no higher than this."""
 PRIOR_QUERIES = 10
-"""Count as having known answers, so that a handful of validation queries raises a share little."""
+"""Imagined validation queries that have known answers. With them, a handful of real ones raises a share only a little.
+"""
 
 
 def known_answers(graph: Graph, head: np.ndarray, relation: np.ndarray) -> np.ndarray:

@@ -1,4 +1,8 @@
-"""Fits a ensemble's combiners on validation, one for each fold."""
+"""Fits the combiners of a `ScorerEnsemble` on validation queries.
+
+Validation's facts are dealt into `FOLDS` *folds*, and one combiner is fitted without each fold. A validation query can
+then be scored by a combiner that never saw it.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
@@ -23,9 +27,9 @@ if TYPE_CHECKING:
 
 FOLDS = 4
 MOST_EXAMPLES = 16_000
-"""More would take memory, and teach so small a model nothing new."""
+"""The most queries to fit on. More would take memory, and teach so small a model nothing new."""
 MOST_COLD_QUERIES = 2000
-"""So many validation queries with no known answer choose the lean."""
+"""The most validation queries with no known answer on which the lean is chosen (see `leaning.py`)."""
 
 
 class CombinerData(NamedTuple):
@@ -37,7 +41,7 @@ class CombinerData(NamedTuple):
     prior: np.ndarray
     """The log-probability that the predictor gives its answer."""
     columns: dict[str, slice]
-    """As in a `DescribedCandidates`."""
+    """By scorer, the columns of `examples.figures` that hold its figures."""
 
 
 def survey[T](
@@ -58,7 +62,10 @@ def survey[T](
 def combiner_data(
     learner: "LinkLearner", ensemble: ScorerEnsemble, held: HeldOut, distribution: AnswerDistribution
 ) -> CombinerData:
-    """For the rows of `held` whose queries `distribution` answers. A query's other true answers are no candidates."""
+    """Examples for a combiner, from the rows of `held` that ask one of the queries in `distribution`.
+
+    Each row's other true answers are masked, as they are in filtered ranking.
+    """
     keys = query_keys(distribution.queries.head, distribution.queries.relation)
     rows, query = np.nonzero(query_keys(held.head, held.relation)[:, None] == keys)
     described = ensemble.describe(distribution, learner.dataset.valid_entities, learner.ask_predictor)
@@ -74,7 +81,7 @@ def combiner_data(
 
 
 def joined(parts: Sequence[CombinerData]) -> CombinerData:
-    """One set of data, padded to the most candidates that any part has."""
+    """All `parts` as one, padded to the most candidates that any has."""
     width, figures = np.max([part.examples.figures.shape[1:] for part in parts], axis=0)
     row, own_prior = (
         np.concatenate(arrays) for arrays in zip(*((part.row, part.prior) for part in parts), strict=True)

@@ -1,4 +1,7 @@
-"""A model's *ensemble*: its scorers, and the combiner that merges their opinions into the predictor's distribution."""
+"""A model's scorers, together with the combiners that turn their figures into changes of the predictor's scores.
+
+`ScorerEnsemble.describe` gathers each query's candidates and their figures, and `revise` then adjusts their scores.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -18,7 +21,7 @@ from autosub.tasks.link.leaning import leaned
 from autosub.tasks.link.ranking import Scored
 
 SHORTLIST = 40
-"""So many of the predictor's best answers are put to the scorers. The others keep their scores."""
+"""This many of the predictor's best answers are shown to the scorers. Those below them keep their scores."""
 _LEAST_PROBABILITY = 1e-7
 
 type AskPredictor = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -38,9 +41,10 @@ class DescribedCandidates(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ScorerEnsemble:
-    """Each combiner was fitted without one *fold* of validation's facts, and so can judge that fold fairly.
+    """Scorers, and one combiner for each *fold* of validation's facts, which was fitted without that fold.
 
-    Any other query gets their mean. There are none until the ensemble is fitted.
+    A validation query gets the combiner that never saw it, and any other query gets the mean of all. There are no
+    combiners until `combining.fit_ensemble` has run.
     """
 
     scorers: dict[str, Scorer]
@@ -51,7 +55,7 @@ class ScorerEnsemble:
     """By scorer, where the combiners expect its figures."""
 
     def for_fold(self, fold: int) -> "ScorerEnsemble":
-        """This ensemble as it may judge one fold."""
+        """The ensemble with only the combiner that was fitted without `fold`."""
         return replace(self, combiners=[self.combiners[fold]])
 
     def ask(
@@ -70,7 +74,7 @@ class ScorerEnsemble:
     def describe(
         self, distribution: AnswerDistribution, entities: int, ask_predictor: AskPredictor
     ) -> DescribedCandidates:
-        """The candidates of each query, with all that is known of them."""
+        """The candidates of each query, with the predictor's figures and every scorer's. Arguments are as for `ask`."""
         asked, opinions = self.ask(distribution, entities, ask_predictor)
         proposals = np.concatenate([asked.shortlist[:, :0], *(each.proposals for each in opinions.values())], axis=1)
         candidates = np.concatenate([asked.shortlist, proposals], axis=1, dtype=np.int64, casting="unsafe")
@@ -92,9 +96,8 @@ class ScorerEnsemble:
 
         own = np.where(is_real, figures[:, :, 0], -np.inf)
         others = np.log(np.maximum(1 - np.exp(own).sum(axis=1, keepdims=True), _LEAST_PROBABILITY))
-        return DescribedCandidates(
-            candidates, figures, np.concatenate([own, others], axis=1, dtype=np.float32), columns
-        )
+        prior = np.concatenate([own, others], axis=1, dtype=np.float32)
+        return DescribedCandidates(candidates, figures, prior, columns)
 
     def revise(
         self, distribution: AnswerDistribution, described: DescribedCandidates, explain: bool = False

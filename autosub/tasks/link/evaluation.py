@@ -12,12 +12,13 @@ from autosub.tasks.link.ogb_metrics import ogb_metrics
 from autosub.tasks.link.ranking import Scored, filtered_ranks, order_candidates
 from autosub.tasks.threads import thread_pool
 
-Scorer = Callable[[np.ndarray, np.ndarray], tuple[Scored, np.ndarray]]
+ScoreBatch = Callable[[np.ndarray, np.ndarray], tuple[Scored, np.ndarray]]
 """Takes heads and relations; gives their scored nodes, and each query's number of edges."""
 
 _ROWS_AT_ONCE = 256
 """Bounds the memory that a query with thousands of held-out answers takes."""
 NOTHING = Scored(np.zeros(0, np.int32), np.zeros(0, np.uint32), np.zeros(0, np.float32))
+"""A batch in which no entity is scored, so that popularity alone ranks them."""
 
 
 def protocol(dataset: Dataset, split: str, direction: Direction = "both") -> str:
@@ -31,7 +32,7 @@ def protocol(dataset: Dataset, split: str, direction: Direction = "both") -> str
 
 
 def rank_split(
-    dataset: Dataset, split: str, held: HeldOut, score: Scorer, by_popularity: bool, batch: int, threads: int
+    dataset: Dataset, split: str, held: HeldOut, score: ScoreBatch, by_popularity: bool, batch: int, threads: int
 ) -> Ranked:
     """Rank every query of `held`. One whose relation training never saw gets no subgraph."""
     count = len(held.head)

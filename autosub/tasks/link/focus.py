@@ -1,4 +1,7 @@
-"""Draws training queries so that their relations, directions and kinds come as often as they do in validation."""
+"""Draws training queries so that their relations, directions and kinds come as often as they do in validation.
+
+`matching.py` defines the kinds. Only counts are taken from validation, and none of its triples is trained on.
+"""
 
 import numpy as np
 
@@ -11,13 +14,22 @@ from autosub.tasks.link.heldout import Direction, directed
 from autosub.tasks.link.matching import KINDS, kind_weights, kinds_of
 
 FIRST_PASSES, LAST_PASSES = 1, 4
-"""Over the favoured triples, at the two ends of training. Many more would have them learnt by heart."""
+"""Relations are matched for this many passes over the favoured triples, at the start and at the end of training.
+
+Over many more passes, the model would learn those triples by heart.
+"""
 LEAST_PASS = 8000
-"""In queries: a handful of triples still needs some hundreds of steps."""
+"""A pass counts as at least this many queries, since even a handful of triples needs some hundreds of steps."""
 
 
 class Focus:
-    """`share` of the draws follow validation's relations and `direction`, and `matching` its kinds of triple."""
+    """Reweights the training triples of `dataset`.
+
+    Args:
+        share: The share of the draws that follow validation's relations and `direction`: `training.focus`.
+        matching: The share that follow its kinds of triple: `training.matching`.
+        leave_out: What a training query hides, on which a triple's kind depends.
+    """
 
     def __init__(
         self, dataset: Dataset, share: float, matching: float, leave_out: LeaveOut, direction: Direction = "both"
@@ -57,7 +69,7 @@ class Focus:
         return bool(done < FIRST_PASSES * self._pass or left <= LAST_PASSES * self._pass)
 
     def examples(self, even: np.ndarray, key: int, is_focused: bool) -> np.ndarray:
-        """The training examples that stand in for some evenly drawn ones."""
+        """The reweighted training examples that replace the `even` ones, which were drawn uniformly."""
         rows, side = self.triples(even >> 1, key, is_focused).astype(np.int64), even & 1
         if is_focused and self._direction != "both":
             follows = draws(key, Purpose.DIRECTION, even) < self._following[self._relation[rows]]
@@ -65,7 +77,9 @@ class Focus:
         return 2 * rows + side
 
     def triples(self, places: np.ndarray, key: int, is_focused: bool) -> np.ndarray:
-        """The rows of training that stand at `places`. Over all places, each comes as often as is due, within one."""
+        """Map uniformly drawn `places` to rows of training. Over all places, each row comes as often as its weight
+        asks.
+        """
         spot = (places + key % 2**20 / 2**20) / len(self._order)
         rank = np.interp(spot, self._chances[is_focused], self._ends)
         return self._order[np.minimum(rank.astype(np.int64), len(self._order) - 1)]

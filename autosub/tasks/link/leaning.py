@@ -1,8 +1,8 @@
 """Moves the answers for an entity with no known answer towards popularity.
 
-A model's *lean* is a share from 0 to 1: its log-probabilities for such a query become that share of popularity's, plus
-the rest of its own. A predictor meets few such entities, and its errors on them cost more than its insights gain. So
-the lean is `USUAL_LEAN` unless validation proves another to be better.
+A predictor meets few such entities in training, and often does worse on them than popularity. So for such a query the
+log-probabilities become a weighted mean of the model's and popularity's. The *lean* is popularity's weight. It is
+`USUAL_LEAN` unless validation proves another to be better.
 """
 
 from dataclasses import replace
@@ -30,7 +30,7 @@ def leaning_relations(graph: Graph, head: np.ndarray, relation: np.ndarray) -> n
 
 
 def leaned(distribution: AnswerDistribution, lean_by_relation: np.ndarray) -> AnswerDistribution:
-    """`distribution`, with those of the queries that have no known answer moved towards popularity."""
+    """`distribution`, with its queries that have no known answer moved towards popularity by their relation's lean."""
     queries, (query, entity, score) = distribution.queries, distribution.scored
     lean = lean_by_relation[queries.relation] * (known_answers(distribution.graph, queries.head, queries.relation) == 0)
     if not lean.any():

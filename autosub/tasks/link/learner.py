@@ -49,7 +49,7 @@ PASS_VALUES = {"cpu": 2**18, "cuda": 2**24}
 """A pass takes as many queries as give states of this many values: on the CPU, what its cache holds."""
 PASS_EDGES = 2**22
 LEAST_SHARES = 8
-"""A pass may take one share of the free memory. Other threads and trials draw on it too, so there are two a core."""
+"""A pass may take the free memory divided by this, or by twice the cores: other threads and trials need some too."""
 _STATE_BYTES, _MESSAGE_BYTES, _EDGE_BYTES = 64, 32, 64
 """The most that training holds for a value of a layer's state, for one of its unfused messages, and for an edge."""
 
@@ -122,7 +122,7 @@ class LinkLearner(Learner):
 
     @torch.no_grad()
     def predict_alone(self, queries: Queries, sizes: Sizes | None = None) -> AnswerDistribution:
-        """What the predictor makes of some queries, with no scorer. It sees none of the edges that they hide."""
+        """The predictor's scores for some queries, with no scorer. It sees none of the edges that the queries hide."""
         graph, batch = self.dataset.graph, self.subgraphs(queries, sizes or self.sizes)
         with turn_on(self.device):
             scores = finite((self.model.eval() if self.model.training else self.model).infer(batch))
@@ -133,7 +133,7 @@ class LinkLearner(Learner):
         return AnswerDistribution(graph, queries, batch, Scored(batch.query, batch.entity, scores), rest)
 
     def predict(self, queries: Queries, sizes: Sizes | None = None, explain: bool = False) -> AnswerDistribution:
-        """What the whole model makes of some queries. With `explain`, also how much each scorer adds."""
+        """The whole model's scores for some queries. With `explain`, also how much each scorer adds."""
         return self._revised(self.predict_alone(queries, sizes), self.ensemble, len(self.dataset.graph.degree), explain)
 
     def ask_predictor(self, head: np.ndarray, relation: np.ndarray, answer: np.ndarray) -> np.ndarray:
@@ -171,7 +171,7 @@ class LinkLearner(Learner):
         return rank_by_fold(held, len(ensemble.combiners), lambda part, fold: rank_with(ensemble.for_fold(fold), part))
 
     def rank_by(self, predict: Predict, split: str, held: HeldOut, threads: int, sizes: Sizes | None = None) -> Ranked:
-        """The ranks of `held` under the distribution that `predict` gives for each batch of heads and relations."""
+        """The ranks of the queries `held`, where `predict` scores each batch of heads and relations."""
 
         def score(head: np.ndarray, relation: np.ndarray) -> tuple[Scored, np.ndarray]:
             distribution = predict(head, relation)

@@ -16,7 +16,10 @@ from autosub.sampling.subgraph.sizes import SIDES, Sizes, sizes_of
 from autosub.tasks.link.metrics import Ranked
 
 PRIOR_QUERIES = 30
-"""A relation's own results count as much as everyone's at this many queries. With fewer it has no ratio."""
+"""At this many validation queries, a relation's own loss weighs as much as the mean loss of all relations.
+
+A relation with fewer keeps the shared ratio.
+"""
 ENTITY_FACTORS = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 32)
 EDGE_FACTORS = (1 / 2, 1 / 4)
 _EDGE_COST = 0.05  # in entities
@@ -63,7 +66,10 @@ def tune_ratios(dataset: Dataset, sampler: LinkSampler, space: Space, rank: Call
 
 
 def choose_levels(passes: list[Ranked], relations: int, tolerance: float) -> tuple[np.ndarray, float]:
-    """Each relation's level among passes from cheap to dear, and the MRR lost. Rare relations keep the dearest."""
+    """For each relation, the index of the cheapest of `passes` that `tolerance` allows; and the MRR that this loses.
+
+    `passes` are the same queries, ranked at sizes from the smallest to the largest. A rare relation keeps the largest.
+    """
     best = len(passes) - 1
     relation = np.minimum(passes[0].relation, relations)
     reciprocal = np.array([ranked.corrected_scores().value for ranked in passes])
@@ -71,7 +77,7 @@ def choose_levels(passes: list[Ranked], relations: int, tolerance: float) -> tup
     def sums(values: np.ndarray) -> np.ndarray:
         return np.array([np.bincount(relation, row, relations + 1)[:relations] for row in values])
 
-    # What each level loses against the best one: shrunk towards everyone's loss, and never counted as a gain.
+    # What each level loses against the best one: shrunk towards the mean of all relations, and at least zero.
     losses = reciprocal[best] - reciprocal
     queries = sums(np.ones_like(losses))[0]
     shrunk = (sums(losses) + PRIOR_QUERIES * losses.mean(1, keepdims=True)) / (queries + PRIOR_QUERIES)

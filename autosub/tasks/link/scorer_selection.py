@@ -1,4 +1,4 @@
-"""Trains a config's scorers and, under `scorers: auto`, keeps those that pay on validation."""
+"""Trains a config's scorers and, under `scorers: auto`, keeps those that improve the answers on validation."""
 
 import math
 import time
@@ -30,21 +30,21 @@ if TYPE_CHECKING:
     from autosub.tasks.link.task import LinkTask
 
 MOST_QUERIES = 3000
-"""The validation queries that judge a scorer. The predictor's distribution about them are kept in memory."""
+"""The most validation queries on which a scorer is tried. The predictor's output for them is kept in memory."""
 QUICK_FOLDS, QUICK_STEPS = 2, 50
 """A rough combiner is enough to tell whether a scorer helps."""
 PROBABILITY_FLOOR = 0.02
 """A scorer is judged by the log of this plus the answer's probability: like MRR, that ignores moves far down a list."""
 FIRST_SHARE = 0.4
-"""A scorer gets the rest of its training only if it shows some gain after this share."""
+"""A scorer gets the rest of its training only if it helps at all after this share."""
 DEFAULT_EXAMPLES = 1_000_000
-"""What a scorer trains on, where no budget sets its time."""
+"""How many examples a scorer trains on, if no budget sets its time."""
 ENCODING_SHARE = 0.65
 """The most of a budget that may go to encoding texts."""
 _CHUNK_EXAMPLES = 8192
 _TIMED_BATCHES = 4
 _COPIES_IN_TRAINING = 2
-"""Of its weights: themselves and the optimiser's sums."""
+"""Training holds a scorer's weights, and as much again for the optimiser."""
 
 
 def wanted_scorers(config: LinkConfig, task: "LinkTask") -> list[str]:
@@ -82,7 +82,7 @@ def prepare_scorers(learner: "LinkLearner", seconds: float) -> None:
 
 
 class ScorerSelector:
-    """Takes the scorers in turn. Each must add something to those that were kept before it."""
+    """Tries the scorers in turn. Under `auto`, each must fit `scorer_budget` and add to those kept before it."""
 
     def __init__(self, learner: "LinkLearner", scorer_budget: ScorerBudget, threads: int) -> None:
         self._learner, self._scorer_budget, self._threads = learner, scorer_budget, threads
@@ -95,7 +95,7 @@ class ScorerSelector:
         self._results: list[ScorerReport] = []
 
     def run(self) -> tuple[ScorerEnsemble, list[ScorerReport]]:
-        """The scorers to keep, trained but not yet combined; and what became of each."""
+        """The scorers to keep, trained but with no combiners yet; and a report for every scorer that was tried."""
         waiting = wanted_scorers(self._learner.config, self._learner.task)
         training_seconds = self._scorer_budget.training_seconds
         while waiting:
@@ -112,6 +112,7 @@ class ScorerSelector:
         return ScorerEnsemble(self._kept), self._results
 
     def _try(self, name: str, seconds: float) -> ScorerReport:
+        """Time a scorer, train it for up to `seconds`, and keep it unless it costs too much or does not help."""
         if time.monotonic() > self._deadline:
             return ScorerReport(name=name, dropped="no time was left", latency_ms=0, memory_mb=0)
         meter = MemoryMeter(torch.device("cpu"))
@@ -125,7 +126,7 @@ class ScorerSelector:
 
         trainer = ScorerTrainer(scorer, min(seconds, self._deadline - time.monotonic()), self._threads)
         trainer.run(FIRST_SHARE if self._is_choosing else 1.0)
-        if self._is_choosing and name == leaning.SCORER:  # it needs no proof, which so few entities could not give
+        if self._is_choosing and name == leaning.SCORER:  # too few queries concern it to prove its worth
             self._value = self._judge(self._kept | {name: scorer})
         elif self._is_choosing:
             before, value = self._value, self._judge(self._kept | {name: scorer})
@@ -139,7 +140,7 @@ class ScorerSelector:
         return result.model_copy(update={"train_seconds": trainer.seconds})
 
     def _obstacle(self, result: ScorerReport, scorer: Scorer) -> str | None:
-        """Why a scorer costs too much, with those that are kept already."""
+        """The reason why a scorer costs too much on top of those that are kept already; None if it does not."""
         scorer_budget, kept = self._scorer_budget, [each for each in self._results if not each.dropped]
         latency_ms = result.latency_ms + sum(each.latency_ms for each in kept)
         if latency_ms > scorer_budget.latency_ms:
@@ -166,16 +167,19 @@ class ScorerSelector:
             describe(batches[0])  # the first time, this also loads code
             start = time.thread_time()
             for distribution in batches:
-                describe(replace(distribution))  # a copy has worked nothing out yet
+                describe(replace(distribution))  # a copy has no cached values
             return 1000 * (time.thread_time() - start) / sum(len(distribution.rest) for distribution in batches)
 
     @cached_property
     def _value(self) -> np.ndarray:
-        """That of the scorers which are kept. With none, a combiner still corrects the predictor's confidence."""
+        """The result of `_judge` for the scorers kept so far. At first there are none, and the combiner works alone."""
         return self._judge({})
 
     def _judge(self, scorers: dict[str, Scorer]) -> np.ndarray:
-        """By query, how good the answer's probability is under a combiner that has not seen its fact."""
+        """`[queries]`: the floored log-probability of each validation answer with these `scorers`.
+
+        Each query gets a quick combiner that was fitted without its fact.
+        """
         read: Callable = partial(combiner_data, self._learner, ScorerEnsemble(scorers), self._held)
         with thread_pool(self._threads) as pool:
             examples, row, prior, _ = joined(list(pool.map(read, self._distributions)))

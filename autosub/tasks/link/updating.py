@@ -89,7 +89,7 @@ class UpdateLearner(LinkLearner):
         return np.where(is_added, 2 * added[among_added >> 1] + (among_added & 1), usual)
 
     def train_scorers(self, scorer_budget: ScorerBudget, threads: int) -> list[ScorerReport]:
-        """All are kept, and none is auditioned, since the first training chose them."""
+        """Train the model's scorers further. All are kept, since the first training chose them."""
         learning = [scorer for scorer in self.task.scorers.values() if scorer.most_examples]
         for scorer in learning:
             ScorerTrainer(scorer, scorer_budget.training_seconds / len(learning), threads).run(1.0)

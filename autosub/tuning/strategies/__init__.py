@@ -1,4 +1,11 @@
-"""The strategies, by the names that `search.strategy` takes."""
+"""The strategies, by the names that `search.strategy` takes. A strategy decides which trials get the time.
+
+- `nested.py`, `two_stage.py` and `flat.py` each say which config to try next. `nested` is the default.
+- `racing.py` is the schedule that they share: who trains, who races, and who is pruned or promoted.
+- `standings.py` estimates how each trial compares with the incumbent, and `trial_jobs.py` builds their jobs.
+- `proposals.py` turns Optuna's suggestions into trials.
+- `grid.py` stands apart: it trains every config equally.
+"""
 
 from autosub.tuning.strategies.flat import JointStrategy, RandomStrategy
 from autosub.tuning.strategies.grid import GridStrategy

@@ -5,12 +5,14 @@ from autosub.tuning.study.records import TrialRecord
 
 
 class JointStrategy(RacingStrategy):
-    """One surrogate proposes whole configs."""
+    """After any warm start and the portfolio, Optuna proposes whole configs."""
 
     is_flat = True
 
     def propose(self) -> TrialRecord | None:
-        return self.next_opening() or self.proposals.new_config(at_random=False) or self.proposals.leftover(True)
+        return (
+            self.next_opening() or self.proposals.new_config(at_random=False) or self.proposals.leftover(is_flat=True)
+        )
 
 
 class RandomStrategy(RacingStrategy):
@@ -19,4 +21,6 @@ class RandomStrategy(RacingStrategy):
     is_flat = True
 
     def propose(self) -> TrialRecord | None:
-        return self.next_warm_start() or self.proposals.new_config(at_random=True) or self.proposals.leftover(True)
+        return (
+            self.next_warm_start() or self.proposals.new_config(at_random=True) or self.proposals.leftover(is_flat=True)
+        )

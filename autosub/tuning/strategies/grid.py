@@ -18,13 +18,13 @@ from autosub.tuning.study.records import Finalist, TrialRecord
 
 MOST_CONFIGS = 10_000
 GRID_SHARE = 0.45
-"""Of a budget, unless `search.explore` is set. The best config trains on for the rest."""
+"""The share of a budget for trying the configs, unless `search.explore` is set. The best trains on for the rest."""
 TIMED_CONFIGS = 5
-"""So many configs, evenly spread, stand for the speed of all."""
+"""The speed of the whole grid is estimated from this many configs, evenly spread over it."""
 
 
 class GridStrategy(Strategy):
-    """A trial's gain is its score less the first config's, whatever either took."""
+    """All trials train equally, so a trial's gain is simply its score less the first config's."""
 
     def __init__(self, recorder: Recorder) -> None:
         super().__init__(recorder)
@@ -59,12 +59,12 @@ class GridStrategy(Strategy):
         return {"sample": sample, "grid_queries": max(1, min(round(queries), task.most_epochs * task.examples))}
 
     def next_job(self, running: Running, free: int) -> Job | None:
-        self._judge(running)
+        self._review_trials(running)
         unscored = (trial for trial in self.study.trials if trial.state == "running" and trial.best is None)
         trial = next((trial for trial in unscored if trial.id not in running), None) or self._new_trial()
         if trial:
             return self._training_job(trial)
-        return None if running else self._crown_best()
+        return None if running else self._promote_best()
 
     def tell(self, job: Job, outcome: Outcome) -> None:
         trial = self.study.trials[job.trial]
@@ -92,7 +92,7 @@ class GridStrategy(Strategy):
         tried, whole = len(self.study.trials), len(list(islice(self.study.space.points(), self.search.trials)))
         return [f"The grid ran {tried} of {whole} configs."] if tried < whole else []
 
-    def _judge(self, running: Running) -> None:
+    def _review_trials(self, running: Running) -> None:
         """Give each scored trial its gain, and keep only the weights of the incumbent and of the best."""
         for trial in self.study.trials:
             if trial.state != "running":
@@ -131,8 +131,8 @@ class GridStrategy(Strategy):
         work = Train(model, sample, SEGMENT_SECONDS, needs_costs=not trial.speeds)
         return Job(trial.id, work, 1, SEGMENT_SECONDS + sample * a_query)
 
-    def _crown_best(self) -> Job | None:
-        """The best score wins. A paired comparison with the incumbent says how sure its lead is."""
+    def _promote_best(self) -> Job | None:
+        """Make the best trial the incumbent. If there is time, first race the two, only to get the lead's interval."""
         best, incumbent, sample = self._best(), self.study.incumbent, self.study.record.sample
         if best is None or incumbent is None or best.id == incumbent.id:
             return None

@@ -1,4 +1,4 @@
-"""Turns suggestions into trials. No config is tried twice, and no sampler that cannot be of use."""
+"""Turns Optuna's suggestions into trials. It skips configs that were tried already, and useless samplers."""
 
 import math
 from collections.abc import Callable, Collection, Iterator
@@ -10,20 +10,20 @@ from autosub.tuning.study.records import Origin, SamplerRecord, TrialRecord
 from autosub.tuning.study.store import Store
 
 ASKS = 4
-"""How often a study is asked for one trial, before its repeats are taken to mean that it has nothing new."""
+"""Optuna may suggest a config again. After this many such repeats in a row, a study is taken to have nothing new."""
 MOST_LISTED = 2000
-"""A space of up to so many configs is listed, to find those that random draws keep missing."""
+"""A space of at most this many configs is enumerated, to find those that random draws keep missing."""
 
 
 class Proposals:
-    """Each method that gives a trial has recorded it. None means that nothing new was found."""
+    """Each method that returns a trial has added it to the study. None means that no untried config was found."""
 
     def __init__(self, store: Store, task: Task, skip_twins: bool = True) -> None:
         """With `skip_twins`, samplers that yield the same subgraphs count as one."""
         self._store, self._study, self._task, self._skip_twins = store, store.study, task, skip_twins
 
     def given(self, params: Params, origin: Origin, is_flat: bool = False) -> TrialRecord | None:
-        """The trial of a whole config. `is_flat` enters it in the flat study, not in its sampler's."""
+        """A trial with exactly these `params`. With `is_flat`, Optuna's study of whole configs records it."""
         outer, inner = _split(params)
         sampler = self._sampler(Suggestion(outer, origin))
         if not self._is_new(sampler, inner):
@@ -32,15 +32,14 @@ class Proposals:
         return self._trial(sampler, Suggestion(inner, origin, ticket))
 
     def new_sampler(self, incumbent: TrialRecord, inherit: bool) -> TrialRecord | None:
-        """Ask the outer study for a sampler, to try with the predictor of `incumbent` and perhaps on its weights."""
+        """Ask the outer study for a sampler to go with the `incumbent`'s predictor and, if `inherit`, its weights."""
         space = self._study.space
         for _ in self._asks(space.within(OUTER), lambda point: _split(point)[1] == incumbent.params):
             suggestion = self._store.optuna.ask_sampler()
             sampler = self._sampler(suggestion)
             if self._is_new(sampler, incumbent.params):
-                return self._trial(
-                    sampler, Suggestion(incumbent.params, suggestion.origin), incumbent if inherit else None
-                )
+                predictor = Suggestion(incumbent.params, suggestion.origin)
+                return self._trial(sampler, predictor, parent=incumbent if inherit else None)
         return None
 
     def new_predictor(self, sampler: SamplerRecord) -> TrialRecord | None:
@@ -54,9 +53,9 @@ class Proposals:
         return None
 
     def new_pair(self) -> TrialRecord | None:
-        """Ask the outer study for an untried sampler, and then its inner study for a predictor.
+        """Ask the outer study for an untried sampler, and then that sampler's inner study for a predictor.
 
-        If it only repeats itself, the last sampler that it gave gets another predictor.
+        If the outer study suggests only samplers that were tried, the last of them gets another predictor.
         """
         tried, repeat = {trial.sampler for trial in self._study.trials}, None
         for _ in self._asks(self._study.space.within(OUTER), lambda point: True):
@@ -90,13 +89,13 @@ class Proposals:
         return untried is not None and next(untried, None) is None
 
     def _asks(self, keys: Collection[str], is_wanted: Callable[[Params], bool]) -> range:
-        """No asks where they could only give repeats."""
+        """The attempts to make at Optuna: none if there are no `keys` to vary, or no wanted config is untried."""
         untried = self._untried()
         is_exhausted = not keys or (untried is not None and not any(map(is_wanted, untried)))
         return range(0 if is_exhausted else ASKS)
 
     def _untried(self) -> Iterator[Params] | None:
-        """None unless the space is small."""
+        """The configs that no trial has had; None if the space is too large to enumerate."""
         space = self._study.space
         if math.prod(dimension.count for dimension in space.dimensions.values()) > MOST_LISTED:
             return None
@@ -113,6 +112,7 @@ class Proposals:
         return not (sampler.skipped or is_tried)
 
     def _trial(self, sampler: SamplerRecord, predictor: Suggestion, parent: TrialRecord | None = None) -> TrialRecord:
+        """Add a trial to the study. With a `parent`, it starts from that trial's best weights."""
         incumbent = self._study.incumbent
         trial = TrialRecord(
             id=len(self._study.trials),
@@ -127,12 +127,17 @@ class Proposals:
         return self._store.put_trial(trial)
 
     def _known_sampler(self, params: Params) -> SamplerRecord | None:
+        """The sampler that has these `params`; or its *twin*, an earlier one that yields the same subgraphs."""
         samplers = self._study.samplers
         found = next((sampler for sampler in samplers if sampler.params == params), None)
         return samplers[found.twin] if found and found.twin is not None else found
 
     def _sampler(self, suggestion: Suggestion) -> SamplerRecord:
-        """The outer trial for a suggestion. A new one is profiled first, and skipped if it cannot be of use."""
+        """The record of a suggested sampler.
+
+        A new one is first *profiled*: run on a few queries, with no model. It is marked as skipped if that fails, if it
+        is far too slow for the latency limit, or if it has a twin, which is then returned in its place.
+        """
         study = self._study
         if known := self._known_sampler(suggestion.params):
             self._store.optuna.discard(suggestion)

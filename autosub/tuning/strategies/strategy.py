@@ -16,7 +16,7 @@ GIVE_UP_AFTER = 8
 """A search stops if this many trials have failed and none has been scored."""
 
 type Running = Mapping[int, Job]
-"""The jobs that are out, by trial. A trial has one at a time."""
+"""The jobs that are running, by their trial's id. A trial has at most one at a time."""
 
 
 class Strategy(ABC):
@@ -36,11 +36,14 @@ class Strategy(ABC):
     @classmethod
     @abstractmethod
     def plan(cls, space: Space, task: Task, resources: Resources) -> dict[str, Any]:
-        """Its fields of a new study's record. Refuses a budget that cannot be met."""
+        """The fields that this strategy adds to a new `StudyRecord`. Raises `InputError` if the budget is too short."""
 
     @abstractmethod
     def next_job(self, running: Running, free: int) -> Job | None:
-        """A job for up to `free` slots. None means wait for one that is running; if there is none, exploring ends."""
+        """A job for up to `free` slots.
+
+        None means that a running job must end first or, if no job is running, that exploring is over.
+        """
 
     @abstractmethod
     def tell(self, job: Job, outcome: Outcome) -> None:
@@ -48,7 +51,7 @@ class Strategy(ABC):
 
     @abstractmethod
     def finalists(self) -> list[Finalist]:
-        """The models to finish, the incumbent's first. Empty if no trial is sound and within the limits."""
+        """The trials whose training is to be finished, the incumbent first. Empty if all failed or broke a limit."""
 
     def wants_scorers_now(self) -> bool:
         """Whether the scorers should be trained before exploring ends."""
@@ -59,6 +62,7 @@ class Strategy(ABC):
         return []
 
     def may_add_trial(self) -> bool:
+        """False once the study has `search.trials` trials, or once too many have failed with none scored."""
         trials = self.study.trials
         failures = sum(trial.state == "failed" for trial in trials[self._earlier_trials :])
         is_hopeless = self.study.incumbent is None and failures >= GIVE_UP_AFTER

@@ -1,4 +1,4 @@
-"""What a racing search has one trial do: train to its next score, race the incumbent, or run its last stretch."""
+"""Builds what a racing search has one trial do: train towards its next score, race the incumbent, or decay."""
 
 import math
 
@@ -10,7 +10,7 @@ from autosub.tuning.strategies.standings import has_stalled, hold_limit
 from autosub.tuning.study.records import Finalist, TrialRecord
 
 FIRST_QUERIES = 4096
-"""The training after which a trial is first scored. An earlier score would mostly measure the warm-up."""
+"""A trial is first scored after this many training queries. An earlier score would mostly measure the warm-up."""
 SCREENING_SHARE = 1 / 30
 """In a long search, a challenger is first scored after about this share of the budget."""
 AVERAGING = 0.15
@@ -20,7 +20,7 @@ MOST_RACE_SAMPLES = 8
 
 
 def training_job(recorder: Recorder, trial: TrialRecord, slots: int, seconds: float) -> Job:
-    """One segment towards the trial's next score, which must fit in `seconds`."""
+    """A job that trains `trial` for one segment on `slots`, and scores it if it is due. `seconds` are left for that."""
     study, budget = recorder.study, recorder.budget
     config, sample = study.config(trial), study.record.sample
     length = _next_length(budget, trial)
@@ -29,23 +29,23 @@ def training_job(recorder: Recorder, trial: TrialRecord, slots: int, seconds: fl
 
     scoring = budget.scoring_seconds(budget.speed(trial, slots), "valid", sample) if trial.speeds else 0
     is_last = seconds < SEGMENT_SECONDS
-    # Exploring must end sooner as the incumbent trains, since its last stretch grows. So it goes only halfway there.
-    segment = min(
-        max(seconds / 2 if trial.state == "complete" else seconds - scoring, LEAST_JOB_SECONDS), SEGMENT_SECONDS
-    )
+    # The longer the incumbent trains, the longer its decay, and the sooner exploring must end. So it takes only half.
+    is_incumbent = trial.state == "complete"
+    available = seconds / 2 if is_incumbent else seconds - scoring
+    training_seconds = min(max(available, LEAST_JOB_SECONDS), SEGMENT_SECONDS)
     work = Train(
         model,
         sample,
-        segment,
+        training_seconds,
         needs_costs=not trial.speeds,
         needs_score=is_last and trial.best is None,
         most_seconds=seconds if study.incumbent and trial.state == "running" else math.inf,
     )
-    return Job(trial.id, work, slots if trial.speeds else 1, segment + (scoring or SEGMENT_SECONDS))
+    return Job(trial.id, work, slots if trial.speeds else 1, training_seconds + (scoring or SEGMENT_SECONDS))
 
 
 def race_job(recorder: Recorder, trial: TrialRecord, handicap: float, seconds: float) -> Job | None:
-    """The trial's best weights against the incumbent's. None if `seconds` are too few for a fair race."""
+    """A race of the trial's best weights against the incumbent's. None if `seconds` are too few for one sample."""
     study, budget, incumbent = recorder.study, recorder.budget, recorder.study.incumbent
     assert incumbent is not None
     sample, valid = study.record.sample, budget.task.size("valid")
@@ -63,7 +63,7 @@ def race_job(recorder: Recorder, trial: TrialRecord, handicap: float, seconds: f
 
 
 def last_stretch(recorder: Recorder, trial: TrialRecord) -> Finalist | None:
-    """The decay that finishes a trial. One that has stopped improving goes back to its best weights for it."""
+    """The plan for a trial's decay, or None if it has no weights. A stalled trial starts it from its best weights."""
     fixed_length = recorder.study.space.base.training.queries
     if trial.best and trial.best_checkpoint and has_stalled(trial) and (trial.error or not fixed_length):
         first, checkpoint = trial.best.queries, trial.best_checkpoint
@@ -80,7 +80,7 @@ def last_stretch(recorder: Recorder, trial: TrialRecord) -> Finalist | None:
 
 
 def _next_length(budget: Budget, trial: TrialRecord) -> int:
-    """The queries after which the trial is scored next."""
+    """The number of training queries, in all, at which the trial is next scored: usually twice that at the last."""
     if trial.queries and trial.best is None and (trial.parent is not None or trial.state == "complete"):
         return trial.queries  # it has weights from elsewhere, which are scored as they are
     length = 2 * trial.measurements[-1].queries if trial.best else _first_length(budget)
@@ -88,6 +88,7 @@ def _next_length(budget: Budget, trial: TrialRecord) -> int:
         length = round(length / math.sqrt(2))  # halfway to the doubling, so that its best weights lie near any peak
     incumbent = budget.study.incumbent
     if incumbent and trial.best is None and math.isfinite(budget.total):
+        # A long search can afford to train a new challenger for longer, which makes its first score more telling.
         affordable = SCREENING_SHARE * budget.total / budget.speed(incumbent, 1).small
         while 2 * length <= min(affordable, incumbent.measurements[-1].queries):
             length *= 2

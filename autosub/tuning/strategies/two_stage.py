@@ -9,6 +9,8 @@ FIRST_STAGE = 0.6
 
 
 class TwoStageStrategy(RacingStrategy):
+    """Proposes predictors for the first part of exploring. Once those are all decided, it proposes only samplers."""
+
     def propose(self) -> TrialRecord | None:
         if trial := self.next_warm_start():
             return trial

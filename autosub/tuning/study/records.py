@@ -88,12 +88,12 @@ class TrialRecord(Record):
     origin: Origin
     ticket: Ticket | None = None
     state: Literal["running", "pruned", "complete", "failed"] = "running"
-    """A trial runs until it is judged. It is complete if it became the incumbent, or had its turn in a grid."""
+    """A challenger is `running`. It ends as `complete` if it became the incumbent, or had its turn in a grid."""
     gain: float | None = None
-    """Its value (see `objective`), which is final once it is judged."""
+    """See `objective.py`. It is final once the trial is no longer `running`."""
     error: str | None = None
     rival: int | None = None
-    """The incumbent when it began."""
+    """The id of the trial that was the incumbent when this one began."""
     parent: int | None = None
     """The trial whose weights it took."""
 
@@ -110,7 +110,7 @@ class TrialRecord(Record):
     costs: dict[str, float] = {}
     """`latency_ms`, `peak_memory_mb` and `parameters`."""
     speeds: dict[int, tuple[float, float, float]] = {}
-    """By number of slots, its latest `Speed`, over the study's `slowdown` at that time."""
+    """By number of slots, its latest `Speed`, divided by the study's `slowdown` at that time."""
     spent: float = 0
     """The seconds that its jobs as a challenger took, times their slots."""
 
@@ -160,8 +160,10 @@ class Winner(Record):
     test: dict[str, Any] | None
     """Its two evaluations. The data may have no test split."""
     auditions: list[ScorerReport] = []
+    """For each scorer that was tried, whether it was kept and what it cost."""
     scorer_gain: tuple[float, float] | None = None
-    """What its scorers, if it has any, gain on validation; and half the width of that gain's 95% interval."""
+    """What its scorers, if it has any, add to the validation score; and half the width of that amount's 95% interval.
+    """
     parts: dict[str, float] = {}
     """On a sample of the test: the objective of the whole `model`, of each of its parts alone, and of baselines."""
 
@@ -192,7 +194,7 @@ class StudyRecord(Record):
     sample: int
     """The validation queries that score a trial."""
     openings: list[tuple[Params, Origin]] = []
-    """The configs to try before any other."""
+    """The configs to try before any other: those of a warm start, and then the portfolio's."""
     grid_queries: int | None = None
     """What each config of a grid trains on, unless it sets its own length."""
 
@@ -212,5 +214,5 @@ class StudyRecord(Record):
     """The trials that have been the incumbent, in order."""
     finalists: list[Finalist] = []
     auditions: list[ScorerReport] | None = None
-    """What became of each scorer in this round of finishing; None until they are trained."""
+    """For each scorer, whether it was kept and what it cost. None until this round's scorers are trained."""
     winner: Winner | None = None
