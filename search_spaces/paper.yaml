@@ -1,5 +1,5 @@
 # The space of "Less is More: One-shot Subgraph Reasoning on Large-scale Knowledge Graphs" (ICLR 2024),
-# with autosub's additions off. docs/search.md lists what still departs from the paper.
+# with autosub's additions off. docs/model.md lists what still departs from the paper.
 name: paper
 data: WN18RR
 budget: 2h
