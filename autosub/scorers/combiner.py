@@ -18,12 +18,12 @@ from autosub.scorers.scorer import State
 HIDDEN = 16
 STEPS, BATCH, RATE = 150, 256, 0.04
 HIDDEN_PENALTY, RELATION_PENALTY, SHARED_PENALTY = 4.0, 20.0, 2.0
-"""On squared weights, against the summed loss of all examples. So they fade as the examples grow."""
+"""Penalties on the squared weights. They are added to the loss summed over examples, so more examples weaken them."""
 _IMPOSSIBLE = -1e4
 
 
 class Examples(NamedTuple):
-    """Queries whose answer is known."""
+    """What a combiner is fitted on: validation queries, their candidates' figures, and their right answers."""
 
     figures: np.ndarray
     """`[queries, candidates, figures]`."""
@@ -43,7 +43,10 @@ class Examples(NamedTuple):
 
 @dataclass(frozen=True)
 class Combiner:
-    """Figures are standardised by the weights `mean` and `spread`."""
+    """A small network from a candidate's figures to a change in its score.
+
+    It first standardises the figures, with the `mean` and `spread` that are stored among its weights.
+    """
 
     weights: dict[str, Tensor]
 
@@ -120,7 +123,7 @@ def log_likelihoods(scores: np.ndarray, target: np.ndarray) -> np.ndarray:
 
 
 def _first_weights(figures: int, relations: int, random: torch.Generator) -> dict[str, Tensor]:
-    """They shift nothing."""
+    """The weights before fitting, under which the combiner changes no score."""
     return {
         "offset": torch.zeros(1),
         "slope": torch.zeros(figures),

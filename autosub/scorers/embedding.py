@@ -1,7 +1,7 @@
 """The scorer `embedding`: a learned vector for each entity, as in ComplEx with the N3 penalty (Lacroix et al., 2018).
 
-The predictor has no weights for any entity, so it cannot remember one. This can. A head's own vector says little if it
-has few triples, so its neighbours' vectors are added to it.
+The predictor has no weights for particular entities, so it cannot remember facts about one. An embedding can. A head's
+own vector says little if it has few triples, so its neighbours' vectors are added to it.
 """
 
 import json
@@ -21,7 +21,7 @@ from autosub.scorers.scorer import NOBODY, Asked, Opinion, State
 WIDTH = 128
 RATE, PENALTY = 0.1, 0.025
 FEW_NEIGHBOURS = 16
-"""Only a head with up to so many gets their vectors and its relation's offset. For others, both cost accuracy."""
+"""A head with at most this many neighbours gets their vectors and its relation's offset. With more, both do harm."""
 PROPOSED = 16
 
 

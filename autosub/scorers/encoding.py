@@ -15,7 +15,7 @@ from autosub.errors import InputError
 from autosub.offline import silence_hugging_face
 
 MOST_TOKENS = 64
-"""Of a text. The cost grows with its length, and its start says most of what an entity is."""
+"""A text is cut to this many tokens. The cost grows with its length, and its start says most about the entity."""
 MOST_TEXTS = 500_000
 """All vectors are held in memory, and travel with each job."""
 _BATCH_TOKENS = 1024

@@ -11,9 +11,9 @@ from autosub.scorers.scorer import NOBODY, Asked
 
 PEERS = 64
 MOST_LINKS = 32
-"""Of one entity's links, so many stand for all."""
+"""At most this many of an entity's links are used."""
 VOTED = 96
-"""So many entities keep their votes."""
+"""Only this many of the entities with the most votes are kept."""
 SHARPNESS = 3
 """A peer's vote is its similarity to this power, so that a few close peers outweigh many distant ones."""
 

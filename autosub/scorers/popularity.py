@@ -1,4 +1,4 @@
-"""The scorer `popularity`: how often an entity answers the relation. It also lets a model lean that way."""
+"""The scorer `popularity`: how often an entity answers the relation."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ PROPOSED = 16
 
 
 class PopularityScorer(Scorer):
-    """Proposes a relation's commonest answers. `tasks.link.leaning` says what else a model that has it does."""
+    """Proposes a relation's commonest answers. Having it also turns on `tasks/link/leaning.py`."""
 
     def consult(self, asked: Asked) -> Opinion:
         graph = self.graph

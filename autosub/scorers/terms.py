@@ -21,9 +21,9 @@ PIECE_LETTERS = 4
 """Titles are also compared by their runs of so many letters, which finds compounds and other spellings."""
 LONGEST_WORD = 24
 MOST_CHARACTERS = 2000
-"""Of a word and of a text. The rest is ignored."""
+"""The longest word, and the longest text, that is read. The rest is ignored."""
 MOST_SHARERS = 2000
-"""A term that more entities share finds none of them, which bounds a query's work. It still counts in similarities."""
+"""A term that more entities share is not used to find candidates, for speed. It still counts in similarities."""
 _ROWS_AT_ONCE = 2**18
 
 

@@ -21,7 +21,7 @@ WIDTH = 192
 """Wider vectors are cut down to their principal components, since a query's cost grows with the width."""
 HIDDEN, RATE = 384, 0.03
 PROPOSED = 8
-"""By each way of finding entities."""
+"""How many entities each way of searching proposes."""
 _FIRST_SCALE = 10.0
 """The tower starts out ranking by cosine, times this."""
 _ROWS_AT_ONCE = 2**16
@@ -119,7 +119,7 @@ class GivenVectorsScorer(ContrastiveScorer):
 
 
 class VectorsScorer(GivenVectorsScorer):
-    """On the user's own vectors."""
+    """The scorer `vectors`, which uses the user's own vectors."""
 
     @classmethod
     def lacks(cls, table: EntityTable, state: State | None = None) -> str | None:
@@ -132,7 +132,7 @@ class VectorsScorer(GivenVectorsScorer):
 
 
 class EncoderScorer(GivenVectorsScorer):
-    """On the vectors that a text model gives. They are saved, so a model needs the encoder only for new texts."""
+    """The scorer `encoder`, which uses a text model's vectors. They are saved, so only new texts need that model."""
 
     @classmethod
     def lacks(cls, table: EntityTable, state: State | None = None) -> str | None:

@@ -12,9 +12,9 @@ from autosub.scorers.scorer import Asked, Opinion, Scorer, State
 from autosub.scorers.terms import has_linked_text, term_index
 
 TERMS = 48
-"""So many of a text's rarest terms stand for it."""
+"""A text is represented by this many of its rarest terms."""
 PROPOSED = 8
-"""By each way of finding entities."""
+"""How many entities each way of searching proposes."""
 PIECE_WEIGHT = 0.3
 """How much a likeness of titles adds to that of whole texts, in choosing peers."""
 

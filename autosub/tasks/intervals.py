@@ -16,7 +16,7 @@ TOO_WIDE = 0.2
 
 
 class Scores(NamedTuple):
-    """A figure from 0 to 1 for each query, or a difference of two. All arrays are `[queries]`."""
+    """A score from 0 to 1 for each query, or a difference of two. All arrays are `[queries]`."""
 
     value: np.ndarray
     entity: np.ndarray
@@ -25,7 +25,7 @@ class Scores(NamedTuple):
     """The held-out fact that it comes from."""
 
     def where(self, chosen: np.ndarray | slice) -> "Scores":
-        """Those of some queries."""
+        """The scores of the `chosen` queries."""
         return Scores(self.value[chosen], self.entity[chosen], self.fact[chosen])
 
 

@@ -1,4 +1,9 @@
-"""The end of a search, as ordinary jobs: scorers train, the finalists decay and are validated, and one is tested."""
+"""The end of a search, as ordinary jobs.
+
+1. The scorers train on one slot, while the finalists decay on the others.
+2. Each finalist is validated, with the scorers.
+3. The best is tested and saved. It is the incumbent, unless another finalist clearly beats it.
+"""
 
 import math
 from collections.abc import Callable
@@ -39,7 +44,10 @@ _AN_HOUR = 3600
 
 
 class Finisher:
-    """`save` stores the winner's model before the record names it, and `say` takes a note for the user."""
+    """Hands out the jobs that finish a search, and records their outcomes.
+
+    `save` stores the winner's model, and is called before the record names it. `say` takes a note for the user.
+    """
 
     def __init__(self, recorder: Recorder, save: Callable[[Model], object], say: Callable[[str], object]) -> None:
         self.recorder, self.study, self.budget = recorder, recorder.study, recorder.budget
@@ -47,14 +55,17 @@ class Finisher:
         self._timed: set[int] = set()
         """The trials whose scoring has been timed in their last stretch."""
         self._was_stopped_late = self.study.record.status == "finishing"
-        """A restart has then used time that was kept for the scorers. They stay, and the search ends late."""
+        """Whether the search was interrupted while finishing. Its scorers are then kept, even if it ends late."""
 
     @property
     def finalists(self) -> list[Finalist]:
         return self.study.record.finalists
 
     def next_job(self, running: Running, free: int) -> Job | None:
-        """None means wait for a job that is running; if there is none, the study has ended."""
+        """A job for up to `free` slots.
+
+        None means that a running job must end first or, if no job is running, that the search is over.
+        """
         unfinished = [finalist for finalist in self.finalists if not (finalist.result or finalist.error)]
         if unfinished and (job := self.scorers_job(running, unfinished[0])):
             return job
@@ -123,7 +134,11 @@ class Finisher:
         self.recorder.store.update(auditions=trained.reports, used=self.budget.clock())
 
     def _decay_job(self, finalist: Finalist, free: int) -> Job | None:
-        """Until the scorers' costs are known the deadline is a cautious one. None means wait for them."""
+        """The next segment of a finalist's decay.
+
+        Until the scorers' costs are known, its deadline allows for the worst. If that is close, it gives None and
+        waits.
+        """
         trial = self.study.trials[finalist.trial]
         slots, config = min(self.budget.training_slots(trial), free), self.study.config(trial)
         speed = self.budget.speed(trial, slots)
@@ -201,7 +216,7 @@ class Finisher:
         )
 
     def _fallback(self) -> Finalist | None:
-        """The incumbent's best weights as they were, if its last stretch failed or made it worse."""
+        """A finalist with the incumbent's earlier best weights, if its decay failed or made it worse."""
         trial = self.study.incumbent
         own = [finalist for finalist in self.finalists if trial and finalist.trial == trial.id]
         if trial is None or trial.best is None or len(own) != 1 or trial.best_checkpoint in (None, own[0].checkpoint):
@@ -215,7 +230,7 @@ class Finisher:
         return _at_its_best(trial)
 
     def _best(self) -> Finalist | None:
-        """The incumbent's best finalist within the limits, unless another trial's beats it in a paired comparison."""
+        """The finalist that wins: the incumbent's, unless another beats it as in a race, and is then promoted."""
         sound = [each for each in self.finalists if each.result and self.study.within_limits(each.result.metrics)]
         ranked = sorted(sound, key=lambda finalist: -self._scores(finalist).value.mean())
         own = next((each for each in ranked if each.trial == self.study.record.incumbents[-1]), None)
@@ -258,7 +273,7 @@ class Finisher:
         self._end(winner=Winner(**fields, test=test, parts=tested.parts, auditions=reports))
 
     def _end(self, problem: str | None = None, **fields: Any) -> None:
-        """A `problem` fails the study only if it has no model from an earlier round."""
+        """End the study. A `problem` marks it as failed, unless it has a model from before it was extended."""
         self.recorder.close_all()
         if problem and self.study.record.winner is None:
             fields = {"status": "failed", "message": problem}

@@ -43,12 +43,12 @@ class Resources:
 
     @property
     def cores(self) -> int:
-        """Of this machine."""
+        """The number of this machine's cores."""
         return self.machine.cores
 
     @property
     def gpus(self) -> int:
-        """Of this machine."""
+        """The number of this machine's GPUs."""
         return len(self.machine.gpus)
 
     @property
@@ -82,7 +82,7 @@ class Resources:
 
     @property
     def threads(self) -> int:
-        """Of one slot."""
+        """The number of threads of one slot."""
         return self.threads_of(1)
 
     @property

@@ -15,8 +15,7 @@ MOST_HIDDEN = 1000
 MOST_RAISED = 0.5
 """Validation raises a relation's share of cold queries no higher than this."""
 PRIOR_QUERIES = 10
-"""Imagined validation queries that have known answers. With them, a handful of real ones raises a share only a little.
-"""
+"""Imagined queries with known answers, added so that a handful of validation queries raises a share only a little."""
 
 
 def known_answers(graph: Graph, head: np.ndarray, relation: np.ndarray) -> np.ndarray:

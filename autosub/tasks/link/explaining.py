@@ -1,6 +1,7 @@
-"""The paths in a subgraph that most support an answer.
+"""Finds the paths in a subgraph that most support an answer.
 
-The gradient of the answer's score by each edge proposes paths. Silencing each in turn then measures it.
+The gradient of the answer's score with respect to each edge suggests some paths. Each is then measured, by how far the
+score falls when its edges carry no message.
 """
 
 import heapq

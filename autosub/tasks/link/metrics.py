@@ -18,7 +18,7 @@ DEGREE_BANDS = (0, 1, 4, 16, 64, 256)
 
 @dataclass(frozen=True)
 class Ranked:
-    """What became of each query of a split."""
+    """Each query's rank, with what is needed to group the results. All arrays are `[queries]`; see `HeldOut`."""
 
     head: np.ndarray
     relation: np.ndarray
@@ -57,7 +57,7 @@ class Ranked:
         return Scores(1 / (1 + (self.rank - 1) / unit), self.head, self.row)
 
     def metrics(self) -> dict[str, np.ndarray]:
-        """By metric, each query's part in it."""
+        """By metric, each query's value. The metric is their mean."""
         return {
             "mrr": 1 / self.rank,
             **{f"hits_at_{k}": self.rank <= k for k in (1, 3, 10)},
@@ -129,7 +129,7 @@ class LinkEvaluation(Evaluation):
     average_precision: float | None = None
     """See `Ranked`. Evaluations that earlier releases stored lack these two, and the groups after `by_relation`."""
     coverage: float
-    """The share of answers that were in their subgraph."""
+    """The share of answers that were in their subgraph, or that a scorer proposed."""
     popularity_mrr: float
     """The baseline that needs no model: entities by how often they answer the relation."""
     by_relation: list[RelationResult]

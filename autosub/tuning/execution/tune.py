@@ -66,7 +66,7 @@ class _Worker(tune.Trainable):
         return True
 
     def step(self) -> dict[str, Any]:
-        """Tune would reuse a worker whose trial is done. So a useless one takes another step, and fails."""
+        """Run one job. A worker that must not be reused raises instead, since that is what makes Tune discard it."""
         if self.must_end:
             raise RuntimeError("This worker is of no more use.")
         job = self.config["job"].take()  # Tune sends the config back with the result

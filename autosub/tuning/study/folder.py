@@ -47,7 +47,7 @@ class StudyFolder:
         return self.database.is_file()
 
     def no_more_open_than(self, data: list[Path]) -> AbstractContextManager[None]:
-        """While this is open, new files are private if `data` or the study is. So, then, is all that the study has."""
+        """Within this context new files are private, if `data` or the study is. The study's old files become so too."""
         if all(map(is_public, data)) and (not self.exists() or is_public(self.database)):
             return nullcontext()
         if self.exists():
@@ -160,7 +160,10 @@ class StudyFolder:
 
     @contextmanager
     def _room(self) -> Iterator[None]:
-        """Give up a reserve for a record and then take it back, so that a full disk shows once the record is safe."""
+        """Make room to write a record on a full disk, by deleting a reserve file and writing it again afterwards.
+
+        A full disk then raises its error only once the record is safe.
+        """
         self._reserve.unlink(missing_ok=True)
         yield
         self._reserve.write_bytes(_RESERVE)

@@ -12,7 +12,7 @@ def comparable(study: Study) -> list[TrialRecord]:
 
 
 def front(study: Study) -> list[TrialRecord]:
-    """The highest gain first."""
+    """The trials on the Pareto front, the highest gain first."""
     losses = {
         trial.id: (-(trial.gain or 0), *(study.metrics(trial)[key] for key in COSTS)) for trial in comparable(study)
     }
