@@ -16,7 +16,7 @@ TOO_WIDE = 0.2
 
 
 class Scores(NamedTuple):
-    """A score from 0 to 1 for each query, or a difference of two. All arrays are `[queries]`."""
+    """A score for each query, such as its reciprocal rank, or a difference of two. All arrays are `[queries]`."""
 
     value: np.ndarray
     entity: np.ndarray

@@ -16,8 +16,9 @@ from autosub.tasks.link.cold_start import known_answers, wanted_shares
 
 SCORER = "popularity"
 """Only a model with this scorer leans."""
-USUAL_LEAN = 0.8
-LEANS = (USUAL_LEAN, 0.0, 0.4, 1.0)
+USUAL_LEAN = 0.98
+"""The model then only orders answers that are about equally popular. At 0.8 it would still decide most top places."""
+LEANS = (USUAL_LEAN, 0.0, 0.4, 0.8)
 LEAST_COLD_SHARE = 0.3
 
 

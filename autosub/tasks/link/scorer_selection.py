@@ -17,6 +17,7 @@ from autosub.scorers.combiner import log_likelihoods
 from autosub.scorers.encoding import prepare_encoder
 from autosub.scorers.registry import SCORERS, scorer_class
 from autosub.scorers.scorer import Scorer
+from autosub.tasks.intervals import Scores, paired_difference
 from autosub.tasks.link import leaning
 from autosub.tasks.link.answer_distribution import AnswerDistribution
 from autosub.tasks.link.combining import combiner_data, fit_folds, joined, relations_to_lean, survey
@@ -130,10 +131,10 @@ class ScorerSelector:
             self._value = self._judge(self._kept | {name: scorer})
         elif self._is_choosing:
             before, value = self._value, self._judge(self._kept | {name: scorer})
-            if (value - before).mean() > 0 and trainer.run(1.0):
+            if paired_difference(value, before).mean > 0 and trainer.run(1.0):
                 value = self._judge(self._kept | {name: scorer})
-            improvement = value - before
-            if improvement.mean() <= improvement.std() / len(improvement) ** 0.5:
+            improvement = paired_difference(value, before)
+            if improvement.mean <= improvement.margin / 2:  # about one standard error
                 return result.model_copy(update={"dropped": "no gain", "train_seconds": trainer.seconds})
             self._value = value
         self._kept[name] = scorer
@@ -171,12 +172,12 @@ class ScorerSelector:
             return 1000 * (time.thread_time() - start) / sum(len(distribution.rest) for distribution in batches)
 
     @cached_property
-    def _value(self) -> np.ndarray:
+    def _value(self) -> Scores:
         """The result of `_judge` for the scorers kept so far. At first there are none, and the combiner works alone."""
         return self._judge({})
 
-    def _judge(self, scorers: dict[str, Scorer]) -> np.ndarray:
-        """`[queries]`: the floored log-probability of each validation answer with these `scorers`.
+    def _judge(self, scorers: dict[str, Scorer]) -> Scores:
+        """The floored log-probability of each validation answer with these `scorers`.
 
         Each query gets a quick combiner that was fitted without its fact.
         """
@@ -187,7 +188,8 @@ class ScorerSelector:
         combiners = fit_folds(self._learner, examples, fold, QUICK_FOLDS, self._threads, QUICK_STEPS)
         revised = np.choose(fold, [combiner.log_likelihoods(examples) for combiner in combiners])
         change = revised - log_likelihoods(examples.prior, examples.target)
-        return np.log(np.exp(np.minimum(prior + change, 0)) + PROBABILITY_FLOOR)
+        floored = np.log(np.exp(np.minimum(prior + change, 0)) + PROBABILITY_FLOOR)
+        return Scores(floored, self._held.head[row], self._held.row[row])
 
 
 class ScorerTrainer:
