@@ -102,6 +102,8 @@ class DataReport(_Record):
     trained_on: int = 0
     look_alikes: list[list[str]] = []
     """Up to three groups of names that differ only in letter case, letter width or a final full stop."""
+    missing_marks: list[str] = []
+    """The entities and relations with a name such as NA, which programs write for a missing value."""
     held_out: dict[str, HeldOut] = {}
     grouping: Grouping | None = None
     """None unless autosub made the split."""
@@ -178,6 +180,9 @@ class DataReport(_Record):
         if self.look_alikes:
             groups = "; ".join(" and ".join(map(repr, group)) for group in self.look_alikes)
             notes.append(f"Some names look alike, and are read as different: {groups}.")
+        if self.missing_marks:
+            marks = ", ".join(map(repr, self.missing_marks))
+            notes.append(f"Read as names: {marks}. If that marks a missing value, remove those rows.")
         if self.relations > max(50, self.entities / 2):
             notes.append("There are very many relations for so few entities. Are the columns in order?")
         return notes + self.table_notes

@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\ufeff"
+MISSING_MARKS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "\\N")
+"""What R, pandas, spreadsheets and databases write in a cell that has no value."""
 
 
 def canonical(name: str) -> str:

@@ -2,6 +2,8 @@ import csv
 import gzip
 import pickle
 import random
+import re
+import shlex
 import shutil
 
 import numpy as np
@@ -12,7 +14,7 @@ from hypothesis import strategies as st
 
 from autosub import InputError
 from autosub.config.entities import Entities
-from autosub.config.reading import read_config
+from autosub.config.reading import parse_assignments, read_config
 from autosub.data.cache import cache_root
 from autosub.data.dataset import open_dataset
 from autosub.data.entities.table import load_entity_table, open_entity_table
@@ -63,6 +65,9 @@ FORMS = {
     "decomposed.csv": as_text([HEADER, *ROWS]).replace("ë", "e\u0308 "),
     "pandas.csv": pd.DataFrame(ROWS, columns=HEADER).to_csv(),
     "indexed.csv": pd.DataFrame(ROWS, columns=HEADER).set_index("id").rename_axis(None).to_csv(),
+    "commented.tsv": "# A note\n" * 8 + "#" + as_text([HEADER, *ROWS], "\t"),
+    "from-r.csv": as_text([HEADER, *([cell or "NA" for cell in row] for row in ROWS)]),
+    "neo4j.csv": as_text([("id:ID", "name", ":LABEL", "description"), *ROWS]).replace("gene", "gene;thing"),
     "packed.csv.gz": gzip.compress(as_text([HEADER, *ROWS]).encode()),
     "table.parquet": pd.DataFrame(ROWS, columns=HEADER).astype({"type": "category"}).to_parquet(),
 }
@@ -94,6 +99,44 @@ def test_columns_may_be_named_or_counted(dataset, tmp_path):
     counted = table_of(dataset, tmp_path / "b.tsv", "d2\tTwo\n", columns={"id": 1, "label": 2})
     assert by_name(named) == by_name(counted) and by_name(named)["d2"][0] == "Two"
     assert by_name(named.with_rows(pd.DataFrame({"id": ["g1"], "label": ["One"]})))["g1"][0] == "One"
+
+
+def test_marks_of_missing_labels_are_no_labels(dataset, tmp_path):
+    table = table_of(dataset, tmp_path / "t.csv", "id,label\nd2,NULL\ng1,\\N\ng2,null\n")
+    assert table.labels.drop_null().to_pylist() == ["null"]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("node_index,node_id,node_name", "{name},{shifted},L{name}"),
+        ("Gene no: 1,name,type", "{name},L{name},gene"),
+        ("id,name", "L{name},{name}"),
+    ],
+)
+def test_names_in_another_column_than_the_ids_get_advice_that_works(tmp_path, suffix, header, cells):
+    dataset = from_triples([(str(n), "next", str(n + 1)) for n in range(9)], [], [])
+    rows = [cells.format(name=n, shifted=n + 3).split(",") for n in range(10)]
+    frame, path = pd.DataFrame(rows, columns=header.split(",")), tmp_path / f"t{suffix}"
+    (frame.to_csv if suffix == ".csv" else frame.to_parquet)(path, index=False)
+    with pytest.raises(InputError, match="holds 10 of the 10 entities") as refusal:
+        table_of(dataset, path)
+    changed, kept = (
+        read_config({}, parse_assignments(shlex.split(options)[1::2])).entities.columns
+        for options in re.findall(r"give (.*?)\.(?: |$)", str(refusal.value))
+    )
+    assert table_of(dataset, path, columns=changed).labels.to_pylist() == [f"L{name}" for name in dataset.entities]
+    assert table_of(dataset, path, columns=kept).count > 10
+
+
+def test_a_few_names_in_another_column_are_no_fault(dataset, tmp_path):
+    assert table_of(dataset, tmp_path / "t.csv", "id,label,like\nnew,New,d2\n").count == dataset.entity_count + 1
+
+
+def test_a_table_in_a_format_for_triples_is_refused(dataset, tmp_path):
+    with pytest.raises(InputError, match="Save it as CSV"):
+        table_of(dataset, tmp_path / "t.jsonl", '{"id": "d2", "label": "Two"}')
 
 
 def test_what_does_not_match_is_counted(dataset, tmp_path):
@@ -213,6 +256,7 @@ def test_vectors_keep_their_ids_across_batches(dataset, tmp_path):
         ("table", "id,label,Label\nd2,a,b\n", "mean the same"),
         ("table", "id,label\nd2,Two\n\n,None\n", "line 4: the id is empty"),
         ("table", "id,label\nd2,Two, three\ng1,One\n", "line 2: expected 2 fields, found 3"),
+        ("table", "id,label\n1,d2,Two\n2,g1,One\n", "line 2: .* as R writes them"),
         ("table", 'id,label\nd2,"Two\ng1,One\n', "line 2: a quote"),
         ("table", "id,label\nd2,Two\nd2,Too\n", "'d2' has two rows, with the labels 'Too' and 'Two'"),
         ("table", b"id,label\nd2,Caf\xe9\n", "line 2: the byte 0xe9"),

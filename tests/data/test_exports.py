@@ -270,6 +270,71 @@ def test_edge_list_below_comments(tmp_path):
     assert (named(dataset), dataset.report.title_lines) == (PAIRS, 2)
 
 
+def test_comments_above_rows_that_end_in_a_space(tmp_path):
+    text = "% bip unweighted\n% 70 14 14\n" + "".join(f"{h} {t} \n" for h, _, t in ROWS)
+    assert named(load(tmp_path / "out.konect", text)) == PAIRS
+
+
+def test_the_keys_of_a_multigraph_may_be_its_relations(tmp_path):
+    graph = nx.MultiDiGraph([(h, t, r, {}) for h, r, t in ROWS])
+    nx.write_graphml(graph, tmp_path / "graph.graphml")
+    nx.to_pandas_edgelist(graph, edge_key="key").to_csv(tmp_path / "graph.csv")
+    for path in tmp_path.glob("graph.*"):
+        with pytest.raises(InputError, match=r"--set columns\.relation=key"):
+            load(path)
+        assert named(load(path, columns={"relation": "key"})) == set(ROWS)
+
+
+@pytest.mark.parametrize("name", ["id", "edge_id", "key"])
+def test_the_ids_of_edges_are_no_relations(tmp_path, name):
+    rows = [(f"x{n}", h, t) for n, (h, _, t) in enumerate(ROWS)]
+    assert named(reader("csv", tmp_path, [name, "source", "target"], rows)()) == PAIRS
+
+
+def test_an_edge_list_with_attributes_gets_advice_that_works(tmp_path):
+    graph, path = nx.DiGraph([(h, t, {"weight": 2}) for h, _, t in ROWS]), tmp_path / "graph.edgelist"
+    nx.write_edgelist(graph, path)
+    with pytest.raises(InputError, match="data=False"):
+        load(path)
+    nx.write_edgelist(graph, path, data=False)
+    assert named(load(path)) == PAIRS
+
+
+def test_whole_scores_are_not_advised_as_names(tmp_path):
+    rows = [(h, t, 400 + 7 * n) for n, (h, _, t) in enumerate(ROWS)]
+    read = reader("spaces", tmp_path, ["protein1", "protein2", "combined_score"], rows)
+    assert [named(read(columns=columns)) for columns in advised(read, "`columns`")] == [PAIRS]
+
+
+def test_an_unknown_header_over_row_numbers_gets_advice_that_works(tmp_path):
+    read = reader("quoted", tmp_path, ["", "drug", "effect", "gene"], [(2 * n, *row) for n, row in enumerate(ROWS)])
+    assert named(read(columns=advised(read, "`columns`")[0])) == set(ROWS)
+
+
+def test_row_names_without_a_heading_get_advice_that_works(tmp_path):
+    text = as_text([HEADER, *((n, *row) for n, row in enumerate(ROWS))], "\t")
+    with pytest.raises(InputError, match="as R writes them, start the header with a name"):
+        load(tmp_path / "graph.tsv", text)
+    assert named(load(tmp_path / "graph.tsv", f"row\t{text}")) == set(ROWS)
+
+
+def test_a_short_first_row_is_named_where_columns_go_by_position(tmp_path):
+    text, columns = "My graph\n" + as_text([(*row, 0.5) for row in ROWS], "\t"), {"head": 1, "relation": 2, "tail": 3}
+    with pytest.raises(InputError, match=r"line 1: expected 4 fields, found 1.*incomplete_rows=skip"):
+        load(tmp_path / "graph.tsv", text, columns=columns)
+    assert named(load(tmp_path / "graph.tsv", columns=columns, incomplete_rows="skip")) == set(ROWS)
+
+
+def test_a_header_alone_is_no_triple(tmp_path):
+    with pytest.raises(InputError, match="holds no triples"):
+        load(tmp_path / "graph.sif", "source\tmetaedge\ttarget\n")
+
+
+def test_a_name_that_may_mark_a_missing_value_is_remarked_on(tmp_path):
+    report = load(tmp_path / "graph.csv", as_text([*ROWS, ("e1", "r0", "NA"), ("e1", "r0", "Na")])).report
+    assert report.missing_marks == ["NA"] and any("missing value" in note for note in report.findings())
+
+
 def test_a_triple_that_starts_like_a_comment_is_kept(tmp_path):
     rows = [("% fat", "r0", "e1"), *ROWS]
     assert named(load(tmp_path / "graph.tsv", "# made by hand\n" + as_text(rows, "\t"))) == set(rows)

@@ -15,6 +15,7 @@ from autosub.data.drafting.linkage import Linkage
 from autosub.data.drafting.withheld import FIELDS, none_withheld, write_withheld
 from autosub.data.keys import distinct, occur_in
 from autosub.data.report import EXAMPLES, DataReport, Division, Grouping, HeldOut, Mirrored
+from autosub.data.spelling import MISSING_MARKS
 
 
 @dataclass
@@ -161,6 +162,7 @@ class Draft:
             test_in_valid=int(occur_in(test, valid).sum()),
             mirrored_relations=mirrors,
             look_alikes=(_look_alikes(relations) + _look_alikes(entities))[:3],
+            missing_marks=[mark for mark in MISSING_MARKS if _has(entities, mark) or _has(relations, mark)],
             held_out={"valid": held_out(valid), "test": held_out(test)},
             grouping=self.grouping,
             division=self.division,
@@ -177,6 +179,10 @@ def _inverse(order: np.ndarray) -> np.ndarray:
     ids = np.zeros(order.max(initial=0) + 1, np.int32)
     ids[order] = np.arange(len(order))
     return ids
+
+
+def _has(names: pa.Array, name: str) -> bool:
+    return pc.index(names, name).as_py() >= 0
 
 
 def _look_alikes(names: pa.Array) -> list[list[str]]:

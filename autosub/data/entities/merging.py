@@ -45,10 +45,14 @@ def merge_sources(
     layers: list[Layer] = []
     relations: list[Layer] = []
     vectors = None
-    for key, into, chosen in (("table", layers, columns), ("relations", relations, EntityColumns())):
-        if key in files:
-            with unreadable(files[key]):
-                into.append(Layer(files[key], read_rows(files[key], chosen)))
+    if path := files.get("table"):
+        # Names that hold their types match ids in several ways, so the column of ids is then not checked.
+        names = None if dataset.entity_types else pa.array(dataset.entities, pa.large_string())
+        with unreadable(path):
+            layers.append(Layer(path, read_rows(path, columns, names)))
+    if path := files.get("relations"):
+        with unreadable(path):
+            relations.append(Layer(path, read_rows(path, EntityColumns())))
     if earlier:
         rows, labels, vectors = _stored_layers(earlier, dataset)
         layers += rows

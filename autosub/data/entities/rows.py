@@ -10,13 +10,16 @@ import pyarrow.compute as pc
 from autosub.config.entities import EntityColumns
 from autosub.data.entities.sheets import Sheet, Where, as_names, open_sheet
 from autosub.data.entities.sources import NoSuchColumnError
-from autosub.data.readers.column_names import fold, is_named
+from autosub.data.entities.wrong_ids import refuse_wrong_ids
+from autosub.data.readers.column_names import PANDAS_INDEX, fold, is_named
+from autosub.data.readers.values import among
+from autosub.data.spelling import MISSING_MARKS
 from autosub.errors import InputError, did_you_mean
 
 FIELDS = ("label", "type", "description")
 SCHEMA = pa.schema([(name, pa.large_string()) for name in ("id", *FIELDS)])
 
-_OWNER = "(node|entity|relation)?"
+_OWNER = "#?(node|entity|relation)?"
 _NAMES = {
     "id": (f"{_OWNER}id|.*:id(\\(.*\\))?", "identifier|qid|uri|iri|entity|node|relation", f"{_OWNER}name"),
     "label": (f"{_OWNER}label", f"{_OWNER}name(:string)?"),
@@ -24,17 +27,20 @@ _NAMES = {
     "description": (f"{_OWNER}description(:string)?", "definition|desc"),
 }
 """By role, patterns for the names of its column, the surest first."""
-_INDEX = "|unnamed:0|indexlevel0"
-"""The names that pandas gives to an index that has none."""
 
 
-def read_rows(path: Path, columns: EntityColumns) -> pa.Table:
-    """The rows of the table in `path`, under `SCHEMA`. A cell that is empty or has no column is null."""
+def read_rows(path: Path, columns: EntityColumns, entities: pa.Array | None = None) -> pa.Table:
+    """The rows of the table in `path`, under `SCHEMA`. A cell that is empty or has no column is null.
+
+    `entities` are the names that its ids should match, if the column of ids is to be checked.
+    """
     sheet = open_sheet(path, partial(is_header, columns))
     positions = _choose_columns(sheet, columns)
     tables = [SCHEMA.empty_table()]
     for batch, where in sheet.batches(list(positions.values())):
         cells = {role: _as_cells(column, where) for role, column in zip(positions, batch, strict=True)}
+        if "type" in cells and fold(sheet.header[positions["type"]]) == ":label":  # Neo4j lists them as Person;Actor
+            cells["type"] = pc.replace_substring_regex(cells["type"], ";.*", "")
         table = pa.table([cells.get(role, pa.nulls(len(batch[0]))) for role in SCHEMA.names], SCHEMA.names).cast(SCHEMA)
         is_filled = pc.is_valid(pc.coalesce(*table.columns))
         refuse_bad_ids(cells["id"], is_filled, where)
@@ -42,7 +48,9 @@ def read_rows(path: Path, columns: EntityColumns) -> pa.Table:
     rows = pa.concat_tables(tables)
     if not len(rows):
         raise InputError(f"{path}: the table has no rows.")
-    return rows
+    if entities is not None and columns.id is None:
+        refuse_wrong_ids(sheet, positions, rows["id"], entities)
+    return _without_missing_marks(rows)
 
 
 def is_header(columns: EntityColumns, row: Sequence[str]) -> bool:
@@ -58,12 +66,12 @@ def is_header(columns: EntityColumns, row: Sequence[str]) -> bool:
 
 def id_column(sheet: Sheet) -> int | None:
     """The position of the column that has a usual name for ids, or else of the index that pandas wrote."""
-    return _find(sheet, (*_NAMES["id"][:2], _INDEX, *_NAMES["id"][2:]), taken=())
+    return _find(sheet, (*_NAMES["id"][:2], PANDAS_INDEX, *_NAMES["id"][2:]), taken=())
 
 
 def is_index(name: str) -> bool:
     """Whether a column of this `name` is an index that pandas wrote."""
-    return is_named(name, _INDEX)
+    return is_named(name, PANDAS_INDEX)
 
 
 def refuse_bad_ids(ids: pa.Array, is_filled: pa.Array, where: Where) -> None:
@@ -75,6 +83,16 @@ def refuse_bad_ids(ids: pa.Array, is_filled: pa.Array, where: Where) -> None:
     for is_bad, cause in faults:
         if (row := pc.index(is_bad, True).as_py()) >= 0:
             raise InputError(f"{where(row)}: {cause}")
+
+
+def _without_missing_marks(rows: pa.Table) -> pa.Table:
+    """`rows` with marks such as NA as nulls. A lone one among the labels stays: there is a gene called NA."""
+    for field in FIELDS:
+        is_mark = among(rows[field], MISSING_MARKS)
+        marked_entities = len(rows["id"].filter(is_mark).unique())
+        if marked_entities > (1 if field == "label" else 0):
+            rows = rows.set_column(SCHEMA.get_field_index(field), field, pc.if_else(is_mark, None, rows[field]))
+    return rows
 
 
 def _as_cells(column: pa.Array, where: Where) -> pa.Array:
@@ -103,11 +121,13 @@ def _choose_columns(sheet: Sheet, columns: EntityColumns) -> dict[str, int]:
 def _find(sheet: Sheet, patterns: Sequence[str], taken: Sequence[int]) -> int | None:
     for pattern in patterns if sheet.has_header else ():
         found = [at for at, name in enumerate(sheet.header) if at not in taken and is_named(name, pattern)]
-        if pattern == _INDEX:  # any other column without a name is a margin
+        if pattern == PANDAS_INDEX:  # any other column without a name is a margin
             found = [at for at in found if at == 0 or sheet.header[at]]
         if len(found) > 1:
             names = _listed([sheet.header[at] for at in found])
-            raise InputError(f"{sheet.path}: the columns {names} mean the same. Choose one in entities.columns.")
+            raise InputError(
+                f"{sheet.path}: the columns {names} mean the same. Rename one, or choose in entities.columns."
+            )
         if found:
             return found[0]
     return None

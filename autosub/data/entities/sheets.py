@@ -4,7 +4,7 @@ import csv
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from autosub.data import limits
-from autosub.data.readers.layouts import PARQUET, stem_and_extension
+from autosub.data.readers.layouts import GRAPHML, JSON_LINES, PARQUET, RDF, stem_and_extension
 from autosub.data.readers.lines import read_lines, scan
 from autosub.data.readers.rows import as_text
-from autosub.data.readers.text import split_records
+from autosub.data.readers.text import advice_on_spare_fields, split_records
 from autosub.data.readers.values import SAMPLE_ROWS
 from autosub.data.spelling import PADDING, canonical
 from autosub.errors import InputError
@@ -44,7 +44,10 @@ class Sheet(ABC):
 
 def open_sheet(path: Path, is_header: IsHeader) -> Sheet:
     """The table in `path`. In a text file, the header is the first of the top rows that `is_header` accepts."""
-    return _ParquetSheet(path) if stem_and_extension(path)[1] in PARQUET else _TextSheet(path, is_header)
+    extension = stem_and_extension(path)[1]
+    if extension in (*JSON_LINES, ".json", *RDF, GRAPHML):
+        raise InputError(f"{path}: this table cannot be a {extension} file. Save it as CSV, TSV or Parquet.")
+    return _ParquetSheet(path) if extension in PARQUET else _TextSheet(path, is_header)
 
 
 def as_names(column: pa.Array, where: Where) -> pa.Array:
@@ -80,9 +83,9 @@ class _TextSheet(Sheet):
         if not top:
             raise InputError(f"{path}: the file is empty.")
         self._delimiter = _delimiter(list(top.values()))
-        rows = {
-            number: next(split_records([line], self._delimiter)) for number, line in islice(top.items(), _MOST_TITLES)
-        }
+        comments = len(list(takewhile(lambda line: line.startswith("#"), top.values())))
+        first_lines = islice(top.items(), comments + _MOST_TITLES)
+        rows = {number: next(split_records([line], self._delimiter)) for number, line in first_lines}
         header_line = next((number for number, row in rows.items() if is_header(row)), None)
         self.has_header = header_line is not None
         self.header = [cell.strip(PADDING) for cell in rows[header_line or min(rows)]]
@@ -113,10 +116,9 @@ class _TextSheet(Sheet):
         try:
             for row in records:
                 if len(row) > width and "".join(row[width:]).strip():
-                    raise InputError(
-                        f"{self.path}, line {line}: expected {width} fields, found {len(row)}. "
-                        f"Put quotes around a text that holds {self._delimiter!r}."
-                    )
+                    is_below_header = self.has_header and line == self._skip + 1
+                    advice = advice_on_spare_fields(self._delimiter, len(row) - width, is_below_header)
+                    raise InputError(f"{self.path}, line {line}: expected {width} fields, found {len(row)}.{advice}")
                 is_header = self.has_header and row == self.header  # exports that were joined end to end repeat it
                 is_fence = len(row) == 1 and row[0].startswith("```")  # around a table that was copied from a page
                 if not (is_header or is_fence):

@@ -8,9 +8,27 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from autosub.config.source import NO_COLUMN
-from autosub.data.readers.column_names import ANY_NAME, PERHAPS_TRUTH, ROLES, SPLIT_ROLE, fold, is_named
+from autosub.data.readers.column_names import (
+    ANY_NAME,
+    EDGE_KEY,
+    FIGURE,
+    PANDAS_INDEX,
+    PERHAPS_TRUTH,
+    ROLES,
+    SPLIT_ROLE,
+    fold,
+    is_named,
+)
 from autosub.data.readers.exports import ToolTable
-from autosub.data.readers.values import FirstRows, are_flags, are_measurements, sample_column
+from autosub.data.readers.values import (
+    NUMBER,
+    FirstRows,
+    are_distinct,
+    are_flags,
+    are_like,
+    are_measurements,
+    sample_column,
+)
 
 Positions = Mapping[str, int | None]
 """By role, a column's position from 0, or None to say that no column has the role."""
@@ -114,11 +132,16 @@ def _guess_by_values(header: Sequence[str] | None, sample: FirstRows) -> Positio
     width = len(header) if header else max(map(len, sample), default=0)
     columns = [sample_column(sample, at) for at in range(width)]
     row_numbers = [list(map(str, range(start, start + len(sample)))) for start in (0, 1)]
-    names = [
-        at
-        for at, column in enumerate(columns)
-        if any(column.to_pylist()) and not are_measurements(column) and column.to_pylist() not in row_numbers
-    ]
+
+    def holds_names(at: int) -> bool:
+        name, values = header[at] if header else None, columns[at]
+        if name is not None and is_named(name, FIGURE) and are_like(values, NUMBER):
+            return False
+        if name is not None and is_named(name, f"{EDGE_KEY}|{PANDAS_INDEX}") and are_distinct(values):
+            return False
+        return any(values.to_pylist()) and not are_measurements(values) and values.to_pylist() not in row_numbers
+
+    names = [at for at in range(width) if holds_names(at)]
     flags = [at for at in names if are_flags(columns[at])]
     truth = {}
     if flags and (header or len(names) > len(ROLES)):

@@ -26,6 +26,13 @@ EDGE_MEASURE = (
     "(edge)?(weight|score|confidence|count|date|year|time|timestamp|id|key|index)|(remark|note|comment)s?|unnamed:0|"
 )
 """Names of the columns that an edge list may have beside its ends, none of which is a relation."""
+EDGE_KEY = "(edge)?(id|key)"
+"""Those of `EDGE_MEASURE` that may hold relations after all, as the keys of a NetworkX multigraph often do."""
+FIGURE = ".*(score|weight|confidence|count)"
+"""Names of columns whose whole numbers are no ids."""
+
+PANDAS_INDEX = "|unnamed:0|indexlevel0"
+"""The names that pandas gives to an index that has none."""
 
 TRUTH = (
     "(is|ground|gold)?(truth|true|valid|correct|positive|pos|fact|real)(value|label|fact|triple|edge|link)?"

@@ -54,6 +54,8 @@ def _edges(path: Path, nodes: dict[str, Record]) -> Iterator[Record]:
         elif tag == "edge":
             attributes = defaults["edge"] | _attributes(element, names)
             ends = {column: element.get(attribute, "") for column, attribute in _ENDS.items()}
+            if "id" in element.attrib:  # where NetworkX writes a multigraph's key
+                attributes.setdefault("key", element.attrib["id"])
             yield ends | {"label" if name in _EDGE_LABELS else name: value for name, value in attributes.items()}
         elif tag == "hyperedge":
             raise InputError(f"{path}: has a hyperedge, but a triple links exactly two entities.")

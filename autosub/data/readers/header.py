@@ -7,6 +7,7 @@ from autosub.config.source import NO_COLUMN, Columns
 from autosub.data.readers.choice import ColumnChoice, Positions, advice, likely_columns
 from autosub.data.readers.column_names import (
     ANY_NAME,
+    EDGE_KEY,
     EDGE_MEASURE,
     ROLES,
     SPLIT_ROLE,
@@ -23,9 +24,12 @@ from autosub.data.readers.options import DEFAULT_OPTIONS, Options
 from autosub.data.readers.truth import may_mark_rows
 from autosub.data.readers.values import (
     FirstRows,
+    Texts,
     among,
+    are_distinct,
     are_flags,
     are_measurements,
+    are_repeated_words,
     as_flags,
     sample_column,
     share,
@@ -129,8 +133,8 @@ class ColumnChooser:
         assert found is not None
         choice = _checked_choice(found, cells, given, sample, where, is_by_order=False)
         explained = {*choice.positions.values(), *choice.describing.values()}
-        others = [at for at in filled(cells) if at not in explained and not is_named(cells[at], EDGE_MEASURE)]
-        return choice if all(are_measurements(sample_column(sample, at)) for at in others) else None
+        others = [at for at in filled(cells) if at not in explained]
+        return None if any(_may_hold_relations(cells[at], sample_column(sample, at)) for at in others) else choice
 
     def _numbers_are_names(self, cells: Sequence[str]) -> bool:
         """Whether numbers in the settings name columns, as pandas' 0, 1 and 2 do, and are not positions from 1.
@@ -235,8 +239,9 @@ class ColumnChooser:
         options = [
             at
             for at, values in named.items()
-            if at != direction and share_like(values, ".+") > 0.5
+            if at != direction and (not sample or share_like(values, ".+") > 0.5)
             if not are_flags(values) and not are_measurements(values)
+            if not (is_named(cells[at], EDGE_KEY) and are_distinct(values))
         ]
         if direction is not None and not options:
             raise InputError(
@@ -263,6 +268,20 @@ def may_be_header(cells: Sequence[str], sample: FirstRows) -> bool:
     columns = (sample_column(sample, at) for at in filled(cells) if cells[at].strip()[0].isalpha())
     is_above_figures = any(share_like(column, r"[\d+\-].*") == 1 for column in columns)
     return is_above_figures or len(_roles_named(cells)) > 1
+
+
+def is_header_over_index(cells: Sequence[str], sample: FirstRows) -> bool:
+    """Whether `cells` are a header as pandas and R write it: blank above the rows' numbers, and words elsewhere."""
+    first_column = sample_column(sample, 0)
+    has_index = not cells[0].strip() and share_like(first_column, r"\d+") == 1 and are_distinct(first_column)
+    return has_index and all(any(map(str.isalpha, cell)) for cell in cells[1:])
+
+
+def _may_hold_relations(name: str, values: Texts) -> bool:
+    """For a column beside the two ends of what may be an edge list."""
+    if is_named(name, EDGE_KEY):
+        return are_repeated_words(values)
+    return not is_named(name, EDGE_MEASURE) and not are_measurements(values)
 
 
 def _is_number(value: str | int) -> bool:

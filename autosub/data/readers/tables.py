@@ -37,7 +37,7 @@ def read_parquet(path: Path, columns: Columns, options: Options = DEFAULT_OPTION
         if _READ_AS in (schema.metadata or {}):
             return _from_parquet(path, file.read(), json.loads(schema.metadata[_READ_AS]))
         names = schema.names
-        plain = [field.name for field in schema if _has_text(field.type) and names.count(field.name) == 1]
+        plain = [field.name for field in schema if has_text(field.type) and names.count(field.name) == 1]
         first = next(file.iter_batches(SAMPLE_ROWS, columns=plain), pa.table({}))
         texts = pa.table({name: first[name].cast(pa.string()) for name in first.column_names}).to_pylist()
         sample = [[row.get(name) or "" for name in names] for row in texts]
@@ -95,10 +95,10 @@ def _from_parquet(path: Path, table: pa.Table, read_as: dict[str, Any]) -> Rows:
     return Rows(path, table, counts, read_as["columns"], header=header, described=described)
 
 
-def _has_text(kind: pa.DataType) -> bool:
+def has_text(kind: pa.DataType) -> bool:
     """Whether values of this type can always be cast to text."""
     if pa.types.is_dictionary(kind):
-        return _has_text(kind.value_type)
+        return has_text(kind.value_type)
     return pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or kind in (pa.string(), pa.large_string())
 
 

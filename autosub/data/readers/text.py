@@ -26,7 +26,7 @@ from autosub.data.readers.brackets import refuse_bracketed_rows
 from autosub.data.readers.choice import ColumnChoice
 from autosub.data.readers.column_names import ROLES, SPLIT_ROLE
 from autosub.data.readers.exports import KGTK
-from autosub.data.readers.header import ColumnChooser, filled, is_counting, may_be_header
+from autosub.data.readers.header import ColumnChooser, filled, is_counting, is_header_over_index, may_be_header
 from autosub.data.readers.layouts import is_split_file
 from autosub.data.readers.lines import open_bytes, read_lines, scan
 from autosub.data.readers.options import DEFAULT_OPTIONS, Options
@@ -140,6 +140,8 @@ def find_layout(path: Path, columns: Columns, options: Options) -> TextLayout:
     sample, number = samples[delimiter], min(lines)
     first, where = sample[0], f"{path}, line {number}"
     refuse_bracketed_rows(sample, where)
+    if columns == Columns() and is_header_over_index(first, sample[1:]):
+        raise chooser.refusal(first, sample[1:], where, is_header=True)
     if delimiter != "\t" and len(fitting) > 1:
         raise InputError(f"{where}: both {fitting[0]!r} and {fitting[1]!r} may separate names. Add a header.")
     whole = first
@@ -154,6 +156,9 @@ def find_layout(path: Path, columns: Columns, options: Options) -> TextLayout:
     widest = max(range(len(sample)), key=lambda at: len(filled(sample[at])))
     is_titled = len(filled(first)) == 1 and bool(fitting) and delimiter != " "
     is_header = may_be_header(sample[widest], sample[widest + 1 :])
+    if columns != Columns() and not is_header and chooser.by_order(sample[widest], sample, where):
+        cause = f"expected {len(sample[widest])} fields, found {len(filled(first))}"
+        raise InputError(f"{where}: {cause}.{options.advice_on_incomplete()}")
     if columns != Columns() or is_header or len(filled(sample[widest] if is_titled else first)) > len(ROLES):
         where = f"{path}, line {list(lines)[widest]}"
         raise chooser.refusal(sample[widest], sample[widest + is_header :], where, is_header)
@@ -172,7 +177,7 @@ def _leading_comments(lines: list[str], samples: list[FirstRows]) -> int:
     `samples` are the same lines as rows of triples, if they can be. A line that is as wide as those is one of them.
     """
     for at, line in enumerate(lines[:-1]):
-        if not _COMMENT.match(line) or any(len(sample[at]) == len(sample[-1]) for sample in samples):
+        if not _COMMENT.match(line) or any(len(filled(rows[at])) == len(filled(rows[-1])) for rows in samples):
             return at
     return len(lines) - 1
 
@@ -223,6 +228,14 @@ def _read_records(path: Path, layout: TextLayout, options: Options, quoted: bool
             return pa.concat_tables(tables)
 
 
+def advice_on_spare_fields(delimiter: str, spare: int, is_below_header: bool) -> str:
+    """Sentences, with a leading space, for a row that has `spare` fields too many."""
+    advice = f" Put quotes around a name or text that holds {delimiter!r}."
+    if is_below_header and spare == 1:
+        advice += " If each row starts with a row name, as R writes them, start the header with a name for that column."
+    return advice
+
+
 def checked_rows(path: Path, layout: TextLayout, options: Options, quoted: bool) -> Iterator[tuple[int, list[str]]]:
     """Each row with its line, at least as wide as the layout."""
     reader = split_records(islice(read_lines(path), layout.skip, None), layout.delimiter, True, quoted)
@@ -240,7 +253,8 @@ def checked_rows(path: Path, layout: TextLayout, options: Options, quoted: bool)
                 shifted = used[-1] < width - 1 and 0 < usual_width < len(row) and len(row) > width
                 spare = present[-1] >= width or (not set(present) <= set(used) if has_margins else shifted)
                 if spare or (len(row) <= last_needed and not options.skips_incomplete):
-                    advice = f" Put quotes around a name that holds {layout.delimiter!r}."
+                    is_below_header = bool(layout.choice.header) and not usual_width
+                    advice = advice_on_spare_fields(layout.delimiter, len(row) - width, is_below_header)
                     advice = advice if spare else options.advice_on_incomplete()
                     raise InputError(f"{path}, line {line}: expected {width} fields, found {len(row)}.{advice}")
             usual_width = usual_width or len(row)

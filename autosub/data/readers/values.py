@@ -50,6 +50,16 @@ def are_measurements(values: Texts) -> bool:
     return are_like(values, DATE) or (are_like(values, NUMBER) and not are_like(values, INTEGER))
 
 
+def are_distinct(values: Texts) -> bool:
+    """Whether there are several `values`, and none repeats."""
+    return 1 < len(values) == len(values.unique())
+
+
+def are_repeated_words(values: Texts) -> bool:
+    """Whether nearly all `values` have a letter and some repeat, as relations do and the ids of edges do not."""
+    return are_like(values, r".*\pL.*") and len(values.unique()) < len(values)
+
+
 def as_flags(values: Texts) -> Texts:
     """`values` spelt as YES, NO and BLANK spell them: ` +1.0` becomes `1`, and `TRUE` becomes `true`."""
     plain = pc.replace_substring(pc.utf8_lower(pc.utf8_trim_whitespace(values)), "−", "-")
