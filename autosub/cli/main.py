@@ -32,6 +32,8 @@ COMMANDS = [
     "coverage",
 ]
 """Each is a function of that name in the module of that name, which imports nothing heavy until it is called."""
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+"""Imports make some hundred thousand lasting objects, which Python would search for garbage again and again."""
 
 app = typer.Typer(
     help="Find the best knowledge-graph link predictor for your graph and budget.",
@@ -60,9 +62,16 @@ def _options(
     pass
 
 
+def _skip_last_collection() -> None:
+    """On its way out, Python would spend seconds searching torch's objects for garbage."""
+    if "triton" not in sys.modules:  # it would report each of its objects as leaked
+        gc.freeze()
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run a command, and exit with 0 if it is done, 2 for bad input, 130 if interrupted, and otherwise 1."""
-    atexit.register(gc.freeze)  # on its way out, Python would spend seconds searching torch's objects for garbage
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(_skip_last_collection)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show must not end a search

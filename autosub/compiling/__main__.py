@@ -1,5 +1,9 @@
-"""`python -m autosub.compiling [GROUP]...` compiles those groups of kernels, or all, unless that has been done."""
+"""`python -m autosub.compiling [GROUP]...` compiles those groups of kernels, or all, unless that has been done.
 
+With no group, it also compiles the package's bytecode, which an editable install lacks.
+"""
+
+import compileall
 import gc
 import sys
 from collections import defaultdict
@@ -7,6 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from importlib import import_module
 from multiprocessing import get_context
+from pathlib import Path
 from pkgutil import resolve_name
 
 from numba.core.registry import cpu_target
@@ -41,6 +46,8 @@ def compile_in_parallel(listed: Listed) -> None:
 
 if __name__ == "__main__":
     gc.disable()  # a tenth of Numba's time would go into looking for garbage
+    if not sys.argv[1:]:  # under PYTHONDONTWRITEBYTECODE, every process would otherwise parse the source again
+        compileall.compile_dir(Path(__file__).parents[1], quiet=2)
     groups = read_groups()
     marks = {group: mark_of(groups[group]) for group in sys.argv[1:] or groups}
     if missing := [group for group, mark in marks.items() if not mark.exists()]:

@@ -106,7 +106,8 @@ def rehearse_space(space: Space, task: Task, device: torch.device) -> str | None
             named = [value for value in dimension.values if isinstance(value, str | bool) or section == "sampler"]
             configs += [typical.replace(section, **{name: value}) for value in named]
     for config in configs:
-        _step_error(task, config, device)
+        if config != typical:
+            _step_error(task, config, device)
     with contextlib.suppress(Exception):
         task.learner(typical, device).evaluate("valid", 2)
     return None

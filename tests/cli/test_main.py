@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -43,6 +44,13 @@ def test_each_command_has_help_and_a_public_function(run, command):
     ran = run(command, "--help")
     assert ran.status == 0 and f"Usage: autosub {command}" in ran.out
     assert command in autosub.__all__
+
+
+def test_a_command_that_imported_triton_ends_silently():
+    if not find_spec("triton"):
+        pytest.skip("Triton is not installed")
+    script = "import triton; from autosub.cli.main import main; main(['--version'])"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stderr == ""
 
 
 def test_version(run):
