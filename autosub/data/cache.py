@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,8 @@ from autosub.errors import AutosubError
 from autosub.paths import as_path
 from autosub.privacy import make_private, private_files
 
-_LARGE_BYTES = 2**28
+_LARGE_BYTES = 2**26
+"""A file or an entry of this size takes too long to read in full each time that it is opened."""
 
 
 def cache_root() -> Path:
@@ -47,12 +49,21 @@ def _file_digest(path: Path) -> bytes:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").digest()
 
-    stat = path.stat()
-    if stat.st_size < _LARGE_BYTES:
+    if path.stat().st_size < _LARGE_BYTES:
         return read()
-    key = digest(str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-    entry = cached("hashes", key, lambda folder: (folder / "sha256").write_bytes(read()))
+    entry = cached("hashes", _version_of(path), lambda folder: (folder / "sha256").write_bytes(read()))
     return (entry / "sha256").read_bytes()
+
+
+def _version_of(file: Path) -> str:
+    """A hash that changes whenever the file is written to or replaced."""
+    stat = file.stat()
+    return digest(str(file.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+
+
+def is_cached(kind: str, key: str) -> bool:
+    """Whether `cached` would find its folder ready."""
+    return _is_sound(cache_root() / kind / key)
 
 
 def cached(kind: str, key: str, fill: Callable[[Path], object]) -> Path:
@@ -62,18 +73,53 @@ def cached(kind: str, key: str, fill: Callable[[Path], object]) -> Path:
     """
     folder = cache_root() / kind / key
     try:
-        if damaged_file(folder):
+        if not _is_sound(folder):
             with private_files:
                 folder.parent.mkdir(parents=True, exist_ok=True)
                 folder.parent.chmod(0o700)
                 with FileLock(folder.with_name(f"{key}.lock"), mode=0o600):
-                    if damaged_file(folder):  # another caller may have built it meanwhile
+                    if not _is_sound(folder):  # another caller may have built it meanwhile
                         _build(folder, fill)
+                        _record_check(folder, _version_if_large(folder))
     except OSError as error:
         raise AutosubError(
             f"Cannot write to the cache {cache_root()}: {error}. Set AUTOSUB_CACHE to another folder."
         ) from error
     return folder
+
+
+def _is_sound(folder: Path) -> bool:
+    """Whether an entry matches its checksums. A large one is not read if it has passed in its present version."""
+    version = _version_if_large(folder)
+    with suppress(OSError):
+        if version and _check_file(folder).read_bytes() == version:
+            return True
+    if damaged_file(folder):
+        return False
+    _record_check(folder, version)
+    return True
+
+
+def _version_if_large(folder: Path) -> bytes | None:
+    """A hash that changes with any file of a large entry; and with a restart, since a crash damages files unseen."""
+    with suppress(OSError):  # another process may be replacing the entry
+        files = sorted(filter(Path.is_file, folder.rglob("*")))
+        if sum(file.stat().st_size for file in files) >= _LARGE_BYTES:
+            import psutil
+
+            return digest(psutil.boot_time(), *map(_version_of, files)).encode()
+    return None
+
+
+def _check_file(folder: Path) -> Path:
+    """Holds the version in which a large entry last matched its checksums."""
+    return folder.with_name(f"{folder.name}.checked")
+
+
+def _record_check(folder: Path, version: bytes | None) -> None:
+    if version:
+        with suppress(OSError), private_files:  # a read-only cache is still usable
+            _check_file(folder).write_bytes(version)
 
 
 def _build(folder: Path, fill: Callable[[Path], object]) -> None:

@@ -111,7 +111,9 @@ def open_dataset(folder: Path | str) -> Dataset:
         sizes = [manifest.report.entities, len(manifest.relations), manifest.report.entities]
         for triples in (valid, test):
             _check_ids(triples, sizes)
-        graph = _index(train, manifest.train_entities, manifest.train_relations, manifest.report.entities)
+        graph = _index(
+            folder / "train.npy", manifest.train_entities, manifest.train_relations, manifest.report.entities
+        )
     except InputError:
         raise
     except (ValueError, KeyError, TypeError) as error:
@@ -171,15 +173,16 @@ def _check_ids(triples: np.ndarray, sizes: list[int]) -> None:
         raise ValueError("its triples do not match its names")
 
 
-def _index(train: np.ndarray, entities: int, relations: int, rows: int) -> Graph:
+def _index(train_file: Path, entities: int, relations: int, rows: int) -> Graph:
     arrays = Graph._fields[1:]
 
     def fill(folder: Path) -> None:
+        train = mapped(train_file)
         _check_ids(train, [entities, relations, entities])
         graph = build_graph(train, entities, relations, rows)
         for name in arrays:
             np.save(folder / name, getattr(graph, name))
 
     # The index's own source is its version, so a release that changes it never reads an old one.
-    folder = cached("graphs", digest(Path(graph_module.__file__), train, entities, relations, rows), fill)
+    folder = cached("graphs", digest(Path(graph_module.__file__), train_file, entities, relations, rows), fill)
     return Graph(entities, *(mapped(folder / f"{name}.npy") for name in arrays))

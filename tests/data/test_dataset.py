@@ -153,6 +153,25 @@ def test_cache_fills_once_and_keeps_nothing_of_a_failure(tmp_path, monkeypatch):
         cache.cached("kind", "key", fills.append)
 
 
+def test_a_large_entry_is_read_again_only_after_a_change_or_a_restart(tmp_path, monkeypatch):
+    monkeypatch.setenv("AUTOSUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(cache, "_LARGE_BYTES", 0)
+    monkeypatch.setattr("psutil.boot_time", lambda: 1)
+
+    def opened():
+        return cache.cached("kind", "key", lambda folder: (folder / "file").write_text("sound")) / "file"
+
+    file, checks, damaged_file = opened(), [], cache.damaged_file
+    monkeypatch.setattr(cache, "damaged_file", lambda folder: checks.append(folder) or damaged_file(folder))
+    opened()
+    assert len(checks) == 0
+    monkeypatch.setattr("psutil.boot_time", lambda: 2)
+    opened(), opened()
+    assert len(checks) == 1
+    file.write_text("damaged")
+    assert opened().read_text() == "sound"
+
+
 def test_align():
     trained_on = from_triples([("a", "p", "b"), ("b", "q", "c"), ("c", "s", "d")], [("a", "new", "c")], [])
     other = from_triples(
