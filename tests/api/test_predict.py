@@ -260,12 +260,14 @@ def test_the_nearest_name_is_found_among_many():
         names.find("protien_79190_kinase")
 
 
-def test_a_large_graph_s_first_probabilities_come_with_a_note(folder, monkeypatch):
+def test_a_large_graph_s_first_probabilities_come_with_a_note(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("AUTOSUB_CACHE", str(tmp_path))
     monkeypatch.setattr("autosub.tasks.link.predicting.LARGE_GRAPH", 1)
     model, (head, relation, _) = autosub.load(folder, warn=(notes := []).append), TRIPLES[0]
     model.answer(head, relation, probabilities=False)
     assert notes == []
     model.answer(head, relation), model.answer(head, relation)
+    autosub.predict(folder, head=head, relation=relation, warn=notes.append)
     assert len(notes) == 1 and "--no-probabilities" in notes[0]
 
 

@@ -23,7 +23,7 @@ def dataset_of(triples):
 
 
 def gaps_of(dataset):
-    return Gaps(dataset.graph, Pairs(dataset), np.full(dataset.graph.relations, 0.1))
+    return Gaps(dataset, Pairs(dataset), np.full(dataset.graph.relations, 0.1))
 
 
 @settings(max_examples=5)
@@ -47,6 +47,27 @@ def test_hiding_an_answer_gives_the_gap_of_a_graph_without_it():
         entity, relation = triples[row, :1], 2 * triples[row, 1:2]
         without = gaps_of(dataset_of(np.delete(triples, row, axis=0)))
         assert whole.of(entity, relation, True) == pytest.approx(without.of(entity, relation), rel=0.03)
+
+
+@settings(max_examples=5)
+@given(st.integers(0, 1000))
+def test_answers_and_queries_of_each_size_are_counted(seed):
+    dataset = dataset_of(random_triples(seed))
+    gaps, claims = gaps_of(dataset), np.r_[forwards(dataset.train), reverse(forwards(dataset.train))]
+    answers = Counter(map(tuple, claims[:, :2].tolist()))
+    queries = np.indices((dataset.entity_count, dataset.graph.relations)).reshape(2, -1)
+    assert gaps.answers(*queries).tolist() == [answers[query] for query in zip(*queries.tolist(), strict=True)]
+    with_size = Counter((relation, count) for (_, relation), count in answers.items())
+    sizes = np.indices((dataset.graph.relations, max(answers.values()) + 2)).reshape(2, -1)
+    assert gaps._queries_with(*sizes).tolist() == [with_size[size] for size in zip(*sizes.tolist(), strict=True)]
+
+
+def test_another_process_reads_the_counts_of_a_graph_from_the_cache(monkeypatch):
+    dataset = dataset_of(random_triples(0))
+    counted = gaps_of(dataset).listed.toarray()
+    monkeypatch.setattr(Gaps, "_count_suggestions", None)
+    monkeypatch.setattr(Pairs, "_count_implications", None)
+    assert (gaps_of(dataset).listed.toarray() == counted).all()
 
 
 def test_gaps_sum_to_about_the_held_out_answers():

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from autosub.data.cache import cached, digest
+from autosub.data.cache import cached, digest, is_cached
 from autosub.sampling.subgraph.queries import make_queries
 from autosub.tasks.facts.calibration_sample import CalibrationSample, draw_sample
 from autosub.tasks.facts.classifier import Classifier, Examples, Prior
@@ -17,6 +17,7 @@ from autosub.tasks.facts.evidence import QUICK, WHOLE, Evidence, Features
 from autosub.tasks.facts.meanings import HELD_OUT, LEAST_VALID, UNCALIBRATED
 from autosub.tasks.facts.newcomers import Newcomers, from_newcomer
 from autosub.tasks.facts.pairs import forwards, reverse
+from autosub.tasks.facts.remembering import SOURCE
 from autosub.tasks.link.learner import LinkLearner
 
 _PRIOR_FACTS = 5
@@ -138,6 +139,11 @@ class Calibration:
 
         return Classifier.load(cached("calibrations", digest(self._key, name), fill) / "weights.npz")
 
+    @property
+    def is_sampled(self) -> bool:
+        """Whether the cache has the `sample`, which takes nearly all of a calibration's time."""
+        return "sample" in vars(self) or is_cached("calibrations", self._key)
+
     @cached_property
     def sample(self) -> CalibrationSample:
         """Triples between entities that training has, of the relations that validation covers."""
@@ -168,5 +174,4 @@ class Calibration:
         answers = learner.predict(make_queries(learner.dataset.graph, head, relation)).normaliser.round(3)
         weights = [weight.numpy(force=True) for weight in learner.model.state_dict().values()]
         settings = learner.config.model_dump_json(), learner.dataset.fingerprint
-        source = sorted(Path(__file__).parent.glob("*.py"))
-        return digest(*source, settings, learner.sizes.entities, learner.sizes.edges, answers, *weights)
+        return digest(*SOURCE, settings, learner.sizes.entities, learner.sizes.edges, answers, *weights)

@@ -51,6 +51,7 @@ class Classifier:
     def fit(cls, examples: Examples, relations: int) -> "Classifier":
         """The weights that best explain `examples`, whose directed relations are below `relations`."""
         from scipy.optimize import minimize
+        from threadpoolctl import threadpool_limits
 
         values = examples.features.values
         seen, relation = np.unique(examples.features.relation, return_inverse=True)
@@ -76,7 +77,8 @@ class Classifier:
 
         is_random = np.repeat([name in ("inner", "outer") for name in shapes], sizes)
         start = 0.2 * np.random.RandomState(0).standard_normal(len(penalty)) * is_random
-        weights = unpack(minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS}).x)
+        with threadpool_limits(1, "blas"):  # NumPy's and SciPy's threads would spin against each other
+            weights = unpack(minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS}).x)
         by_relation = np.zeros((relations, UNITS + 1))
         by_relation[seen] = weights["by_relation"]
         return cls(weights | {"by_relation": by_relation})

@@ -80,7 +80,7 @@ class Evidence:
 
     @cached_property
     def gaps(self) -> Gaps:
-        return Gaps(self.graph, self.pairs, self._rates)
+        return Gaps(self.learner.dataset, self.pairs, self._rates)
 
     def features(self, triples: np.ndarray, view: View, tell: Tell = ignore) -> Features:
         """Of `[n, 3]` triples. A triple's features do not depend on the other triples."""

@@ -7,14 +7,19 @@ Every estimate leaves one edge out, as Good and Turing's does: the queries with 
 with n answers lacks one.
 """
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array, vstack
 
+from autosub.data.dataset import Dataset
 from autosub.data.graph import Graph
+from autosub.data.keys import spans
+from autosub.sampling.subgraph.lookup import popularity
 from autosub.tasks.facts.counting import cooccurrence, largest_in_rows, values_at
 from autosub.tasks.facts.pairs import Pairs
+from autosub.tasks.facts.remembering import remembered
+from autosub.tasks.threads import available_cores, thread_pool
 
 _PRIOR_QUERIES = 10
 """The weight of a relation's overall figure, against that of its queries with just so many answers."""
@@ -26,24 +31,22 @@ _LEAST_ODDS = 2e-3
 _UNFORESEEN = 0.02
 """The share of first answers that go to entities which nothing points to."""
 _BLOCK = 2**14
+_MOST_THREADS = 4
+"""Each may take hundreds of megabytes for its block."""
 
 
 class Gaps:
     """The gaps of a graph's queries. `rates` has, by directed relation, the held-out facts for each known one."""
 
-    def __init__(self, graph: Graph, pairs: Pairs, rates: np.ndarray) -> None:
-        self._graph, self._pairs, self._rates = graph, pairs, rates
-        asked, shape = graph.incoming.astype(np.int64) ^ 1, (len(graph.degree), graph.relations)
-        self._answers = csr_array((graph.incoming_count.copy(), asked, graph.incoming_ptr.copy()), shape)
-        self._answers.sort_indices()
-        self._has = (self._answers > 0).astype(np.float32)
-        relation, count = self._answers.indices.astype(np.int64), self._answers.data
-        self._sorted_counts = np.sort(relation << 32 | count)
-        self._singles = np.bincount(relation[count == 1], minlength=graph.relations)
+    def __init__(self, dataset: Dataset, pairs: Pairs, rates: np.ndarray) -> None:
+        self._dataset, self._graph, self._pairs, self._rates = dataset, dataset.graph, pairs, rates
+        self._shape = len(self._graph.degree), self._graph.relations
+        self._sizes, self._queries_before = _query_sizes(self._graph)
+        self._singles = self._queries_with(np.arange(self._graph.relations), 1)
 
     def answers(self, entity: np.ndarray, relation: np.ndarray) -> np.ndarray:
-        """How many answers the graph holds for each query."""
-        return values_at(self._answers, entity, relation).astype(np.int64)
+        """How many answers the graph holds for each query: how often its entity answers the inverse relation."""
+        return popularity(self._graph, entity.astype(np.int64), relation.astype(np.int64) ^ 1) >> 32
 
     def of(self, entity: np.ndarray, relation: np.ndarray, is_hiding: np.ndarray | bool = False) -> np.ndarray:
         """The gap of each query, above zero. One that `is_hiding` a known answer is counted without it throughout."""
@@ -53,7 +56,7 @@ class Gaps:
         for hides, suggested_by in enumerate(self._suggested_by):
             empty = np.flatnonzero((answers == 0) & (hidden == hides))
             for block in np.split(empty, range(_BLOCK, len(empty), _BLOCK)):
-                has = self._has[entity[block]]
+                has = _as_flags(self._answers_of(entity[block]))
                 others = np.maximum(np.diff(has.indptr) - hides, 1)
                 odds[block] = has.multiply(suggested_by[relation[block]]).sum(axis=1) / others
         floor = _UNFORESEEN * (self._singles[relation] + 1) / self._graph.entities
@@ -65,23 +68,37 @@ class Gaps:
 
         They also count the answers that an edge of another relation implies, which `of` leaves to the pair.
         """
-        return self.listed_for(np.arange(self._has.shape[0]))
+        return self.listed_for(np.arange(self._shape[0]))
 
     def listed_for(self, entities: np.ndarray) -> csr_array:
         """`listed`, with the rows of all but some distinct, sorted `entities` left empty."""
-        is_wanted = np.zeros(self._has.shape[0], bool)
+        is_wanted = np.zeros(self._shape[0], bool)
         is_wanted[entities] = True
-        rows = vstack(list(map(self._listed, np.split(entities, range(_BLOCK, len(entities), _BLOCK)))), format="csr")
+        blocks = np.split(entities, range(_BLOCK, len(entities), _BLOCK))
+        with thread_pool(min(available_cores(), len(blocks), _MOST_THREADS)) as pool:
+            rows = vstack(list(pool.map(partial(self._listed, self._suggested_by[0]), blocks)), format="csr")
         row_bounds = rows.indptr[np.r_[0, is_wanted.cumsum()]]
-        gaps = csr_array((rows.data, rows.indices, row_bounds), self._has.shape)
+        gaps = csr_array((rows.data, rows.indices, row_bounds), self._shape)
         gaps = gaps + self._implied(is_wanted, is_flipped=False) + self._implied(is_wanted, is_flipped=True)
         gaps.sum_duplicates()
         return gaps
 
-    def _listed(self, rows: np.ndarray) -> csr_array:
-        has, more = self._has[rows], self._answers[rows].astype(np.float64)
+    def _answers_of(self, entities: np.ndarray) -> csr_array:
+        """`[entities, directed relations]`: how many answers each query has."""
+        graph = self._graph
+        start = graph.incoming_ptr[entities]
+        width = graph.incoming_ptr[entities + 1] - start
+        items = spans(start, width)
+        asked, row_bounds = graph.incoming[items].astype(np.int64) ^ 1, np.r_[0, width.cumsum()]
+        answers = csr_array((graph.incoming_count[items], asked, row_bounds), (len(entities), graph.relations))
+        answers.sort_indices()
+        return answers
+
+    def _listed(self, suggested_by: csr_array, entities: np.ndarray) -> csr_array:
+        answers = self._answers_of(entities)
+        has, more = _as_flags(answers), answers.astype(np.float64)
         more.data = self._odds_of_more(more.indices.astype(np.int64), more.data.astype(np.int64))
-        first = (has @ self._suggested_by[0].T).multiply(1 / np.maximum(np.diff(has.indptr), 1)[:, None]).tocsr()
+        first = (has @ suggested_by.T).multiply(1 / np.maximum(np.diff(has.indptr), 1)[:, None]).tocsr()
         first = first - first.multiply(has)
         first.data = np.minimum(first.data, 1 / self._rates[first.indices]) * (first.data >= _LEAST_ODDS)
         gaps = first + more
@@ -101,19 +118,21 @@ class Gaps:
         implied = links @ chances
         lacking = (implied - implied.multiply(links)).tocoo()
         values = np.minimum(lacking.data, 1).astype(np.float32)
-        return csr_array((values, (end[pairs[lacking.row]], lacking.col)), self._has.shape)
+        return csr_array((values, (end[pairs[lacking.row]], lacking.col)), self._shape)
 
     def _odds_of_more(self, relation: np.ndarray, answers: np.ndarray, hidden: np.ndarray | int = 0) -> np.ndarray:
         """For queries with some answers: the edges that would leave such a query if hidden, for each such query."""
-
-        def queries_with(count: np.ndarray) -> np.ndarray:
-            keys = relation << 32 | count
-            return np.searchsorted(self._sorted_counts, keys + 1) - np.searchsorted(self._sorted_counts, keys)
-
         among_several = 1 - (self._singles + 0.5) / (self._graph.frequency + 1)
         prior = _PRIOR_QUERIES * answers * among_several[relation]
-        larger, alike = queries_with(answers + 1) - hidden, queries_with(answers) + hidden
+        larger = self._queries_with(relation, answers + 1) - hidden
+        alike = self._queries_with(relation, answers) + hidden
         return ((answers + 1) * larger + prior) / (alike + _PRIOR_QUERIES)
+
+    def _queries_with(self, relation: np.ndarray, answers: np.ndarray | int) -> np.ndarray:
+        """How many queries of each directed relation have just so many answers. Those with none are not counted."""
+        size = relation << 32 | answers
+        start, stop = np.searchsorted(self._sizes, size), np.searchsorted(self._sizes, size + 1)
+        return self._queries_before[stop] - self._queries_before[start]
 
     @cached_property
     def _suggested_by(self) -> list[csr_array]:
@@ -121,13 +140,36 @@ class Gaps:
 
         The second matrix is for an entity that hides its one answer, and so changes sides.
         """
-        single = cooccurrence(self._has, (self._answers == 1).astype(np.float32))
+        return remembered(self._dataset, "suggested by", self._count_suggestions)
+
+    def _count_suggestions(self) -> list[csr_array]:
+        answers = self._answers_of(np.arange(self._shape[0]))
+        has = _as_flags(answers)
+        single = cooccurrence(has, (answers == 1).astype(np.float32))
         given, suggested = single.coords
-        both = values_at(cooccurrence(self._has, self._has).tocsr(), given, suggested)
-        lacking = np.maximum(np.bincount(self._has.indices, minlength=self._graph.relations)[given] - both, 0)
+        both = values_at(cooccurrence(has, has).tocsr(), given, suggested)
+        lacking = np.maximum(np.bincount(has.indices, minlength=self._graph.relations)[given] - both, 0)
         matrices = []
         for hidden in (0, 1):
             odds = (single.data - hidden) * (given != suggested) / (lacking + hidden + _SMOOTHING)
             matrix = largest_in_rows(coo_array((odds, (given, suggested)), single.shape), _SUGGESTED_RELATIONS)
             matrices.append(matrix.T.tocsr())
         return matrices
+
+
+def _as_flags(answers: csr_array) -> csr_array:
+    """1 for each query that has an answer."""
+    return (answers > 0).astype(np.float32)
+
+
+def _query_sizes(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted *sizes* of a graph's queries, and how many queries come before each size and after the last.
+
+    A size is `directed relation << 32 | number of answers`. The graph has each relation's counts sorted already.
+    """
+    count = graph.answer_count
+    run_bounds = np.union1d(graph.answer_ptr, np.flatnonzero(count[1:] != count[:-1]) + 1)
+    answered = np.searchsorted(graph.answer_ptr, run_bounds[:-1], "right") - 1
+    sizes = (answered ^ 1) << 32 | count[run_bounds[:-1]]
+    order = np.argsort(sizes)
+    return sizes[order], np.r_[0, np.diff(run_bounds)[order].cumsum()]

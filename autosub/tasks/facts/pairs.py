@@ -13,7 +13,10 @@ from autosub.data.dataset import Dataset, LeaveOut
 from autosub.data.drafting.links import Links
 from autosub.data.drafting.restatements import find_restatements
 from autosub.data.keys import spans
+from autosub.jit import kernel
+from autosub.sampling.subgraph.lookup import find_pair
 from autosub.tasks.facts.counting import cooccurrence, largest_in_rows, values_at
+from autosub.tasks.facts.remembering import remembered
 
 IMPLIED_RELATIONS = 8
 """The most relations that one relation is taken to imply."""
@@ -60,16 +63,16 @@ class Pairs:
 
     def __init__(self, dataset: Dataset) -> None:
         self._dataset, self._graph = dataset, dataset.graph
-        self.owner = np.repeat(np.arange(len(self._graph.degree)), np.diff(self._graph.partner_ptr))
+
+    @cached_property
+    def owner(self) -> np.ndarray:
         """`[pairs]`: the end from which the graph stores each pair's relations."""
-        self._keys = self.owner << 32 | self._graph.partner
+        return np.repeat(np.arange(len(self._graph.degree)), np.diff(self._graph.partner_ptr))
 
     def between(self, claims: np.ndarray) -> Between:
         """The edges that link the two ends of each claim."""
         entity, asked, answer = claims.T
-        pair, backwards = self._find(entity, answer), self._find(answer, entity)
-        is_flipped = pair < 0
-        pair = np.where(is_flipped, backwards, pair)
+        pair, is_flipped = _find_pairs(self._graph.partner_ptr, self._graph.partner, claims.astype(np.int64, order="C"))
         linked = np.flatnonzero(pair >= 0)
         start = self._graph.link_ptr[pair[linked]]
         width = self._graph.link_ptr[pair[linked] + 1] - start
@@ -104,12 +107,15 @@ class Pairs:
         """`[pairs, directed relations]`: the edges of each pair, from its owner or, if flipped, to it."""
         graph = self._graph
         columns = graph.link.astype(np.int64) ^ is_flipped
-        shape = len(self.owner), graph.relations
+        shape = len(graph.partner), graph.relations
         return csr_array((np.ones(len(columns), np.float32), columns, graph.link_ptr.copy()), shape)
 
     @cached_property
     def implications(self) -> csr_array:
         """`[directed relations]` squared: the odds that a pair with the row's relation has the column's too."""
+        return remembered(self._dataset, "implications", lambda: [self._count_implications()])[0]
+
+    def _count_implications(self) -> csr_array:
         given, implied, both = self._together
         odds = both / (np.maximum(self._graph.frequency[given] - both, 0) + _SMOOTHING)
         kept = (given != implied) & (odds >= _LEAST_ODDS)
@@ -143,7 +149,11 @@ class Pairs:
         """Sorted `relation << 32 | a relation that restates it`."""
         return np.sort(find_restatements(Links(self._dataset.train)) @ [2**32, 1])
 
-    def _find(self, owner: np.ndarray, partner: np.ndarray) -> np.ndarray:
-        wanted = owner << 32 | partner
-        found = np.searchsorted(self._keys, wanted).clip(max=len(self._keys) - 1)
-        return np.where(self._keys[found] == wanted, found, -1)
+
+@kernel
+def _find_pairs(partner_ptr: np.ndarray, partner: np.ndarray, claims: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """By claim: the pair of its two ends, or -1; and 1 if the answer is that pair's owner."""
+    pair, is_flipped = np.empty(len(claims), np.int64), np.empty(len(claims), np.int64)
+    for row in range(len(claims)):
+        pair[row], is_flipped[row] = find_pair(partner_ptr, partner, claims[row, 0], claims[row, 2])
+    return pair, is_flipped

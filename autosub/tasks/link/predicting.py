@@ -14,7 +14,7 @@ from autosub.tasks.facts.probability_model import ProbabilityModel
 from autosub.tasks.link.answer_distribution import AnswerDistribution
 from autosub.tasks.link.answer_order import AnswerSorter
 from autosub.tasks.link.answers import LABEL_COLUMNS, TYPE_COLUMNS, Answer, Prediction, answer_table
-from autosub.tasks.link.known import over_all_known, sources
+from autosub.tasks.link.known import LARGE_GRAPH, over_all_known, sources
 from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.link.questions import Pair, Question, Unknown, question, read_questions
 from autosub.tasks.link.reasons import Reasoner
@@ -30,8 +30,6 @@ if TYPE_CHECKING:
 
 _QUERIES_A_THREAD = 64
 _LEAST_PROBABILITY = 1e-300
-LARGE_GRAPH = 200_000
-"""From so many entities on, calibrating takes half a minute or more."""
 _SLOW_PROBABILITIES = (
     "On a graph this large, a model's first probabilities can take a minute or more. "
     "--no-probabilities, or probabilities=False, gives the same ranking without them."
@@ -203,7 +201,7 @@ class LinkAnswerer(Answerer):
 
     def _add_probabilities(self, answered: Sequence[_Answered]) -> None:
         if answers := [answer for each in answered for answer in each.prediction.answers]:
-            if self._graph.entities >= LARGE_GRAPH and "calibration" not in vars(self.probability_model):
+            if self._graph.entities >= LARGE_GRAPH and not self.probability_model.calibration.is_sampled:
                 self.warn(_SLOW_PROBABILITIES)
             values = self.probability_model.probabilities(np.concatenate([each.triples for each in answered]))
             for answer, probability in zip(answers, values.tolist(), strict=True):
