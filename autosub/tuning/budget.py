@@ -58,9 +58,10 @@ def check_budget(config: Config, task: Task, resources: Resources, sample: int, 
         seconds = scoring_seconds(task.learner(config, resources.device), queries=32)
         needed += queries * seconds / expected_speedup(resources.cores)
     if config.budget < needed:
+        enough = 2 * needed  # the next attempt times the scoring anew, and a short timing can be off by that much
         raise InputError(
             f"A budget of {config.budget:g}s cannot cover the start, the trials and the test on this data. "
-            f"Give at least --budget {math.ceil(1.2 * needed / 5) * 5}s."
+            f"Give --budget {math.ceil(enough / 5) * 5}s or more."
         )
 
 

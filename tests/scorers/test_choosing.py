@@ -10,6 +10,7 @@ import torch
 import autosub
 from autosub.config.reading import read_config
 from autosub.errors import InputError
+from autosub.scorers.registry import SCORERS
 from autosub.tasks.link import combining
 from autosub.tasks.registry import load_task
 from autosub.tasks.saved import open_model
@@ -17,8 +18,6 @@ from autosub.tasks.scorer_budget import ScorerBudget
 from tests.graphs import write_folder
 from tests.scorers.worlds import config_of, made_up_words, train, write_world
 from tests.studies import SPACE, in_process
-
-ALL = ["words", "vectors", "embedding", "reverse"]
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +50,7 @@ def test_auto_tries_no_scorer_once_its_time_is_up(world):
     assert {each.dropped for each in reports} == {"no time was left"} and learner.ensemble is None
 
 
-def test_random_triples_with_random_texts_score_at_chance(tmp_path):
+def test_random_triples_with_random_texts_score_at_chance(encoder, tmp_path):
     random, count = np.random.default_rng(0), 300
     triples = [(f"e{h}", f"r{r}", f"e{t}") for h, r, t in random.integers(0, [count, 3, count], (2400, 3))]
     write_folder(tmp_path / "graph", {"train": triples[:1600], "valid": triples[1600:2000], "test": triples[2000:]})
@@ -59,15 +58,15 @@ def test_random_triples_with_random_texts_score_at_chance(tmp_path):
     labels = [" ".join(random.choice(words, 4)) for _ in ids]
     pd.DataFrame({"id": ids, "label": labels}).to_csv(tmp_path / "table.csv", index=False)
     pd.DataFrame({"id": ids, "v": list(random.normal(size=(count, 8)))}).to_parquet(tmp_path / "vectors.parquet")
-    made = train(tmp_path, tmp_path / "model", ALL)
+    made = train(tmp_path, tmp_path / "model", list(SCORERS), encoder=encoder)
     chance = np.mean(1 / np.arange(1, count + 1))
     assert made.metrics["valid_mrr"] == pytest.approx(chance, abs=0.01)
     assert autosub.evaluate(made.model_path, device="cpu").mrr == pytest.approx(chance, abs=0.01)
 
 
-def test_another_test_file_changes_no_validation_figure(world, tmp_path):
-    one = train(world, tmp_path / "one", ALL)
-    other = train(write_world(tmp_path, test_rows=slice(7)), tmp_path / "other", ALL)
+def test_another_test_file_changes_no_validation_figure(world, encoder, tmp_path):
+    one = train(world, tmp_path / "one", list(SCORERS), encoder=encoder)
+    other = train(write_world(tmp_path, test_rows=slice(7)), tmp_path / "other", list(SCORERS), encoder=encoder)
     assert one.runs[0].valid.mrr == other.runs[0].valid.mrr
 
 

@@ -14,8 +14,6 @@ from autosub.scorers.scorer import NOBODY
 from autosub.tasks.saved import open_model
 from tests.scorers.worlds import ANIMALS, train, write_world
 
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-
 
 @pytest.fixture(scope="module")
 def world(tmp_path_factory):
@@ -27,16 +25,6 @@ def trained(request, world, tmp_path_factory):
     """A scorer's name, and what `train` made with it."""
     entities = {"encoder": request.getfixturevalue("encoder")} if request.param == "encoder" else {}
     return request.param, train(world, tmp_path_factory.mktemp("model") / "model", [request.param], **entities)
-
-
-@pytest.fixture(scope="module")
-def encoder():
-    """The real model, from the hub's cache. `.ci/run` fetches it first, so that no test needs the network."""
-    from huggingface_hub import try_to_load_from_cache
-
-    if not isinstance(weights := try_to_load_from_cache(ENCODER, "model.safetensors"), str):
-        pytest.skip(f"`make encoder` downloads {ENCODER}")
-    return weights.removesuffix("model.safetensors")
 
 
 @pytest.fixture(scope="module")

@@ -115,7 +115,7 @@ def test_a_folder_that_is_no_study_is_left_alone(tmp_path, family):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"budget": "2s"}, "at least --budget"),
+        ({"budget": "2s"}, "Give --budget"),
         ({"overrides": {"predictor.message": ["nbfnet", "absent:Message"]}}, "Cannot load absent:Message"),
         ({"overrides": {"predictor.layer": 3}}, "unknown key predictor.layer"),
     ],
