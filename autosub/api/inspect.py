@@ -13,7 +13,6 @@ from autosub.paths import PathLike, as_path
 from autosub.privacy import no_more_open_than
 
 if TYPE_CHECKING:
-    from autosub.data.entities.table import EntityTable
     from autosub.data.nodes.dataset import NodeReport
     from autosub.data.report import DataReport
 
@@ -70,18 +69,4 @@ def inspect(
     if folder:
         with no_more_open_than(*source_paths(source.data)):
             write_splits(dataset, folder)
-    return dataset.report.model_copy(update={"table_notes": table.notes(), "example_labels": _example_labels(table)})
-
-
-def _example_labels(table: "EntityTable") -> list[list[str | None]]:
-    """See `DataReport.example_labels`."""
-    if table.labels is None and table.relation_labels is None:
-        return []
-    dataset, names = table.dataset, table.names()
-    relations = dict(zip(dataset.relations, table.relation_labels or (), strict=False))
-
-    def entity(name: str) -> str | None:
-        row = names.index(name).as_py()
-        return None if table.labels is None or row < 0 else table.labels[row].as_py()
-
-    return [[entity(head), relations.get(relation), entity(tail)] for head, relation, tail in dataset.report.examples]
+    return dataset.report.model_copy(update={"table_notes": table.notes(), "example_labels": table.example_labels()})

@@ -118,7 +118,7 @@ class DataReport(_Record):
     examples: list[list[str]] = []
     """The first few triples, as head, relation and tail."""
     example_labels: list[list[str | None]] = []
-    """The labels of the names in `examples`, if any has one. Only `inspect` fills in this field and the next."""
+    """The labels of the names in `examples`, if any has one. A dataset's own report lacks this field and the next."""
     table_notes: list[str] = []
     """How far the entity table and the triples cover each other."""
 

@@ -37,6 +37,12 @@ def test_auto_keeps_texts_that_tell_and_drops_shuffled_ones(world, tmp_path):
     assert not {"words", "vectors"} & set(kept(shuffled))
 
 
+def test_the_triples_as_read_have_their_labels(world):
+    labels = pd.read_csv(world / "table.csv", index_col="id")["label"]
+    first = load_task(read_config(config_of(world, []))).as_read()[0]
+    assert f"'thing0' ({labels['thing0']!r})" in first and f"'maker0' ({labels['maker0']!r})" in first
+
+
 def test_a_scorer_that_breaks_a_limit_is_left_out(world, tmp_path):
     made = autosub.train(config_of(world, "auto") | {"limits": {"latency_ms": 1e-3}}, tmp_path / "model", device="cpu")
     assert {each.dropped for each in made.runs[0].scorers} == {"over the latency limit"}

@@ -100,6 +100,19 @@ class EntityTable:
             empty if descriptions is None else descriptions.fill_null(""),
         )
 
+    def example_labels(self) -> list[list[str | None]]:
+        """The labels of the head, relation and tail of each example in the dataset's report; empty if none has any."""
+        if self.labels is None and self.relation_labels is None:
+            return []
+        names, examples = self.names(), self.dataset.report.examples
+        relations = dict(zip(self.dataset.relations, self.relation_labels or (), strict=False))
+
+        def entity(name: str) -> str | None:
+            row = names.index(name).as_py()
+            return None if self.labels is None or row < 0 else self.labels[row].as_py()
+
+        return [[entity(head), relations.get(relation), entity(tail)] for head, relation, tail in examples]
+
     def notes(self) -> list[str]:
         """How far the table and the triples cover each other, in sentences that quote neither."""
         if not (manifest := self._manifest):

@@ -85,9 +85,10 @@ class AnswerDistribution:
     def popularity(self, query: np.ndarray, entity: np.ndarray) -> np.ndarray:
         """How often each entity answers its query's relation, plus a little for its degree. It is above zero."""
         entity = entity.astype(np.int64)
-        return _answer_counts(self.graph, self.queries, query, entity) + self._degree_part(self.graph.degree[entity])
+        return _answer_counts(self.graph, self.queries, query, entity) + self.degree_part(self.graph.degree[entity])
 
-    def _degree_part(self, degree: np.ndarray) -> np.ndarray:
+    def degree_part(self, degree: np.ndarray) -> np.ndarray:
+        """What each of some degrees adds to an entity's popularity."""
         return DEGREE_WEIGHT * (degree + 1) / (degree + 1 + 10 * self.graph.edges / self.graph.entities)
 
     @cached_property
@@ -97,7 +98,7 @@ class AnswerDistribution:
         counts = _answer_counts(graph, self.queries, query, entity.astype(np.int64))
         answers = graph.frequency[self.queries.relation] - np.bincount(query, counts)
         others = np.maximum(graph.entities - np.bincount(query), 1)
-        return np.maximum(answers + others * self._degree_part(np.array(graph.edges / graph.entities)), _LEAST_WEIGHT)
+        return np.maximum(answers + others * self.degree_part(np.array(graph.edges / graph.entities)), _LEAST_WEIGHT)
 
     @cached_property
     def _sorted_keys(self) -> tuple[np.ndarray, np.ndarray]:

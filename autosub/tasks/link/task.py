@@ -109,7 +109,8 @@ class LinkTask(Task):
         return summarise(ranked, self.dataset.relations, split, words, self.table.relation_labels)
 
     def as_read(self) -> list[str]:
-        return [f"As read: {line}" for line in self.dataset.report.as_read()]
+        report = self.dataset.report.model_copy(update={"example_labels": self.table.example_labels()})
+        return [f"As read: {line}" for line in report.as_read()]
 
     def notes(self) -> list[str]:
         return self.dataset.report.notes() + self.table.notes()
