@@ -5,7 +5,9 @@ import pytest
 import torch
 
 import autosub
+from autosub.sampling.subgraph.queries import make_queries
 from autosub.tasks.facts.auditing import Auditor
+from autosub.tasks.facts.calibration_sample import _popularities
 from autosub.tasks.facts.classifier import Classifier
 from autosub.tasks.facts.evidence import ALONE, QUICK
 from autosub.tasks.facts.probability_model import ProbabilityModel
@@ -72,6 +74,16 @@ def test_a_copy_of_a_model_is_not_calibrated_again_but_other_weights_are(clinic,
     next(changed.model.parameters()).data.add_(0.01)
     with pytest.raises(ZeroDivisionError):
         ProbabilityModel(changed, changed).probabilities(triples)
+
+
+def test_the_popularity_of_all_entities_is_that_of_each(clinic):
+    learner = open_model(clinic, None, CPU)
+    graph = learner.dataset.graph
+    relations, everyone = np.arange(graph.relations), np.arange(graph.entities)
+    distribution = learner.predict(make_queries(graph, 0 * relations, relations))
+    found = dict(_popularities(distribution, relations, graph.entities))
+    for query in relations:
+        assert found[query].tolist() == distribution.popularity(np.full(graph.entities, query), everyone).tolist()
 
 
 def test_the_test_triples_change_no_probability(clinic, tmp_path):

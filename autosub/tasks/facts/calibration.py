@@ -168,10 +168,11 @@ class Calibration:
 
     @cached_property
     def _key(self) -> str:
-        """A hash of the model and of this package. A few answers stand for the scorers, wherever their weights lie."""
-        learner = self._learner
-        head, relation, _ = forwards(learner.dataset.train[:_PROBES]).T
-        answers = learner.predict(make_queries(learner.dataset.graph, head, relation)).normaliser.round(3)
+        """A hash of the model and of this package. A few answers stand for any scorers and plugins."""
+        learner, answers = self._learner, None
+        if learner.scorer_state() or learner.config.plugins():
+            head, relation, _ = forwards(learner.dataset.train[:_PROBES]).T
+            answers = learner.predict(make_queries(learner.dataset.graph, head, relation)).normaliser.round(3)
         weights = [weight.numpy(force=True) for weight in learner.model.state_dict().values()]
         settings = learner.config.model_dump_json(), learner.dataset.fingerprint
         return digest(*SOURCE, settings, learner.sizes.entities, learner.sizes.edges, answers, *weights)

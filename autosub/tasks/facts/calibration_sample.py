@@ -8,7 +8,7 @@ three routes, and its chance of each is recorded:
 3. It was drawn from validation.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -120,7 +120,7 @@ class _Design(NamedTuple):
     def answers(self, distribution: AnswerDistribution, generator: np.random.RandomState) -> tuple[np.ndarray, ...]:
         """The claims of a batch that may be sampled, their `opinions`, and whether the second route drew each."""
         asked = np.column_stack([distribution.queries.head, distribution.queries.relation])
-        gap, scored, everyone = self._gap(asked), distribution.scored, np.arange(self.entities)
+        gap, scored = self._gap(asked), distribution.scored
         draws = self._draws(gap)
         probability = np.exp(
             scored.score - distribution.normaliser[scored.query], where=~distribution.known, out=0 * scored.score
@@ -130,11 +130,10 @@ class _Design(NamedTuple):
         query, answer = [scored.query[is_kept]], [scored.entity[is_kept]]
 
         outside = generator.poisson(draws * np.exp(distribution.rest - distribution.normaliser))
-        for number in np.flatnonzero(outside):
-            weight = distribution.popularity(np.full(len(everyone), number), everyone).astype(np.float64)
+        for number, weight in _popularities(distribution, np.flatnonzero(outside), self.entities):
             weight[scored.entity[(scored.query == number) & (scored.entity < self.entities)]] = 0
             if weight.any():
-                answer.append(generator.choice(everyone, outside[number], p=weight / weight.sum()))
+                answer.append(generator.choice(self.entities, outside[number], p=weight / weight.sum()))
                 query.append(np.full(outside[number], number))
         numbers, entity = np.concatenate(query), np.concatenate(answer, dtype=np.int64)
         is_chosen = np.r_[is_drawn[is_kept], np.ones(len(entity) - is_kept.sum(), bool)]
@@ -159,6 +158,25 @@ class _Design(NamedTuple):
     def _draws(self, gap: np.ndarray) -> np.ndarray:
         """A query that is seldom drawn makes up for it with more answers."""
         return self.draw_scale * np.maximum(gap, 1 / self.query_scale)
+
+
+def _popularities(
+    distribution: AnswerDistribution, queries: np.ndarray, entities: int
+) -> Iterator[tuple[int, np.ndarray]]:
+    """The number of each of some `queries`, with the `popularity` of all ids below `entities` as its answers.
+
+    Only the answers of its relation are looked up, since any other entity's popularity comes from its degree alone.
+    """
+    if not len(queries):
+        return
+    graph = distribution.graph
+    by_degree = distribution._degree_part(graph.degree[:entities])
+    for query in queries.tolist():
+        relation = distribution.queries.relation[query]
+        answers = graph.answer[graph.answer_ptr[relation] : graph.answer_ptr[relation + 1]]
+        popularity = by_degree.copy()
+        popularity[answers] = distribution.popularity(np.full(len(answers), query), answers)
+        yield query, popularity
 
 
 def _scale_for(weights: np.ndarray, count: int) -> float:
