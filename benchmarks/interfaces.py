@@ -1,6 +1,11 @@
-"""Seconds for each command in a new process, and for its Python function in a running one, on finished studies."""
+"""Seconds for each command in a new process, and for its Python function in a running one, on finished studies.
+
+`search` takes its budget and `ui` runs until it is stopped, so neither is here. `start_up.py` times a search's start,
+and a model's first `predict`.
+"""
 
 import argparse
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -11,6 +16,7 @@ from pathlib import Path
 from timing import print_table
 
 import autosub
+from autosub.config.reading import read_config
 from autosub.data.dataset import open_dataset, read_json
 
 type Calls = dict[str, tuple[list[object], Callable[[], object] | None]]
@@ -28,6 +34,7 @@ def calls(study: Path, scratch: Path) -> Calls:
     return {
         "--help": (["--help"], None),
         "a refused space": (["search", "--set", "sampler.r_v=1"], None),
+        "inspect": (["inspect", best], lambda: autosub.inspect(best)),
         "show": (["show", study], lambda: autosub.show(study)),
         "export": (["export", study], lambda: autosub.export(study)),
         **(link_calls(study, scratch) if is_link else node_calls(model)),
@@ -53,7 +60,7 @@ def node_calls(model: Path) -> Calls:
 
 def link_calls(study: Path, scratch: Path) -> Calls:
     """`vectors` is among them if the model has the scorer `embedding`."""
-    data, model = autosub.show(study).data, study / "model"
+    data, model = read_config(study / "best.yaml").data, study / "model"
     dataset = open_dataset(model / "data")
     entities, relations = dataset.entities, dataset.relations
     head, relation = entities[dataset.train[0, 0]], relations[dataset.train[0, 1]]
@@ -63,7 +70,6 @@ def link_calls(study: Path, scratch: Path) -> Calls:
         file.write_text("".join(lines), encoding="utf-8")
     autosub.predict(model, head=head, relation=relation)  # start_up.py times the first, which calibrates the model
     found: Calls = {
-        "inspect": (["inspect", data], lambda: autosub.inspect(data)),
         "predict": (
             ["predict", model, "--head", head, "--relation", relation],
             lambda: autosub.predict(model, head=head, relation=relation),
@@ -94,19 +100,27 @@ def seconds(function: Callable[[], object]) -> str:
     return f"{time.perf_counter() - start:.2f}"
 
 
-def column(study: Path) -> Iterator[tuple[str, str]]:
+def column(study: Path, skipped: list[str]) -> Iterator[tuple[str, str]]:
+    """Times a copy of `study`, since `report` writes into it. Each cell is also shown as soon as it is measured."""
     with tempfile.TemporaryDirectory() as scratch:
-        for name, (arguments, function) in calls(study, Path(scratch)).items():
+        copy = shutil.copytree(study, Path(scratch, "study"))
+        for name, (arguments, function) in calls(copy, Path(scratch)).items():
+            if arguments[0] in skipped:
+                continue
             command, status = [sys.executable, "-m", "autosub", *map(str, arguments)], []
             shell = seconds(lambda c=command, s=status: s.append(subprocess.run(c, capture_output=True).returncode))
             assert status == [2 if "refused" in name else 0], command
-            yield name, f"{shell} / {seconds(function)}" if function else shell
+            cell = f"{shell} / {seconds(function)}" if function else shell
+            print(f"{name}: {cell}", file=sys.stderr, flush=True)
+            yield name, cell
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="+", type=Path)
-    columns = {study.name: dict(column(study)) for study in parser.parse_args().studies}
+    parser.add_argument("--skip", nargs="+", default=[], metavar="COMMAND", help="Commands to leave out.")
+    options = parser.parse_args()
+    columns = {str(study): dict(column(study, options.skip)) for study in options.studies}
     names = {name: None for each in columns.values() for name in each}
     print_table(
         ["Command / function, s", *columns],
