@@ -170,7 +170,7 @@ def _popularities(
     if not len(queries):
         return
     graph = distribution.graph
-    by_degree = distribution._degree_part(graph.degree[:entities])
+    by_degree = distribution.degree_part(graph.degree[:entities])
     for query in queries.tolist():
         relation = distribution.queries.relation[query]
         answers = graph.answer[graph.answer_ptr[relation] : graph.answer_ptr[relation + 1]]
