@@ -12,16 +12,9 @@ from pathlib import Path
 from timing import print_table
 
 from autosub.data.dataset import mapped, read_json
-from autosub.tasks.link.known import LARGE_GRAPH
 
 AUTOSUB = [sys.executable, "-m", "autosub"]
 COMPILE = [sys.executable, "-m", "autosub.compiling"]
-READY = [
-    sys.executable,
-    "-c",
-    "import pathlib, sys; from autosub.api.readying import make_ready; "
-    "make_ready(pathlib.Path(sys.argv[1]), None, print, False)",
-]
 
 
 def seconds(command: list[object], **variables: object) -> float:
@@ -57,10 +50,7 @@ def searches(with_empty_cache: bool) -> Iterator[tuple[str, float]]:
 
 
 def predictions(model: Path, with_probabilities: bool) -> Iterator[tuple[str, float]]:
-    """The first finds the cache as a search with a budget leaves it: with the index of the training triples alone.
-
-    A model on a large graph is also timed after the readying with which a command ends if it has no budget.
-    """
+    """The first finds the cache as a search leaves it: with the index of the training triples alone."""
     head, relation, _ = mapped(model / "data" / "train.npy")[0]
     manifest, entities = (read_json(model / "data" / name) for name in ("dataset.json", "entities.json"))
     command = [*AUTOSUB, "predict", model, "--head", entities[head], "--relation", manifest["relations"][relation]]
@@ -71,11 +61,6 @@ def predictions(model: Path, with_probabilities: bool) -> Iterator[tuple[str, fl
             for turn in ("first", "later"):
                 name = f"{manifest['name']}: {turn} `{' '.join(['predict', *options])}`"
                 yield name, seconds([*command, *options], AUTOSUB_CACHE=cache)
-    if with_probabilities and manifest["train_entities"] >= LARGE_GRAPH:
-        with tempfile.TemporaryDirectory() as cache:
-            seconds([sys.executable, "-c", index], AUTOSUB_CACHE=cache)
-            yield f"{manifest['name']}: readying", seconds([*READY, model], AUTOSUB_CACHE=cache)
-            yield f"{manifest['name']}: first `predict` after that", seconds(command, AUTOSUB_CACHE=cache)
 
 
 def rows(arguments: argparse.Namespace) -> Iterator[tuple[str, float]]:

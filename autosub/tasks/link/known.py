@@ -12,9 +12,6 @@ from autosub.sampling.subgraph.lookup import source_span
 from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.link.task import LinkTask
 
-LARGE_GRAPH = 200_000
-"""From so many entities on, a model's first answer takes long: it indexes all known triples, and calibrates."""
-
 
 def over_all_known(saved: LinkLearner, data: str | None) -> LinkLearner:
     """A `saved` model, reasoning over all triples of its own data, withheld ones included, or of other `data`.

@@ -14,7 +14,7 @@ from autosub.tasks.facts.probability_model import ProbabilityModel
 from autosub.tasks.link.answer_distribution import AnswerDistribution
 from autosub.tasks.link.answer_order import AnswerSorter
 from autosub.tasks.link.answers import LABEL_COLUMNS, TYPE_COLUMNS, Answer, Prediction, answer_table
-from autosub.tasks.link.known import LARGE_GRAPH, over_all_known, sources
+from autosub.tasks.link.known import over_all_known, sources
 from autosub.tasks.link.learner import LinkLearner
 from autosub.tasks.link.questions import Pair, Question, Unknown, question, read_questions
 from autosub.tasks.link.reasons import Reasoner
@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 _QUERIES_A_THREAD = 64
 _LEAST_PROBABILITY = 1e-300
+LARGE_GRAPH = 200_000
+"""From so many entities on, a model's first answer takes long: it indexes all known triples, and calibrates."""
 _SLOW_PROBABILITIES = (
     "On a graph this large, a model's first probabilities can take a minute or more. "
     "--no-probabilities, or probabilities=False, gives the same ranking without them."
