@@ -66,6 +66,7 @@ FORMS = {
     "pandas.csv": pd.DataFrame(ROWS, columns=HEADER).to_csv(),
     "indexed.csv": pd.DataFrame(ROWS, columns=HEADER).set_index("id").rename_axis(None).to_csv(),
     "commented.tsv": "# A note\n" * 8 + "#" + as_text([HEADER, *ROWS], "\t"),
+    "remarks.csv": "# Description\n# Columns: id, label, type\n" + as_text([HEADER, *ROWS]),
     "from-r.csv": as_text([HEADER, *([cell or "NA" for cell in row] for row in ROWS)]),
     "neo4j.csv": as_text([("id:ID", "name", ":LABEL", "description"), *ROWS]).replace("gene", "gene;thing"),
     "packed.csv.gz": gzip.compress(as_text([HEADER, *ROWS]).encode()),

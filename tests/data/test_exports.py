@@ -291,6 +291,12 @@ def test_the_ids_of_edges_are_no_relations(tmp_path, name):
     assert named(reader("csv", tmp_path, [name, "source", "target"], rows)()) == PAIRS
 
 
+def test_the_id_of_an_edge_that_is_listed_both_ways_is_not_taken_for_the_relation(tmp_path):
+    rows = [(f"{n}", *ends) for n, (h, _, t) in enumerate(ROWS) for ends in ((h, t), (t, h))]
+    with pytest.raises(InputError, match=r"columns\.relation"):
+        reader("csv", tmp_path, ["edge_id", "source", "target"], rows)()
+
+
 def test_an_edge_list_with_attributes_gets_advice_that_works(tmp_path):
     graph, path = nx.DiGraph([(h, t, {"weight": 2}) for h, _, t in ROWS]), tmp_path / "graph.edgelist"
     nx.write_edgelist(graph, path)

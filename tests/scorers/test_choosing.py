@@ -11,7 +11,9 @@ import autosub
 from autosub.config.reading import read_config
 from autosub.errors import InputError
 from autosub.scorers.registry import SCORERS
+from autosub.tasks.intervals import Scores
 from autosub.tasks.link import combining
+from autosub.tasks.link.scorer_selection import is_better
 from autosub.tasks.registry import load_task
 from autosub.tasks.saved import open_model
 from autosub.tasks.scorer_budget import ScorerBudget
@@ -41,6 +43,19 @@ def test_the_triples_as_read_have_their_labels(world):
     labels = pd.read_csv(world / "table.csv", index_col="id")["label"]
     first = load_task(read_config(config_of(world, []))).as_read()[0]
     assert f"'thing0' ({labels['thing0']!r})" in first and f"'maker0' ({labels['maker0']!r})" in first
+
+
+@pytest.mark.parametrize(
+    ("leads", "entities", "expected"),
+    [
+        ([2.0] * 50 + [0, -0.01], [0] * 50 + [1, 2], False),  # one entity gains, however many queries it has
+        ([0.0] * 50 + [0.1] * 50, [0] * 50 + list(range(1, 51)), True),  # a hub that gains nothing hides no gain
+        ([0.1, -0.1] * 50, range(100), False),
+    ],
+)
+def test_a_scorer_must_help_more_than_one_entity(leads, entities, expected):
+    scores = Scores(np.array(leads), np.array(entities), np.arange(len(leads)))
+    assert is_better(scores, scores._replace(value=0 * scores.value)) == expected
 
 
 def test_a_scorer_that_breaks_a_limit_is_left_out(world, tmp_path):

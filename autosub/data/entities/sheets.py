@@ -61,6 +61,11 @@ def as_names(column: pa.Array, where: Where) -> pa.Array:
     return pc.if_else(pc.equal(text, ""), None, text).cast(pa.large_string())
 
 
+def _is_remark(row: Sequence[str]) -> bool:
+    """Whether a line is a comment in prose, such as `# Columns: id, name`. A header may begin with `#id` too."""
+    return row[0].startswith("#") and (len(row) == 1 or len(row[0].lstrip("#").split()) > 1)
+
+
 class _ParquetSheet(Sheet):
     def __init__(self, path: Path) -> None:
         self.path, self.header, self.has_header = path, pq.read_schema(path).names, True
@@ -86,7 +91,7 @@ class _TextSheet(Sheet):
         comments = len(list(takewhile(lambda line: line.startswith("#"), top.values())))
         first_lines = islice(top.items(), comments + _MOST_TITLES)
         rows = {number: next(split_records([line], self._delimiter)) for number, line in first_lines}
-        header_line = next((number for number, row in rows.items() if is_header(row)), None)
+        header_line = next((number for number, row in rows.items() if not _is_remark(row) and is_header(row)), None)
         self.has_header = header_line is not None
         self.header = [cell.strip(PADDING) for cell in rows[header_line or min(rows)]]
         self._skip = header_line or 0

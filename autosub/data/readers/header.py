@@ -241,7 +241,7 @@ class ColumnChooser:
             for at, values in named.items()
             if at != direction and (not sample or share_like(values, ".+") > 0.5)
             if not are_flags(values) and not are_measurements(values)
-            if not (is_named(cells[at], EDGE_KEY) and are_distinct(values))
+            if not is_named(cells[at], EDGE_KEY)
         ]
         if direction is not None and not options:
             raise InputError(
@@ -279,6 +279,8 @@ def is_header_over_index(cells: Sequence[str], sample: FirstRows) -> bool:
 
 def _may_hold_relations(name: str, values: Texts) -> bool:
     """For a column beside the two ends of what may be an edge list."""
+    if is_named(name, "edgeid"):  # numbers that repeat could be relations, or edges that are listed both ways
+        return not are_distinct(values)
     if is_named(name, EDGE_KEY):
         return are_repeated_words(values)
     return not is_named(name, EDGE_MEASURE) and not are_measurements(values)

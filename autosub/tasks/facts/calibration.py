@@ -168,7 +168,7 @@ class Calibration:
 
     @cached_property
     def _key(self) -> str:
-        """A hash of the model and of this package. A few answers stand for any scorers and plugins."""
+        """A hash of the model and of the code. A few answers stand for any scorers and plugins."""
         learner, answers = self._learner, None
         if learner.scorer_state() or learner.config.plugins():
             head, relation, _ = forwards(learner.dataset.train[:_PROBES]).T

@@ -8,8 +8,10 @@ from scipy.sparse import csr_array, load_npz, save_npz
 from autosub.data.cache import cached, digest
 from autosub.data.dataset import Dataset
 
-SOURCE = sorted(Path(__file__).parent.glob("*.py"))
-"""This package's files. They are the version of all that it caches."""
+_AUTOSUB = Path(__file__).parents[2]
+_PACKAGES = "models", "sampling", "scorers", "tasks"
+SOURCE = sorted(file for package in _PACKAGES for file in (_AUTOSUB / package).rglob("*.py"))
+"""The code on which a model's answers and probabilities depend. It is the version of all that this package caches."""
 
 
 def remembered(dataset: Dataset, name: str, count: Callable[[], list[csr_array]]) -> list[csr_array]:

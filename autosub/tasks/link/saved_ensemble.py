@@ -1,4 +1,4 @@
-"""A ensemble as safetensors, and back again on a graph that may be another."""
+"""An ensemble as safetensors, and back again on a graph that may be another."""
 
 import json
 from collections.abc import Container

@@ -17,7 +17,7 @@ from autosub.scorers.combiner import log_likelihoods
 from autosub.scorers.encoding import prepare_encoder
 from autosub.scorers.registry import SCORERS, scorer_class
 from autosub.scorers.scorer import Scorer
-from autosub.tasks.intervals import Scores, paired_difference
+from autosub.tasks.intervals import Scores
 from autosub.tasks.link import leaning
 from autosub.tasks.link.answer_distribution import AnswerDistribution
 from autosub.tasks.link.combining import combiner_data, fit_folds, joined, relations_to_lean, survey
@@ -131,10 +131,9 @@ class ScorerSelector:
             self._value = self._judge(self._kept | {name: scorer})
         elif self._is_choosing:
             before, value = self._value, self._judge(self._kept | {name: scorer})
-            if paired_difference(value, before).mean > 0 and trainer.run(1.0):
+            if value.value.mean() > before.value.mean() and trainer.run(1.0):
                 value = self._judge(self._kept | {name: scorer})
-            improvement = paired_difference(value, before)
-            if improvement.mean <= improvement.margin / 2:  # about one standard error
+            if not is_better(value, before):
                 return result.model_copy(update={"dropped": "no gain", "train_seconds": trainer.seconds})
             self._value = value
         self._kept[name] = scorer
@@ -190,6 +189,16 @@ class ScorerSelector:
         change = revised - log_likelihoods(examples.prior, examples.target)
         floored = np.log(np.exp(np.minimum(prior + change, 0)) + PROBABILITY_FLOOR)
         return Scores(floored, self._held.head[row], self._held.row[row])
+
+
+def is_better(scores: Scores, others: Scores) -> bool:
+    """Whether `scores` lead `others` by more than a standard error.
+
+    The queries about one entity gain or lose together, so they count as one. The error is the spread that the total
+    lead would have if each entity's lead had a random sign.
+    """
+    lead_by_entity = np.bincount(scores.entity, scores.value - others.value)
+    return bool(lead_by_entity.sum() > np.linalg.norm(lead_by_entity))
 
 
 class ScorerTrainer:

@@ -9,6 +9,7 @@ class NestedStrategy(RacingStrategy):
     """New samplers (the outer loop) and new predictors (the inner loop) take turns.
 
     Each loop changes only its own half of the incumbent's config, so a difference in score is due to that half.
+    The exception is an entry of the portfolio, which the inner loop tries whole.
     """
 
     def propose(self) -> TrialRecord | None:
