@@ -62,7 +62,7 @@ def peak_mb(spec: Spec) -> float:
     def high_water() -> int:
         return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
-    work = _prepared(spec)
+    work = _prepared.__wrapped__(spec)  # anew, since a trainer that has run keeps its working memory
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     before = high_water()
