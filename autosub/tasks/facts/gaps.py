@@ -15,10 +15,10 @@ from scipy.sparse import coo_array, csr_array, vstack
 from autosub.data.dataset import Dataset
 from autosub.data.graph import Graph
 from autosub.data.keys import spans
-from autosub.sampling.subgraph.lookup import popularity
 from autosub.tasks.facts.counting import cooccurrence, largest_in_rows, values_at
 from autosub.tasks.facts.pairs import Pairs
 from autosub.tasks.facts.remembering import remembered
+from autosub.tasks.link.cold_start import known_answers
 from autosub.tasks.threads import available_cores, thread_pool
 
 _PRIOR_QUERIES = 10
@@ -45,8 +45,8 @@ class Gaps:
         self._singles = self._queries_with(np.arange(self._graph.relations), 1)
 
     def answers(self, entity: np.ndarray, relation: np.ndarray) -> np.ndarray:
-        """How many answers the graph holds for each query: how often its entity answers the inverse relation."""
-        return popularity(self._graph, entity.astype(np.int64), relation.astype(np.int64) ^ 1) >> 32
+        """How many answers the graph holds for each query."""
+        return known_answers(self._graph, entity, relation)
 
     def of(self, entity: np.ndarray, relation: np.ndarray, is_hiding: np.ndarray | bool = False) -> np.ndarray:
         """The gap of each query, above zero. One that `is_hiding` a known answer is counted without it throughout."""
